@@ -1,0 +1,33 @@
+"""FARM: fuzzy association rule mining."""
+
+from importlib import import_module
+from typing import Any
+
+from farm.errors import FarmError
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `farm --help` imports no numpy and `farm mine` no scikit-learn.
+_HOMES = {
+    "read_table": "farm.data.reading",
+    "read_baskets": "farm.data.baskets",
+    "load_dataset": "farm.data.bundled",
+    "Fuzzifier": "farm.fuzzy.fuzzifier",
+    "Vocabulary": "farm.fuzzy.vocabulary",
+    "Itemsets": "farm.mining.itemsets",
+    "frequent_itemsets": "farm.mining.apriori",
+    "Rules": "farm.rules.ruleset",
+    "association_rules": "farm.rules.generation",
+    "mine": "farm.rules.mine",
+}
+__all__ = ["FarmError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'farm' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,35 @@
+"""The `farm` command. It imports a subcommand only to run it, so that help is instant."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from farm import __version__
+from farm.errors import FarmError
+
+COMMANDS = ["mine", "inspect", "datasets"]
+
+
+class Commands(click.Group):
+    """Each command is `command` in its own file, and imports the library inside its body."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"farm.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except FarmError as error:
+            raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException("The machine ran out of memory.") from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="farm")
+def main() -> None:
+    """Fuzzy association rule mining. Start with: farm mine wdbc"""

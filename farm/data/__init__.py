@@ -1,0 +1,1 @@
+"""Files and bundled sets become one typed table; columns get their roles."""

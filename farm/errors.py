@@ -1,0 +1,37 @@
+"""The one error that bad input raises, and the checks that every folder shares."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from numbers import Integral, Real
+
+
+class FarmError(ValueError):
+    """Bad input. The message is a sentence for the user: the cause, and what settles it."""
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the nearest known name, or else lists the first few."""
+    names = {str(entry).casefold(): str(entry) for entry in known}
+    if nearest := get_close_matches(str(name).casefold(), names, n=1):
+        return f"Did you mean {names[nearest[0]]!r}?"
+    listed = ", ".join(list(names.values())[:12])
+    return f"Choose from: {listed}{', ...' if len(names) > 12 else '.'}"
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise FarmError(f"{name} cannot be {value!r}. {suggestion(value, choices)}")
+
+
+def check_share(name: str, value: object, *, zero: bool = False) -> None:
+    """Require a number up to 1, and above 0 unless `zero` allows it."""
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1 and (zero or value != 0)):
+        span = "from 0 to 1" if zero else "above 0 and at most 1"
+        raise FarmError(f"{name} must be a share {span} (0.1 means 10%), not {value}.")
+
+
+def check_count(name: str, value: object, *, least: int = 1, optional: bool = False) -> None:
+    if value is None and optional:
+        return
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise FarmError(f"{name} must be a whole number of at least {least}, not {value!r}.")

@@ -1,0 +1,1 @@
+"""K-means partitions, the vocabulary, and degrees."""

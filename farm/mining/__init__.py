@@ -1,0 +1,1 @@
+"""Candidates, counting and itemsets. Knows nothing of files or terms."""

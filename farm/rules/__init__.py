@@ -1,0 +1,1 @@
+"""Rules from itemsets: measures, pruning, significance and export."""
