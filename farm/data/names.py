@@ -1,0 +1,65 @@
+"""Column names, and tables that are passed in memory."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farm.errors import FarmError, suggestion
+
+
+def numbered_names(count: int) -> list[str]:
+    return [f"col{number}" for number in range(1, count + 1)]
+
+
+def find_column(columns: Iterable[Hashable], name: Hashable) -> Any:
+    """The label that `name` means: itself, or the one that differs only in case or outer spaces."""
+    if isinstance(columns, pd.Index) and isinstance(name, str) and name in columns:
+        return name
+    labels = list(columns)
+    if name in labels:
+        return labels[labels.index(name)]
+    wanted = str(name).strip().casefold()
+    matches = [label for label in labels if str(label).strip().casefold() == wanted]
+    if not matches:
+        raise FarmError(f"There is no column {name!r}. {suggestion(name, labels)}")
+    if len(matches) > 1:
+        raise FarmError(f"{name!r} could be {' or '.join(map(repr, matches))}; type it exactly.")
+    return matches[0]
+
+
+def as_table(X: Any) -> pd.DataFrame:
+    """A frame as it is, or an array, list of rows or dict of columns as a frame, without a copy."""
+    table = X if isinstance(X, pd.DataFrame) else _to_frame(X)
+    if not len(table):
+        raise FarmError("The table has no rows.")
+    if not len(table.columns):
+        raise FarmError("The table has no columns.")
+    # Items are named by text, so the labels 1 and "1" would clash too.
+    [(name, count)] = Counter(map(str, table.columns.tolist())).most_common(1)
+    if count > 1:
+        raise FarmError(f"{count} columns are named {name!r}; give each its own name.")
+    return table
+
+
+def _to_frame(X: Any) -> pd.DataFrame:
+    if hasattr(X, "to_pandas"):  # Arrow and Polars
+        return pd.DataFrame(X.to_pandas())
+    if hasattr(X, "toarray"):
+        raise FarmError("A sparse matrix is not a table; pass it to frequent_itemsets instead.")
+    if isinstance(X, str) or not (isinstance(X, Iterable) or hasattr(X, "__array__")):
+        raise FarmError(
+            f"Expected a table, not {type(X).__name__}; "
+            "farm.read_table reads a file and farm.load_dataset a bundled table."
+        )
+    try:
+        if hasattr(X, "__array__") and not isinstance(X, pd.Series | np.ndarray):
+            X = np.asarray(X)
+        table = pd.DataFrame(X, copy=False)
+    except (TypeError, ValueError) as error:
+        raise FarmError(f"Expected a table of rows and columns: {error}.") from error
+    if isinstance(table.columns, pd.RangeIndex):
+        table.columns = numbered_names(table.shape[1])
+    return table
