@@ -1,0 +1,40 @@
+"""The tables that come with FARM."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from farm.errors import FarmError, suggestion
+
+_HERE = Path(__file__).resolve().parent
+# A wheel holds the folder beside this file, and a checkout at its top level.
+FOLDER = _HERE / "datasets" if (_HERE / "datasets").is_dir() else _HERE.parents[1] / "datasets"
+
+
+@cache
+def catalogue() -> dict[str, dict[str, Any]]:
+    """Each table's title, credit, licence, target, positive class and marked columns."""
+    return tomllib.loads((FOLDER / "catalogue.toml").read_text(encoding="utf-8"))
+
+
+def dataset_path(name: str) -> Path:
+    if name.casefold() not in catalogue():
+        raise FarmError(f"There is no bundled table {name!r}. {suggestion(name, catalogue())}")
+    return FOLDER / f"{name.casefold()}.csv"
+
+
+def load_dataset(name: str) -> pd.DataFrame:
+    """A bundled table, with its target, positive class and marked columns in `attrs`."""
+    path = dataset_path(str(name))
+    entry = catalogue()[path.stem]
+    table = pd.read_csv(path, float_precision="round_trip")  # known to be clean
+    table.attrs = {
+        "source": str(path),
+        "target": entry["target"],
+        "positive": entry["positive"],
+        "ignore": dict(entry.get("ignore", {})),
+    }
+    return table
