@@ -1,0 +1,69 @@
+"""`frequent_itemsets`: check the settings once, then search."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farm.errors import FarmError, check_choice, check_count, check_share
+from farm.mining.counting import T_NORMS
+from farm.mining.inputs import Labels, as_rows
+from farm.mining.itemsets import Itemsets
+from farm.mining.search import DEFAULT_LIMIT, Search
+
+
+def frequent_itemsets(
+    degrees: Any,
+    min_support: float = 0.1,
+    *,
+    max_length: int | None = None,
+    t_norm: str = "product",
+    groups: Sequence[Hashable] | None = None,
+    limit: int = DEFAULT_LIMIT,
+    n_jobs: int = -1,
+) -> Itemsets:
+    """Find every itemset whose support is at least `min_support`.
+
+    `degrees` is a frame, array or sparse matrix shaped (row, item) with values from 0 to 1, or
+    a list of baskets. `groups` has a label for each item, and items with equal labels never
+    combine; a frame from `Fuzzifier` carries its own. More than `limit` itemsets is an error.
+
+    >>> baskets = [["eggs", "bacon", "soup"], ["eggs", "bacon", "apple"], ["soup", "bacon"]]
+    >>> frequent_itemsets(baskets, 0.6).to_frame()["itemset"].tolist()
+    ['eggs', 'soup', 'bacon', 'bacon AND eggs', 'bacon AND soup']
+    """
+    check_share("min_support", min_support)
+    check_count("max_length", max_length, optional=True)
+    check_choice("t_norm", t_norm, T_NORMS)
+    check_count("limit", limit)
+    rows, labels = as_rows(degrees, n_jobs)
+    vocabulary, codes = group_codes(degrees, labels, groups)
+    search = Search(rows, codes, min_support=min_support, t_norm=t_norm, limit=limit, n_jobs=n_jobs)
+    return Itemsets(
+        search.run(max_length),
+        labels,
+        n_rows=rows.n_rows,
+        min_support=float(min_support),
+        max_length=max_length,
+        t_norm=t_norm,
+        crisp=rows.crisp,
+        vocabulary=vocabulary,
+        n_jobs=n_jobs,
+    )
+
+
+def group_codes(
+    degrees: Any, labels: Labels, groups: Sequence[Hashable] | None
+) -> tuple[Any, np.ndarray]:
+    """The vocabulary that the degrees carry, if any, and a number for each item's group."""
+    if groups is not None and len(groups) != len(labels):
+        raise FarmError(f"groups has {len(groups)} labels, but there are {len(labels)} items.")
+    carried = degrees.attrs.get("farm", {}) if isinstance(degrees, pd.DataFrame) else {}
+    if groups is None and carried:
+        groups = [carried["groups"].get(label, (label,)) for label in labels]
+    if groups is None:
+        return None, np.arange(len(labels))
+    numbers: dict[Hashable, int] = {}
+    codes = np.array([numbers.setdefault(group, len(numbers)) for group in groups])
+    return carried.get("vocabulary"), codes

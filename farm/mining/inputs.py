@@ -1,0 +1,141 @@
+"""Check what a user hands to `frequent_itemsets`, and turn it into rows to count."""
+
+import sys
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farm.compiling import kernel
+from farm.errors import FarmError
+from farm.mining.layout import lay_out
+from farm.mining.rows import Rows
+from farm.mining.sparse import SparseRows
+
+Labels = Sequence[Hashable]
+
+
+def as_rows(data: Any, n_jobs: int) -> tuple[Rows, Labels]:
+    """Rows, and a label for each item. Input that holds only 0 and 1 becomes bits."""
+    if isinstance(data, pd.DataFrame):
+        if data.columns.has_duplicates:
+            raise FarmError(f"Two columns are named {data.columns[data.columns.duplicated()][0]!r}.")
+        if data.shape[1] and isinstance(data.dtypes.iloc[0], pd.SparseDtype):
+            if all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in data.dtypes):
+                return _from_sparse(data.sparse.to_coo(), data.columns.tolist(), n_jobs)
+        return _from_dense(_numbers(data), data.columns.tolist(), n_jobs)
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return as_rows(pd.DataFrame(data, columns=_numbered(data.shape[1]), copy=False), n_jobs)
+    # A sparse matrix can only exist once scipy.sparse is loaded, and loading it is slow.
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data) and data.ndim == 2:
+        return _from_sparse(data, _numbered(data.shape[1]), n_jobs)
+    return _from_baskets(data)
+
+
+def _numbered(n_items: int) -> list[str]:
+    return [f"col{number}" for number in range(1, n_items + 1)]
+
+
+def _numbers(frame: pd.DataFrame) -> np.ndarray:
+    values = frame.to_numpy()
+    if values.dtype.kind in "bf":
+        return np.asarray(values)
+    for label, dtype in frame.dtypes.items():
+        if dtype.kind not in "biuf" and frame[label].infer_objects().dtype.kind not in "biuf":
+            raise FarmError(
+                f"Column {label!r} holds no degrees; use farm.mine or farm.Fuzzifier on a raw table."
+            )
+    return np.asarray(frame.to_numpy(np.float32, na_value=np.nan))
+
+
+def _check_size(n_rows: int, n_items: int) -> None:
+    if not (n_rows and n_items):
+        raise FarmError(f"There is nothing to mine: the input has no {'items' if n_rows else 'rows'}.")
+
+
+def _refuse(value: float, label: Hashable, row: int) -> FarmError:
+    return FarmError(
+        f"Degrees lie from 0 to 1, but {label!r} is {value:g} in row {row + 1}; "
+        "use farm.mine or farm.Fuzzifier on a raw table."
+    )
+
+
+def _from_dense(values: np.ndarray, labels: Labels, n_jobs: int) -> tuple[Rows, Labels]:
+    _check_size(*values.shape)
+    by_item = values.T
+
+    def piece(rows: slice) -> np.ndarray:
+        if values.dtype == bool:
+            return by_item[:, rows]
+        degrees = by_item[:, rows].astype(np.float32, order="C")
+        if not _tidy(degrees.reshape(-1)):
+            item, row = np.argwhere((degrees < 0) | (degrees > 1))[0]
+            raise _refuse(degrees[item, row], labels[item], rows.start + row)
+        return degrees
+
+    n_rows, n_items = values.shape
+    crisp = values.dtype == bool or all(
+        not ((part > 0) & (part < 1)).any() for part in chain([values[:16]], by_item)
+    )
+    return lay_out(piece, n_rows, n_items, crisp=crisp, n_jobs=n_jobs), labels
+
+
+@kernel
+def _tidy(degrees: np.ndarray) -> bool:
+    """Give missing values degree 0, and tell whether every degree is in range."""
+    wrong = False
+    for i in range(len(degrees)):
+        degree = degrees[i]
+        degrees[i] = degree if degree == degree else 0
+        wrong |= (degree < 0) | (degree > 1)
+    return not wrong
+
+
+def _from_sparse(matrix: Any, labels: Labels, n_jobs: int) -> tuple[Rows, Labels]:
+    _check_size(*matrix.shape)
+    matrix = matrix.tocsr()
+    if not (matrix.has_canonical_format and (matrix.data == 1).all()):
+        matrix = matrix.astype(np.float64)  # a copy, so the user's matrix stays as it is
+        matrix.sum_duplicates()
+        matrix.data[np.isnan(matrix.data)] = 0
+        matrix.eliminate_zeros()
+        for at in np.flatnonzero((matrix.data < 0) | (matrix.data > 1))[:1]:
+            row = np.searchsorted(matrix.indptr, at, side="right") - 1
+            raise _refuse(matrix.data[at], labels[matrix.indices[at]], int(row))
+        if (matrix.data != 1).any():
+            degrees = lambda rows: matrix[rows].toarray().T  # noqa: E731
+            return lay_out(degrees, *matrix.shape, crisp=False, n_jobs=n_jobs), labels
+    return SparseRows(matrix.indptr, matrix.indices, len(labels)), labels
+
+
+def _from_baskets(baskets: Iterable[Iterable[Hashable]]) -> tuple[Rows, Labels]:
+    refusal = "Give a frame, a two-dimensional array, a sparse matrix or a list of baskets."
+    try:
+        listed: list[Any] = list(baskets)
+        if any(issubclass(kind, str | bytes) for kind in set(map(type, listed))):
+            raise FarmError(f"{refusal} A basket is a list of items, not one text.")
+        starts = np.cumsum([0, *map(len, listed)])
+        codes, labels = pd.factorize(np.fromiter(chain.from_iterable(listed), object, starts[-1]))
+    except TypeError as error:
+        raise FarmError(refusal) from error
+    _check_size(len(listed), len(labels))
+    order = sorted(range(len(labels)), key=lambda item: str(labels[item]))
+    ranks = np.argsort(order).astype(np.int32)
+    items = _distinct_items(starts, codes, ranks)
+    return SparseRows(starts, items, len(labels)), labels[order].tolist()
+
+
+@kernel
+def _distinct_items(starts: np.ndarray, codes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Each basket's items, renumbered, without repeats or blanks. Moves `starts` to match."""
+    items, last_row = np.empty(len(codes), np.int32), np.full(len(ranks), -1)
+    n = start = 0
+    for row in range(len(starts) - 1):
+        for code in codes[start : starts[row + 1]]:
+            if code >= 0 and last_row[code] != row:
+                last_row[code], items[n] = row, ranks[code]
+                n += 1
+        start, starts[row + 1] = starts[row + 1], n
+    return items[:n]

@@ -1,0 +1,90 @@
+"""Frequent itemsets, as the search left them, and what can be read from them."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farm.mining import subsets
+from farm.mining.candidates import Level
+from farm.mining.precision import Precision
+from farm.mining.text import encode, text_column
+
+
+@dataclass(frozen=True, eq=False)
+class Itemsets:
+    """What `frequent_itemsets` found, shortest first, and how it was found."""
+
+    levels: list[Level] = field(repr=False)
+    labels: Sequence[Hashable] = field(repr=False)
+    n_rows: int
+    min_support: float
+    max_length: int | None
+    t_norm: str
+    crisp: bool
+    vocabulary: Any = field(default=None, repr=False)  # when the degrees came from `Fuzzifier`
+    n_jobs: int = field(default=-1, repr=False)
+    chosen: np.ndarray | None = field(default=None, repr=False)  # a mask, from `closed` or `maximal`
+
+    def __len__(self) -> int:
+        if self.chosen is not None:
+            return int(self.chosen.sum())
+        return sum(level.size for level in self.levels)
+
+    @property
+    def precision(self) -> Precision:
+        return Precision.of(self.n_rows, self.t_norm, self.crisp)
+
+    @cached_property
+    def sums(self) -> np.ndarray:
+        return np.concatenate([np.empty(0), *(level.sums[0] for level in self.levels)])
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row an itemset: `itemset`, `length`, `support`."""
+        members = self._members()
+        lengths = np.repeat(np.arange(len(self.levels)) + 1, [level.size for level in self.levels])
+        labels = encode([str(label) for label in self.labels])
+        columns = {
+            "itemset": text_column(labels, members, self.n_jobs),
+            "length": self._chosen(lengths),
+            "support": self._chosen(self.sums) / self.n_rows,
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    def to_mlxtend(self) -> pd.DataFrame:
+        """The frame that mlxtend's `apriori(use_colnames=True)` gives."""
+        itemsets = pd.Series(label_sets(self._members(), self.labels), dtype=object)
+        return pd.DataFrame({"support": self._chosen(self.sums) / self.n_rows, "itemsets": itemsets})
+
+    def closed(self) -> "Itemsets":
+        """Those with no superset of the same support, among the lengths searched."""
+        return self._without_subsets(only_as_frequent=True)
+
+    def maximal(self) -> "Itemsets":
+        """Those with no frequent superset, among the lengths searched."""
+        return self._without_subsets(only_as_frequent=False)
+
+    def _without_subsets(self, only_as_frequent: bool) -> "Itemsets":
+        chosen = np.ones(len(self.sums), bool)
+        starts = subsets.level_starts(self.levels)
+        links = subsets.links(self.levels, len(self.labels))
+        for k in range(1, len(self.levels)):
+            covers = links[k] >= 0
+            shorter = links[k] + starts[k - 1]
+            if only_as_frequent:
+                covers &= self.precision.same(self.levels[k].sums.T, self.sums[shorter])
+            chosen[shorter[covers]] = False
+        return replace(self, chosen=chosen if self.chosen is None else chosen & self.chosen)
+
+    def _members(self) -> np.ndarray:
+        return self._chosen(subsets.members(self.levels))
+
+    def _chosen(self, values: np.ndarray) -> np.ndarray:
+        return values if self.chosen is None else values[self.chosen]
+
+
+def label_sets(members: np.ndarray, labels: Sequence[Hashable]) -> list[frozenset[Hashable]]:
+    return [frozenset(labels[item] for item in row if item >= 0) for row in members.tolist()]

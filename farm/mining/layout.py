@@ -1,0 +1,92 @@
+"""Lay degrees out in tiles for counting."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from farm.compiling import kernel
+from farm.mining.counting import empty_chunks
+from farm.mining.lanes import LANES
+from farm.mining.rows import TiledRows
+from farm.notices import progress
+from farm.threads import even_slices, in_threads
+
+# Odd, so that the same chunk of different items falls in different cache sets.
+MOST_CHUNKS = 63
+CHUNK_BITS = 32 * LANES
+PIECE_ROWS, PIECE_CELLS = 1 << 16, 1 << 23
+KEY_BITS = 64 - 17  # the rest of a sort key is the row's number in its piece
+
+Piece = Callable[[slice], np.ndarray]
+
+
+def empty_tiles(n_rows: int, n_items: int, crisp: bool) -> tuple[np.ndarray, int]:
+    """Tiles with room for the rows, and the number of rows in a block."""
+    chunk_rows = CHUNK_BITS if crisp else LANES
+    n_chunks = -(-n_rows // chunk_rows)
+    n_blocks = -(-n_chunks // MOST_CHUNKS)
+    chunks = -(-n_chunks // n_blocks) | 1
+    return empty_chunks(-(-n_chunks // chunks), n_items, chunks), chunks * chunk_rows
+
+
+def lay_out(piece: Piece, n_rows: int, n_items: int, *, crisp: bool, n_jobs: int) -> TiledRows:
+    """`piece(rows)` gives degrees shaped (item, row). They never all exist twice in memory."""
+    tiles, block_rows = empty_tiles(n_rows, n_items, crisp)
+    piece_rows = min(PIECE_ROWS, PIECE_CELLS // n_items, max(n_rows // 2 + block_rows, 1 << 13))
+    pieces = even_slices(len(tiles), max(1, piece_rows // block_rows))
+
+    def fill(blocks: slice) -> None:
+        degrees = piece(slice(blocks.start * block_rows, min(blocks.stop * block_rows, n_rows)))
+        flat = tiles[blocks].reshape(blocks.stop - blocks.start, n_items, -1)
+        if crisp:
+            _fill_bits(flat.view(np.uint8), np.packbits(degrees != 0, axis=1))
+        else:
+            degrees = np.ascontiguousarray(degrees, np.float32)
+            _fill_degrees(flat, degrees, _similar_rows_together(degrees))
+
+    for done, _ in enumerate(in_threads(fill, pieces, n_jobs)):
+        progress("Laying out rows", done + 1, len(pieces))
+    return TiledRows(tiles, n_rows, crisp)
+
+
+def _fill_bits(tiles: np.ndarray, packed: np.ndarray) -> None:
+    width = tiles.shape[2]
+    for number, block in enumerate(tiles):
+        part = packed[:, number * width : (number + 1) * width]
+        block[:, : part.shape[1]] = part
+        block[:, part.shape[1] :] = 0
+
+
+def _similar_rows_together(degrees: np.ndarray) -> np.ndarray:
+    """An order of rows in which zeros run together, so that many chunks can be skipped."""
+    present = (degrees[:, :: max(1, degrees.shape[1] // 256)] > 0).mean(axis=1)
+    splitting_first = np.argsort(np.abs(present - 0.45), kind="stable")[:KEY_BITS]
+    keys = _sort_keys(degrees, splitting_first)
+    keys.sort()
+    return (keys & np.uint64((1 << 64 - KEY_BITS) - 1)).astype(np.uint32)
+
+
+@kernel
+def _sort_keys(degrees: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Which items a row has, ranked as a Gray code: neighbours then differ in few items."""
+    keys = np.zeros(degrees.shape[1], np.uint64)
+    one = np.uint64(1)
+    for item in items:
+        for row in range(len(keys)):
+            keys[row] = keys[row] << one | (keys[row] ^ np.uint64(degrees[item, row] > 0)) & one
+    for row in range(len(keys)):
+        keys[row] = keys[row] << np.uint64(64 - KEY_BITS) | np.uint64(row)
+    return keys
+
+
+@kernel
+def _fill_degrees(tiles: np.ndarray, degrees: np.ndarray, order: np.ndarray) -> None:
+    width = tiles.shape[2]
+    for item in range(len(degrees)):
+        column = degrees[item]
+        for block in range(len(tiles)):
+            rows, tile = order[block * width : (block + 1) * width], tiles[block, item]
+            for i in range(len(rows)):
+                tile[i] = column[rows[i]]
+            for i in range(len(rows), width):
+                tile[i] = 0

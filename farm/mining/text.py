@@ -1,0 +1,80 @@
+"""Write itemsets as text, straight into the Arrow buffers that pandas keeps strings in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from farm.compiling import kernel
+from farm.mining import lanes
+from farm.mining.counting import CHUNK_BYTES
+from farm.threads import even_slices, in_threads
+
+JOINER = " AND "
+TASK_ROWS = 1 << 16
+
+Texts = tuple[np.ndarray, np.ndarray]  # UTF-8 bytes with a chunk to spare, and where each starts
+
+
+def encode(labels: Sequence[str]) -> Texts:
+    encoded = [label.encode(errors="replace") for label in labels]
+    content = np.frombuffer(bytearray(b"".join(encoded) + bytes(CHUNK_BYTES)), np.uint8)
+    return content, np.cumsum([0, *map(len, encoded)])
+
+
+def join_texts(texts: Texts, members: np.ndarray) -> Texts:
+    """For each row of `members` (numbers of texts, padded with -1), those texts joined."""
+    starts = _joined_starts(texts[1], members, len(JOINER))
+    # Arrow's allocator reuses its pages; fresh ones from numpy would cost more than the copying.
+    content = np.frombuffer(pa.allocate_buffer(int(starts[-1]) + CHUNK_BYTES), np.uint8)
+    _write_joined(texts, members, encode([JOINER])[0], (content, starts))
+    return content, starts
+
+
+def text_column(texts: Texts, members: np.ndarray, n_jobs: int = -1) -> Any:
+    """`join_texts` as a pandas string array."""
+
+    def write(rows: slice) -> pa.Array:
+        content, starts = join_texts(texts, members[rows])
+        return pa.LargeStringArray.from_buffers(
+            len(starts) - 1, pa.py_buffer(starts), pa.py_buffer(content)
+        )
+
+    parts = list(in_threads(write, even_slices(len(members), TASK_ROWS), n_jobs))
+    return pd.array(pa.chunked_array(parts, pa.large_string()), dtype="str")
+
+
+@kernel
+def _joined_starts(text_starts: np.ndarray, members: np.ndarray, joiner_size: int) -> np.ndarray:
+    starts = np.empty(len(members) + 1, np.int64)
+    starts[0] = end = 0
+    for row in range(len(members)):
+        for i in range(members.shape[1]):
+            member = members[row, i]
+            if member < 0:
+                break
+            end += text_starts[member + 1] - text_starts[member] + joiner_size * (i > 0)
+        starts[row + 1] = end
+    return starts
+
+
+@kernel
+def _write_joined(texts: Texts, members: np.ndarray, joiner: np.ndarray, joined: Texts) -> None:
+    """Whole chunks are copied. What spills past a text is overwritten, or is in the spare chunk."""
+    (content, text_starts), (out, _) = texts, joined
+    source, at = np.int64(content.ctypes.data), np.int64(out.ctypes.data)
+    between = lanes.load(joiner.ctypes.data)
+    for row in range(len(members)):
+        for i in range(members.shape[1]):
+            member = members[row, i]
+            if member < 0:
+                break
+            if i > 0:
+                lanes.store(at, between)
+                at += len(joiner) - CHUNK_BYTES
+            start, size = text_starts[member], text_starts[member + 1] - text_starts[member]
+            for done in range(0, size, CHUNK_BYTES):
+                lanes.store(at + done, lanes.load(source + start + done))
+            at += size
