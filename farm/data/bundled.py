@@ -26,15 +26,20 @@ def dataset_path(name: str) -> Path:
     return FOLDER / f"{name.casefold()}.csv"
 
 
-def load_dataset(name: str) -> pd.DataFrame:
-    """A bundled table, with its target, positive class and marked columns in `attrs`."""
-    path = dataset_path(str(name))
+def declarations(name: str) -> dict[str, Any]:
+    """What a bundled table carries in its `attrs`."""
+    path = dataset_path(name)
     entry = catalogue()[path.stem]
-    table = pd.read_csv(path, float_precision="round_trip")  # known to be clean
-    table.attrs = {
+    return {
         "source": str(path),
         "target": entry["target"],
         "positive": entry["positive"],
         "ignore": dict(entry.get("ignore", {})),
     }
+
+
+def load_dataset(name: str) -> pd.DataFrame:
+    """A bundled table, with its target, positive class and marked columns in `attrs`."""
+    table = pd.read_csv(dataset_path(str(name)), float_precision="round_trip")  # known to be clean
+    table.attrs = declarations(str(name))
     return table

@@ -2,13 +2,14 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection
 
 # These spellings are missing in any column, whatever their case.
 MISSING = frozenset(
     {"", "?", ".", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "\\n"}
     | {"#n/a", "#na", "#nv", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
-    | {"[not available]"}
+    | {"[not available]", "<null>"}
 )
 # A dash is missing too, unless it means "negative" beside a plus.
 DASHES = frozenset({"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"})
@@ -17,29 +18,67 @@ NO_NUMBER = DASHES | frozenset(
     {"none", "missing", "unknown", "unk", "nd", "n.d.", "n/d"}
     | {"not available", "not applicable", "not done", "not recorded"}
 )
+FEW_VALUES = 20  # up to here, distinct values may be codes; beyond, they are names or numbers
+# As spreadsheets shorten them in English, German, Spanish, French, Italian, Dutch and Portuguese.
+_MONTH_NAMES = (
+    "jan ene gen, feb fév fev, mar mär mrz mrt, apr abr avr, may mai mag mei, jun giu, jul lug, "
+    "aug ago aoû, sep set, oct okt ott out, nov, dec dez dic déc"
+)
+MONTHS = {
+    name: month for month, names in enumerate(_MONTH_NAMES.split(","), 1) for name in names.split()
+}
 
-_UNSIGNED = r"(?:\d{1,30}(?:[.,]\d{1,30})?|\.\d{1,30})"
+_GROUPED = r"[1-9]\d{0,2}(?:,\d{3}){1,9}"
+_UNSIGNED = rf"(?:{_GROUPED}|\d{{1,30}}(?:[.,]\d{{1,30}})?|\.\d{{1,30}})"
 _BOUND = rf"(-?{_UNSIGNED}) ?%?"
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.I | re.A)
 _CLOSED = re.compile(rf"{_BOUND} ?(?:[-\N{{EN DASH}}\N{{EM DASH}}]|to) ?{_BOUND}", re.I | re.A)
 _OPEN = re.compile(rf"([<>]=?|[≤≥]) ?{_BOUND}|{_BOUND} ?\+", re.A)
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
 _DAY = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|(?:19|20)\d\d-[01]\d"
-    rf"|\d\d?[- /]?{_MONTH}[- /,]{{0,2}}\d{{2,4}}|{_MONTH}[- ](?:\d\d?,? )?\d{{4}}"
+    rf"|\d\d?[-. /]{{0,2}}{_MONTH}[- /,]{{0,2}}\d{{2,4}}|{_MONTH}[- ](?:\d\d?,? )?\d{{4}}"
+    rf"|\d\d?(?:[-/]|\. ?){_MONTH}|{_MONTH}[- /]\d\d?"
 )
 _TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|[-+]\d\d:?\d\d)?"
-_DATE = re.compile(rf"(?:{_DAY})(?:[t ]{_TIME})?|\d\d:\d\d:\d\d", re.I)
+_DATE = re.compile(rf"(?:{_DAY})(?:[t ]{_TIME})?|\d\d:\d\d:\d\d", re.I | re.A)
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff]")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+
+
+def tidy(text: str) -> str:
+    """The text without the differences that nobody sees: spacing, and how accents are stored."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text).translate(_FULL_WIDTH))
+    return " ".join(text.split())
+
+
+def are_strays(distinct_numbers: int, share_of_words: float) -> bool:
+    """Whether the words in a column of numbers are slips, rather than categories among others."""
+    return share_of_words < (
+        0.5 if distinct_numbers > FEW_VALUES else 0.02 * (distinct_numbers > 4)
+    )
 
 
 def missing_spellings(texts: Collection[str]) -> frozenset[str]:
     """The spellings, in lower case, that mean missing in a column with these distinct texts."""
-    return MISSING if "+" in texts or "++" in texts else MISSING | DASHES
+    signs = len(texts) == 1 or any(
+        text.startswith("+") and not text[-1].isdigit() for text in texts
+    )
+    return MISSING if signs or "1+" in texts else MISSING | DASHES
 
 
 def number(text: str) -> float | None:
     """The number that `text` spells in the plain way. `float` alone would also take "1_2"."""
     return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def bounds(text: str) -> tuple[float, float] | None:
+    """The ends of a closed range."""
+    if not (closed := _CLOSED.fullmatch(text)):
+        return None
+    low, high = (float(_plain(bound)) for bound in closed.groups())
+    return (low, high) if low <= high else None
 
 
 def midpoint(text: str) -> float | None:
@@ -51,11 +90,10 @@ def midpoint(text: str) -> float | None:
     >>> [midpoint(text) for text in ("30-39", "60+", "<5", ">0.2", "39-30")]
     [34.5, 60.0, 4.5, 0.25, None]
     """
-    if closed := _CLOSED.fullmatch(text):
-        low, high = (float(bound.replace(",", ".")) for bound in closed.groups())
-        return (low + high) / 2 if low <= high else None
+    if closed := bounds(text):
+        return sum(closed) / 2
     if opened := _OPEN.fullmatch(text):
-        bound = (opened[2] or opened[3]).replace(",", ".")
+        bound = _plain(opened[2] or opened[3])
         half_digit = 0.5 * 10.0 ** -len(bound.partition(".")[2])
         return float(bound) + {"<": -half_digit, ">": half_digit}.get(opened[1], 0)
     return None
@@ -70,3 +108,7 @@ def quantity(text: str) -> float | None:
 
 def is_date(text: str) -> bool:
     return _DATE.fullmatch(text) is not None
+
+
+def _plain(bound: str) -> str:
+    return bound.replace(",", "" if re.fullmatch(f"-?{_GROUPED}", bound) else ".")

@@ -10,11 +10,13 @@ _NUMBER = r"(?:number|num|no|nr|#)"
 _IDENTIFIER = re.compile(
     rf"(?:.* )?(?:id|uid|uuid|identifier|mrn|barcode|accession)(?: {_NUMBER})?|id .*"
     rf"|(?:.* )?{_SUBJECT} ?(?:id|code|(?:code )?{_NUMBER})"
-    rf"|{_SUBJECT}|(?:s |sl |sr )?(?:no|nr|#)|index|idx|row ?names?|pid"
+    rf"|{_SUBJECT}|(?:s |sl |sr )?(?:no|nr|#)|index|idx|row ?names?|pid|unnamed 0"
 )
 _NAMELESS = re.compile(r"(?:col|column|unnamed|v|x|)? ?[01]?")
 _DATED = re.compile(r"(?:.* )?(?:date|dob|timestamp)|date of .*")
-_HINT = re.compile(r"id|#|n[our]|case|pat|s[uaetp]|r[eo]|mrn|code|access|index|date|dob", re.I)
+_HINT = re.compile(
+    r"id|#|n[our]|case|pat|s[uaetp]|r[eo]|mrn|code|access|index|dat|dob|time|unnamed", re.I
+)
 
 
 def named_as_identifier(name: Hashable) -> bool:

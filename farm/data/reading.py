@@ -1,34 +1,165 @@
-"""The one reader: a file becomes a typed table."""
+"""The one reader: a file of any format becomes a typed table, whole or piece by piece."""
 
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from farm.data.bundled import catalogue, load_dataset
-from farm.data.cells import number
-from farm.data.names import as_table, numbered_names
-from farm.errors import FarmError
+from farm.data import cells
+from farm.data.bundled import catalogue, dataset_path, declarations, load_dataset
+from farm.data.formats.choosing import open_source
+from farm.data.formats.opening import reading
+from farm.data.formats.source import Column, Options
+from farm.data.survey import survey
+from farm.data.values import is_whole
+from farm.errors import FarmError, check_count, suggestion
+from farm.notices import notice, progress
 from farm.writing import FilePath
 
 
-def read_table(path: FilePath, *, delimiter: str = ",", header: bool | None = None) -> pd.DataFrame:
-    """Read delimited text."""
-    try:
-        if header is None:
-            first = pd.read_csv(path, sep=delimiter, nrows=0).columns
-            header = all(number(name) is None for name in first)
-        table = pd.read_csv(path, sep=delimiter, header=0 if header else None, na_values="?")
-    except (OSError, ValueError) as error:
-        raise FarmError(f"Cannot read {path}: {error}") from error
-    if not header:
-        table.columns = numbered_names(table.shape[1])
-    table.attrs["source"] = str(Path(path).resolve())
-    return as_table(table)
+def read_table(
+    path: FilePath,
+    *,
+    sheet: str | int | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: Iterable[object] = (),
+) -> pd.DataFrame:
+    """Read delimited text, a workbook, Parquet (a file or a folder), ARFF, KEEL or Orange.
+
+    Parameters
+    ----------
+    path : the file, or "-" for standard input.
+    sheet : a workbook's sheet, by name or counted from 1. By default, the largest table.
+    delimiter, header, decimal, encoding : found from the file unless given.
+    skip_rows : the number of rows above the table. By default, titles are found.
+    missing : more spellings of a missing value, such as -999.
+
+    Returns
+    -------
+    Columns of int64, float64 or text, with NaN for missing. `attrs` holds "source", and what the
+    file declares: "target", "ignore" (column -> reason) and "categorical".
+    """
+    options = Options(sheet, delimiter, header, skip_rows, decimal, encoding, missing)
+    return TableFile(path, options, keep=True).whole()
 
 
 def load_table(source: FilePath, **options: Any) -> pd.DataFrame:
-    """Read a path or a bundled name."""
-    if str(source).casefold() in catalogue() and not Path(source).is_file():
-        return load_dataset(str(source))
+    """Read a path, "-" or the name of a bundled table. A file of that name comes first."""
+    name, path = str(source), Path(source).expanduser()
+    if name.casefold() in catalogue() and not path.is_file():
+        if not options:
+            return load_dataset(name)
+        table = read_table(dataset_path(name), **options)
+        table.attrs = declarations(name)
+        return table
+    if name.isalpha() and not path.exists():
+        raise FarmError(
+            f"There is no file or bundled table {name!r}. {suggestion(name, catalogue())}"
+        )
     return read_table(source, **options)
+
+
+def read_pieces(path: FilePath, rows_per_piece: int, **options: Any) -> Iterator[pd.DataFrame]:
+    """The rows of `read_table` in order, that many at a time, in bounded memory."""
+    check_count("rows_per_piece", rows_per_piece)
+    return open_table(path, **options).pieces(rows_per_piece)
+
+
+def open_table(path: FilePath, **options: Any) -> "TableFile":
+    """Survey a file once, so that `pieces` can then go through it any number of times."""
+    return TableFile(path, Options(**options), keep=False)
+
+
+class TableFile:
+    """A surveyed file. `rows`, `names` and `attrs` describe the whole table."""
+
+    def __init__(self, path: FilePath, options: Options, *, keep: bool) -> None:
+        if not isinstance(path, str | PathLike):
+            raise FarmError(f"Expected the path of a file, not {type(path).__name__}.")
+        self._path = path
+        self._missing_numbers = [
+            value for text in options.missing if (value := cells.number(str(text))) is not None
+        ]
+        with reading(path):
+            self._source = open_source(path, options)
+            self._survey = survey(self._source, options, keep=keep)
+        self.rows = self._survey.rows
+        self.names = [self._source.names[at] for at in self._survey.places]
+        self.attrs = {key: value for key, value in self._source.attrs.items() if value}
+        if path != "-":
+            self.attrs["source"] = str(Path(path).expanduser().resolve())
+        for message in dict.fromkeys(self._source.notices):
+            notice(message)
+
+    def whole(self) -> pd.DataFrame:
+        """Join the blocks that the survey kept, letting go of each column once it is done."""
+        parts = dict(enumerate(zip(*self._survey.blocks, strict=True)))
+        self._survey.blocks.clear()
+        columns = {}
+        for name, at in zip(self.names, self._survey.places, strict=True):
+            values = self._values(at, _joined(parts.pop(at)))
+            columns[name] = _narrowed(values) if isinstance(values, np.ndarray) else values
+            progress("Reading columns", len(columns), len(self.names))
+        # A wide table is gathered into one array, or taking some of its rows would be slow.
+        table = pd.DataFrame(columns, copy=len(columns) > 200)
+        table.attrs = self.attrs
+        return table
+
+    def pieces(self, rows_per_piece: int) -> Iterator[pd.DataFrame]:
+        """Consecutive pieces, indexed as in the whole table. Whole numbers may be float64."""
+        held: list[list[Column]] = []
+        start = count = 0
+        with reading(self._path):
+            for block in self._source.blocks():
+                columns = block.columns
+                while count + len(columns[0]) >= rows_per_piece:
+                    wanted = rows_per_piece - count
+                    yield self._piece([*held, [column[:wanted] for column in columns]], start)
+                    columns = [column[wanted:] for column in columns]
+                    held, start, count = [], start + rows_per_piece, 0
+                if len(columns[0]):
+                    held.append(columns)
+                    count += len(columns[0])
+            if start + count != self.rows:
+                raise FarmError("it changed while it was being read.")
+            if held:
+                yield self._piece(held, start)
+
+    def _piece(self, blocks: list[list[Column]], start: int) -> pd.DataFrame:
+        columns = {
+            name: self._values(at, _joined([block[at] for block in blocks]))
+            for name, at in zip(self.names, self._survey.places, strict=True)
+        }
+        piece = pd.DataFrame(columns, copy=False)
+        piece.index += start
+        piece.attrs = deepcopy(self.attrs)
+        return piece
+
+    def _values(self, at: int, column: Column) -> Any:
+        values = (
+            column if isinstance(column, np.ndarray) else self._survey.meanings[at].apply(column)
+        )
+        if self._missing_numbers and isinstance(values, np.ndarray):
+            return np.where(np.isin(values, self._missing_numbers), np.nan, values)
+        return values
+
+
+def _joined(parts: Any) -> Column:
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return pa.concat_arrays(parts) if parts[1:] else parts[0]
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    """Whole numbers with none missing are int64, however they were written."""
+    exact = values.dtype.kind == "f" and is_whole(values) and np.abs(values).max() <= 2**53
+    return values.astype(np.int64) if exact else values

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from farm.data import cells
+from farm.data.cells import FEW_VALUES
 from farm.data.identifiers import is_nameless, looks_issued, named_as_date, named_as_identifier
 from farm.data.limits import MAX_CATEGORIES
 from farm.data.names import find_column
-from farm.data.values import as_numbers, labelled
+from farm.data.values import as_numbers, is_whole, labelled
 from farm.errors import FarmError
 
 Role = Literal["numeric", "range", "categorical", "left out"]
 Verdict = tuple[Role, str]
 
 MAX_CLASSES = 30  # a whole-number target with more values than this is a quantity
-FEW_VALUES = 20  # up to here, distinct values may be codes; beyond, they are names or numbers
 
 NUMERIC: Verdict = ("numeric", "")
 CATEGORICAL: Verdict = ("categorical", "")
@@ -52,18 +52,20 @@ def assign_roles(
     declared = table.attrs.get("ignore", {})
     left_out = {name: why for name, why in declared.items() if name not in nominal}
     left_out.update(dict.fromkeys(ignored, "ignored"))
-    nominal.update(table.attrs.get("categorical", ()))
+    declared_nominal = set(table.attrs.get("categorical", ()))
 
     bare = table.copy(deep=False)
     bare.attrs = {}  # pandas would copy them in depth for every column
     roles = []
     for position, (name, column) in enumerate(bare.items()):
         if target is not None and name == target:
-            verdict = _target(column, name in nominal)
+            verdict = _target(column, name in nominal or name in declared_nominal)
         elif name in left_out:
             verdict = ("left out", left_out[name])
         elif name in nominal:
             verdict = _nominal(column)
+        elif name in declared_nominal:
+            verdict = _declared(column)
         else:
             verdict = _judge(column, first=position == 0)
         roles.append(ColumnRole(name, *verdict))
@@ -85,6 +87,16 @@ def _nominal(column: pd.Series) -> Verdict:
     return BY_COUNT[min(count, 2)]
 
 
+def _declared(column: pd.Series) -> Verdict:
+    """A file can only declare ranges, or identifiers, as labels. They stay what they are."""
+    codes, labels = labelled(column)
+    if len(labels) < 3:
+        return BY_COUNT[len(labels)]
+    if any(cells.midpoint(label) is not None for label in labels):
+        return _judge(column)
+    return _judge_words(labels, np.count_nonzero(codes >= 0))
+
+
 def _target(column: pd.Series, nominal: bool) -> Verdict:
     role, reason = verdict = _nominal(column) if nominal else _judge(column, names_count=False)
     if role == "left out":
@@ -95,7 +107,7 @@ def _target(column: pd.Series, nominal: bool) -> Verdict:
     if role == "categorical":
         return verdict
     values = as_numbers(column)
-    if role == "range" or _whole(values):
+    if role == "range" or is_whole(values):
         distinct = np.count_nonzero(~np.isnan(pd.unique(values)))
         if distinct <= min(MAX_CLASSES, max(10, len(values) // 5)):
             return CATEGORICAL
@@ -131,7 +143,7 @@ def _judge_numbers(values: np.ndarray, name: Hashable, first: bool) -> Verdict:
     if (count := _count_to_three(values)) < 3:
         return BY_COUNT[count]
     named, dated = named_as_identifier(name), named_as_date(name)
-    if not (named or dated or (first and is_nameless(name))) or not _whole(values):
+    if not (named or dated or (first and is_nameless(name))) or not is_whole(values):
         return NUMERIC
     known = values[np.isfinite(values)]
     if named:
@@ -154,8 +166,7 @@ def _judge_quantities(
     ranged = any(cells.midpoint(label) is not None for label in labels)
     if words.any():
         # Stray words leave a quantity what it is, and `as_numbers` says where they are.
-        share = counts[words].sum() / counts.sum()
-        if not ((distinct > FEW_VALUES and share < 0.5) or (distinct > 4 and share < 0.02)):
+        if not cells.are_strays(distinct, counts[words].sum() / counts.sum()):
             return None
     elif ranged and any(label.casefold() == "none" for label in labels) and distinct <= FEW_VALUES:
         return None  # beside "1-3" and "4+", "None" is an answer
@@ -191,9 +202,3 @@ def _count_to_three(values: np.ndarray) -> int:
         return 0
     low, high = values.min(), values.max()
     return 1 if low == high else 3 if ((values > low) & (values < high)).any() else 2
-
-
-def _whole(values: np.ndarray) -> bool:
-    if values.dtype.kind != "f":
-        return True
-    return not any((np.floor(part) < part).any() for part in (values[:16], values))

@@ -33,7 +33,7 @@ def as_categories(series: pd.Series) -> pd.Categorical:
     ordered = isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered
     if ordered:
         place = {label_of(value): at for at, value in enumerate(series.cat.categories)}
-    categories = sorted(labels, key=place.__getitem__ if ordered else _natural_key)
+    categories = sorted(labels, key=place.__getitem__ if ordered else natural_key)
     return pd.Categorical.from_codes(
         recode(codes, labels, categories), pd.Index(categories, dtype="str"), validate=False
     )
@@ -76,6 +76,13 @@ def listing(entries: Iterable[object], total: int, most: int = 5) -> str:
     return f"{shown} and {total - most:,} more" if total > most else shown
 
 
+def is_whole(values: np.ndarray) -> bool:
+    """Whether no value has a fraction. The first few nearly always settle it."""
+    if values.dtype.kind != "f":
+        return True
+    return not any((np.floor(part) < part).any() for part in (values[:16], values))
+
+
 def _parse(series: pd.Series) -> np.ndarray:
     codes, labels = labelled(series)
     values = [quantity(label) for label in labels]
@@ -94,7 +101,7 @@ def _parse(series: pd.Series) -> np.ndarray:
     return np.array([*values, np.nan], dtype=np.float64)[codes]
 
 
-def _natural_key(label: str) -> tuple[object, ...]:
+def natural_key(label: str) -> tuple[object, ...]:
     value = quantity(label)
     if value is not None and np.isfinite(value):
         return (0, value, label)

@@ -1,0 +1,190 @@
+"""CSV, TSV and the like."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from farm.data import limits
+from farm.data.formats import layout
+from farm.data.formats.layout import Layout, Row
+from farm.data.formats.opening import Input, Text
+from farm.data.formats.parsing import Dialect, Typing, parse_irregular, parse_regular
+from farm.data.formats.source import Block, Options, Source
+from farm.data.numerals import marks_shown, numeral
+from farm.errors import FarmError
+
+DELIMITERS = "\t;|,"  # where two fit, the earlier wins: 1,5;2,5 has decimal commas
+BLOCK = 8 << 20  # characters
+HEAD = 1 << 20
+
+
+def open_delimited(file: Input, options: Options) -> Source:
+    with file.text() as text:
+        lines = list(islice(text, options.skip_rows or 0))
+        lines += _first_lines(text)
+    if "".join(lines[:3]).count("\0") > 8:
+        raise FarmError("it is not text, a workbook or Parquet. Save it as CSV, or see --encoding.")
+    told = re.fullmatch(r"sep=([!#-~\t])\s*", lines[0] if lines else "")  # as Excel understands
+    dialect = _sniff(lines[options.skip_rows or 0 :], options.delimiter or (told and told[1]))
+    skip = max(options.skip_rows or 0, bool(told))
+    ends, rows = first_rows(file, dialect, skip)
+    found = layout.find_layout(rows, options)
+    if len(found.names) == 1 and not options.delimiter:
+        _check_one_column(lines)
+    return body_source(
+        file, options, dialect, found, [skip, *ends][found.start], rows[found.start :]
+    )
+
+
+def first_rows(file: Input, dialect: Dialect, skip: int) -> tuple[list[int], list[list[str]]]:
+    """The rows that follow `skip` lines, and the line on which each ends."""
+    ends, rows, size = [], [], 0
+    with file.text() as text:
+        for line, row in dialect.records(islice(text, skip, None), skip + 1):
+            limits.check_columns(len(row))
+            ends.append(line)
+            rows.append(row)
+            size += len(row)
+            if len(rows) >= layout.HEAD_ROWS or (size > layout.HEAD_CELLS and len(rows) > 7):
+                break
+    return ends, rows
+
+
+def body_source(
+    file: Input, options: Options, dialect: Dialect, found: Layout, skip: int, rows: Sequence[Row]
+) -> Source:
+    """The data that follow `skip` lines, of which `rows` are the first."""
+    width = len(found.names)
+    rows = [row[:width] for row in rows if len(row) >= width]
+    shown = shown_decimal(rows)
+    # Where semicolons are at home, so are thousands points: 1.234 alone settles nothing.
+    usual = None if dialect.delimiter == ";" else "."
+    plain = "." if dialect.delimiter == "," else shown or usual
+    typing = Typing(width, options.decimal or plain, options.missing)
+    typing.text.update(found.spare)
+    typing.learn(rows)
+
+    def blocks() -> Iterator[Block]:
+        with file.text() as text:
+            line = 1 + sum(1 for _ in islice(text, skip))
+            for chunk, last in _chunks(text, dialect.quote, max(BLOCK, 4000 * width)):
+                if last:
+                    chunk = _without_footer(chunk, dialect, width, found.notices)
+                if chunk.strip():
+                    columns = parse_regular(chunk, dialect, typing)
+                    yield Block(columns or parse_irregular(chunk, line, dialect, typing), text.done)
+                line += chunk.count("\n")
+
+    return Source(
+        found.names,
+        blocks,
+        typing.text,
+        decimal=shown,
+        usual_decimal=usual,
+        spare=found.spare,
+        notices=found.notices,
+    )
+
+
+def shown_decimal(rows: Sequence[Row]) -> str | None:
+    """The decimal mark of these rows, if they show one and only one."""
+    marked = (cell for row in rows for cell in row if "." in cell or "," in cell)
+    # Lost decimal points, as in 467.408.667, are no evidence of a decimal comma.
+    marks = marks_shown(
+        numeral(cell.strip()) for cell in islice(marked, 500) if cell.count(".") < 2
+    )
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _first_lines(text: Text) -> list[str]:
+    lines, size = [], 0
+    for line in islice(text, 60):
+        lines.append(line)
+        if (size := size + len(line)) > HEAD:
+            break
+    return lines
+
+
+def _sniff(lines: list[str], delimiter: str | None) -> Dialect:
+    sample = "".join(lines)
+    single = len(re.findall(r"(?:^|[\t;|,] ?)'[^'\n]*'(?=[\t;|,]|$)", sample, re.M))
+    quote = "'" if 2 * single >= len(lines) and '"' not in sample and delimiter != "'" else '"'
+    if delimiter is None:
+        bare = re.sub(f"{quote}[^{quote}]*{quote}", "x", sample)
+        bare = re.sub(r"""["']""", "", re.sub(" +", " ", bare))
+        rows = [row.strip(" ") for row in bare.split("\n") if row.strip()]
+        delimiter = _sniff_delimiter(rows)
+    return Dialect(delimiter, quote)
+
+
+def _sniff_delimiter(rows: list[str]) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(DELIMITERS)
+    # The middle rows are clear of titles and totals, should the whole confuse it.
+    middle = rows[len(rows) // 2 :][: max(2, len(rows) // 4)]
+    for sample, marks in ((rows, DELIMITERS), (middle, DELIMITERS), (middle, " ")):
+        with suppress(csv.Error):
+            if (found := sniffer.sniff("\n".join(sample), marks).delimiter) != " " or not any(
+                mark in rows[0] for mark in DELIMITERS
+            ):
+                # A column of decimal commas is one column, if its heading is one word.
+                lone = found not in "".join(rows[:1]) and all(map(numeral, rows[1:]))
+                return "\t" if lone and found == "," else found
+    return max(DELIMITERS[::-1], key="".join(rows).count)
+
+
+def _check_one_column(lines: list[str]) -> None:
+    for mark in DELIMITERS:
+        if all(mark in line for line in lines if line.strip()):
+            raise FarmError(
+                f"it has one column, yet every line has {mark!r}. Remove any quotes around whole "
+                "lines, or name the delimiter with --delimiter."
+            )
+
+
+def _chunks(text: Text, quote: str, size: int) -> Iterator[tuple[str, bool]]:
+    """Runs of whole rows, and whether each is the last, which is long enough to hold a footer."""
+    held = _whole_rows(text, quote, size)
+    while len(following := _whole_rows(text, quote, size)) >= size:
+        yield held, False
+        held = following
+    yield held + following, True
+
+
+def _whole_rows(text: Text, quote: str, size: int) -> str:
+    parts = [text.lines(size)]
+    inside, spare = quote in parts[0] and parts[0].count(quote) % 2, limits.MAX_CELL
+    while inside and spare > 0 and (line := text.line()):  # a cell of several lines
+        parts.append(line)
+        inside, spare = not line.count(quote) % 2, spare - len(line)
+    return "".join(parts)
+
+
+def _without_footer(chunk: str, dialect: Dialect, width: int, notices: list[str]) -> str:
+    """Drop totals and notes, and a last row that was cut off."""
+    lines = chunk.rstrip("\n\x1a").rsplit("\n", layout.FOOTER_ROWS + 1)
+    rows: list[Row] = []
+    cut = False
+    for line in reversed(lines[-layout.FOOTER_ROWS - 1 :]):
+        unclosed = line.count(dialect.quote) % 2
+        # Only a file's very end can stop inside quotes; elsewhere a cell has several lines.
+        if unclosed and (rows or not chunk.count(dialect.quote) % 2):
+            break
+        row = next(dialect.records([line + dialect.quote * unclosed]))[1]
+        if not rows and not chunk.endswith("\n") and layout.filled(row):
+            lone = len(row) == 1 and (" " in row[0] or row[0].startswith(("#", "`")))
+            opened = unclosed and f"{dialect.delimiter}{dialect.quote}" in line
+            cut = (len(row) < width and not lone) or bool(opened and len(row) == width)
+        rows.insert(0, row)
+    if cut:
+        notices.append(
+            f"The file is cut off in mid-row: its last line has {len(rows.pop()):,} of {width:,} "
+            "fields, and is left out. Rows may be missing below it."
+        )
+        lines.pop()
+    if count := layout.count_footer(rows, width):
+        notices.append(layout.skipped("below", rows[-count:]))
+        del lines[-count:]
+    return "\n".join([*lines, ""])

@@ -1,0 +1,147 @@
+"""A path or standard input as bytes or text, unpacked on the way."""
+
+import bz2
+import gzip
+import io
+import lzma
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+from farm.data import limits
+from farm.errors import FarmError
+from farm.writing import FilePath
+
+UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
+# In order of preference, where several fit equally well.
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"]
+HEAD = 1 << 18  # bytes
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[None]:
+    """Turn whatever is wrong with a file into one message that names it."""
+    lead = f"Cannot read {'standard input' if path == '-' else path}"
+    try:
+        yield
+    except FarmError as error:
+        raise FarmError(f"{lead}: {error}") from None
+    except UnicodeError as error:
+        raise FarmError(
+            f"{lead}: it is not all {getattr(error, 'encoding', 'Unicode')} text. "
+            "Name its encoding with --encoding, such as cp1252."
+        ) from error
+    except (EOFError, ZlibError, lzma.LZMAError, gzip.BadGzipFile, BadZipFile) as error:
+        raise FarmError(f"{lead}: it is damaged or cut off ({error}).") from error
+    except OSError as error:
+        raise FarmError(f"{lead}: {(error.strerror or str(error)).lower()}.") from error
+
+
+class Input:
+    """A file that can be read more than once. A pipe is kept in memory for that."""
+
+    def __init__(self, path: FilePath, encoding: str | None = None) -> None:
+        self.path = Path(path).expanduser()
+        self.piped: bytes | None = None
+        self.given_encoding = encoding
+        if path == "-":
+            self.piped = _drain(sys.stdin.buffer)
+        elif not self.path.is_file():
+            with self.path.open("rb") as pipe:
+                self.piped = _drain(pipe)
+        self.size = self.path.stat().st_size if self.piped is None else len(self.piped)
+        with self.binary() as stream:
+            self.head = stream.read(HEAD)
+        if not self.head:
+            raise FarmError("it is empty.")
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        with self._packed() as packed:
+            yield _unpacked(packed, self.size)
+
+    @contextmanager
+    def text(self) -> Iterator["Text"]:
+        with self._packed() as packed:
+            yield Text(packed, self.size, self.encoding)
+
+    @cached_property
+    def encoding(self) -> str:
+        if self.given_encoding:
+            return self.given_encoding
+        from charset_normalizer import from_bytes
+
+        lines = self.head
+        if len(lines) == HEAD and (end := max(lines.rfind(b"\n"), lines.rfind(b"\r"))) > 0:
+            lines = lines[: end - end % 2 if b"\0" in lines[:4] else end]  # whole characters
+        fits = from_bytes(lines, cp_isolation=ENCODINGS, threshold=9, preemptive_behaviour=False)
+        if not fits:
+            raise UnicodeError
+        return min(
+            fits,
+            key=lambda fit: (fit.encoding != "utf_8", fit.chaos, ENCODINGS.index(fit.encoding)),
+        ).encoding
+
+    def _packed(self) -> IO[bytes]:
+        return self.path.open("rb") if self.piped is None else io.BytesIO(self.piped)
+
+
+class Text:
+    """Lines that all end in a plain line feed, with no byte-order mark."""
+
+    def __init__(self, packed: IO[bytes], size: int, encoding: str) -> None:
+        self._packed, self._size, self._started = packed, size, False
+        self._stream = io.TextIOWrapper(_unpacked(packed, size), encoding)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.line, "")
+
+    @property
+    def done(self) -> float:
+        return self._packed.tell() / self._size
+
+    def line(self) -> str:
+        return self.lines(0)
+
+    def lines(self, about: int) -> str:
+        """That many characters, and the rest of the line in which they end."""
+        start, end = self._stream.read(about), self._stream.readline(limits.MAX_LINE + 1)
+        if len(end) > limits.MAX_LINE:
+            raise FarmError(f"a line has over {limits.MAX_LINE:,} characters, which is the limit.")
+        started, self._started = self._started, True
+        return start + end if started else (start + end).removeprefix("\ufeff")
+
+
+class _Unpacking(io.RawIOBase):
+    """Refuses a file that swells past the limit, as soon as it does."""
+
+    def __init__(self, stream: Any, size: int) -> None:
+        self._stream, self._size = stream, size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        limits.check_packing(self._stream.tell(), self._size)
+        return self._stream.readinto(memoryview(buffer)[: 1 << 20])
+
+
+def _unpacked(packed: IO[bytes], size: int) -> IO[bytes]:
+    start = packed.read(8)
+    packed.seek(0)
+    for signature, module in UNPACKERS.items():
+        if start.startswith(signature):
+            return io.BufferedReader(_Unpacking(module.open(packed), size))
+    return packed
+
+
+def _drain(pipe: IO[bytes]) -> bytes:
+    kept = io.BytesIO()
+    while kept.write(pipe.read(1 << 20)):
+        limits.check_table(kept.tell())
+    return kept.getvalue()

@@ -1,0 +1,139 @@
+"""A Parquet file, or a folder of them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from farm.data import limits
+from farm.data.formats.layout import unique_names
+from farm.data.formats.opening import Input
+from farm.data.formats.source import Block, Column, Source
+from farm.data.values import listing, natural_key
+from farm.errors import FarmError
+
+BLOCK_CELLS = 2_000_000
+Part = tuple[Path | bytes, dict[str, str]]  # a file, and the values that its folders' names give
+
+
+def open_parquet(file: Input) -> Source:
+    return _open([(file.piped or file.path, {})])
+
+
+def open_folder(folder: Path) -> Source:
+    """The files in order of name. A folder named `site=a` adds a column, as Spark and Dask mean."""
+    parts: list[Part] = []
+    for path in sorted(folder.rglob("*"), key=lambda path: natural_key(str(path))):
+        steps = path.relative_to(folder).parts
+        hidden = any(step.startswith((".", "_")) for step in steps)
+        if path.suffix.lower() in (".parquet", ".parq", ".pq") and path.is_file() and not hidden:
+            pairs = (step.split("=", 1) for step in steps[:-1] if "=" in step)
+            parts.append((path, {key: unquote(value) for key, value in pairs}))
+    if not parts:
+        raise FarmError("it is a folder with no Parquet files.")
+    return _open(parts)
+
+
+def _open(parts: Sequence[Part]) -> Source:
+    kinds: dict[str, set[pa.DataType]] = {}
+    rows = 0
+    for place, keys in parts:
+        with _opened(place) as file:
+            limits.check_columns(file.metadata.num_columns)
+            if len(set(file.schema_arrow.names)) < len(file.schema_arrow):
+                raise FarmError("two of its columns have the same name.")
+            own = dict.fromkeys(keys, pa.string()) | {
+                field.name: field.type
+                for field in file.schema_arrow
+                if not field.name.startswith("__")  # the index that pandas or Dask adds
+            }
+            rows += file.metadata.num_rows
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            if (largest := max((group.total_byte_size for group in groups), default=0)) > 0:
+                limits.check_packing(
+                    largest, place.stat().st_size if isinstance(place, Path) else len(place)
+                )
+        if kinds and (odd := sorted(kinds.keys() ^ own.keys())):
+            raise FarmError(f"its files differ in their columns: {listing(odd, len(odd))}.")
+        for name, kind in own.items():
+            kinds.setdefault(name, set()).add(kind)
+
+    notices = []
+    if unfit := [name for name in kinds if any(map(_is_no_value, kinds[name]))]:
+        notices.append(f"Dropped columns of lists or raw bytes: {listing(unfit, len(unfit))}.")
+    stored = [name for name in kinds if name not in unfit]
+    text = {at for at, name in enumerate(stored) if not all(map(_is_number, kinds[name]))}
+
+    def blocks(wanted: Sequence[int]) -> Iterator[Block]:
+        done = 0
+        for place, keys in parts:
+            with _opened(place, [stored[at] for at in text]) as file:
+                inside = [stored[at] for at in wanted if stored[at] in file.schema_arrow.names]
+                for batch in file.iter_batches(
+                    max(256, BLOCK_CELLS // len(stored)), columns=inside
+                ):
+                    found = {key: pa.repeat(value, len(batch)) for key, value in keys.items()}
+                    found |= dict(zip(batch.schema.names, batch.columns, strict=True))
+                    columns = [_column(found[stored[at]], at in text) for at in wanted]
+                    yield Block(columns, (done := done + len(batch)) / rows)
+
+    names = unique_names(stored, notices)
+    nominal = [at for at in sorted(text) if any(map(pa.types.is_dictionary, kinds[stored[at]]))]
+    return Source(
+        names,
+        lambda: blocks(range(len(stored))),
+        text,
+        text_blocks=lambda: blocks(sorted(text)) if text else iter(()),
+        rows=rows,
+        verbatim=set(nominal),
+        attrs={"categorical": [names[at] for at in nominal]},
+        notices=notices,
+    )
+
+
+@contextmanager
+def _opened(place: Path | bytes, labels: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
+    """Arrow gets an open file, never a name, which it might take for a web address."""
+    try:
+        with pa.OSFile(str(place)) if isinstance(place, Path) else pa.BufferReader(place) as stream:
+            metadata = pq.read_metadata(stream)
+            stored = set(metadata.schema.names) if labels else set()
+            yield pq.ParquetFile(
+                stream,
+                metadata=metadata,
+                read_dictionary=[name for name in labels if name in stored],
+                buffer_size=1 << 16,  # or a whole row group is read at once
+                pre_buffer=False,
+            )
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        name = place.name if isinstance(place, Path) else "it"
+        raise FarmError(f"{name} is damaged or cut off ({str(error).strip()}).") from error
+
+
+def _column(values: pa.Array, as_text: bool) -> Column:
+    if not as_text:
+        whole = pa.types.is_signed_integer(values.type) and not values.null_count
+        numbers = values.cast(pa.int64() if whole else pa.float64(), safe=False)
+        return np.asarray(numbers.to_numpy(zero_copy_only=False))
+    if pa.types.is_boolean(values.type):
+        values = pa.DictionaryArray.from_arrays(values.cast(pa.int8()), ["False", "True"])
+    if not pa.types.is_dictionary(values.type):
+        values = values.cast(pa.string()).dictionary_encode()
+    # A missing cell becomes an empty one, as in any other format.
+    labels = pa.concat_arrays([values.dictionary.cast(pa.string()), pa.array([""])]).fill_null("")
+    codes = values.indices.cast(pa.int32()).fill_null(len(labels) - 1).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(codes.indices, labels.take(codes.dictionary))
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
+    return any(check(kind) for check in checks)
+
+
+def _is_no_value(kind: pa.DataType) -> bool:
+    raw = "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType)
+    return raw or pa.types.is_nested(kind)

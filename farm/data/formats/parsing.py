@@ -1,0 +1,189 @@
+"""Whole lines of delimited text become columns.
+
+Arrow parses a regular block quickly. Any other goes to the csv module, which can say what is
+wrong with it and where.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from farm.data import cells, limits
+from farm.data.formats.layout import Row, filled
+from farm.data.formats.source import Column
+from farm.errors import FarmError
+
+LABELS = pa.dictionary(pa.int32(), pa.string())
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str = ","
+    quote: str = '"'
+    escape: str | None = None
+    comment: str | None = None
+
+    def records(self, lines: Iterable[str], first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
+        """Each row, with the number of the line on which it ends."""
+        pending: list[str] = []
+
+        def feed() -> Iterator[str]:
+            for line in lines:
+                if self.comment and not pending and line.lstrip().startswith(self.comment):
+                    line = "\n"
+                pending.append(line.strip(" \n") + "\n" if self.delimiter == " " else line)
+                yield pending[-1]
+
+        reader = self._reader(feed(), strict=False)
+        try:
+            for row in reader:
+                # A stray quote would swallow the lines below it.
+                if len(pending) > 1 or (row and row[-1].endswith("\n")):
+                    next(self._reader(pending, strict=True))
+                yield first_line - 1 + reader.line_num, row
+                pending.clear()
+        except csv.Error as error:
+            cause = limits.LONG_CELL if len(pending) == 1 and "limit" in str(error) else None
+            raise FarmError(
+                f"line {first_line + reader.line_num - len(pending):,} has "
+                f"{cause or 'a quote that is never closed'}."
+            ) from error
+
+    def _reader(self, lines: Iterable[str], *, strict: bool) -> "csv.Reader":  # type: ignore[name-defined]
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=True,
+            strict=strict,
+        )
+
+
+class Typing:
+    """Which columns are text. The rest hold plain numbers, until a cell shows otherwise."""
+
+    def __init__(self, width: int, decimal: str | None, missing: Iterable[object]) -> None:
+        self.width, self.decimal = width, decimal
+        self.text: set[int] = set()
+        self.missing = cells.MISSING | {str(text).casefold() for text in missing}
+        mark = f"[{decimal}]" if decimal else "(?!)"
+        # Leading zeros and more digits than a float holds are those of a code, and must stay.
+        self._plain = re.compile(
+            rf"(?!0\d|\d{{16,}}$)[-+]?(?:\d+(?:{mark}\d*)?|{mark}\d+)(?:e[-+]?\d+)?", re.I | re.A
+        ).fullmatch
+
+    @cached_property
+    def null_spellings(self) -> list[str]:
+        cased = {form for text in self.missing for form in (text, text.upper(), text.title())}
+        return [pad + text for text in sorted(cased | {"NaN"}) for pad in ("", " ")]
+
+    def learn(self, rows: Sequence[Row]) -> None:
+        """Mark the columns that these first rows show to be text."""
+        for at, column in enumerate(zip(*rows, strict=False)):
+            odd = (cell.strip() for cell in column if not self._plain(cell))
+            if any(not self._plain(cell) and cell.casefold() not in self.missing for cell in odd):
+                self.text.add(at)
+
+    def columns(self, rows: Sequence[Row]) -> list[Column]:
+        transposed = zip(*rows, strict=True) if rows else [()] * self.width
+        return [self._column(at, pa.array(each, pa.string())) for at, each in enumerate(transposed)]
+
+    def _column(self, at: int, texts: pa.Array) -> Column:
+        if at not in self.text:
+            try:
+                return self._numbers(texts)
+            except pa.ArrowInvalid:
+                self.text.add(at)
+        return texts.dictionary_encode()
+
+    def _numbers(self, texts: pa.Array) -> np.ndarray:
+        texts = pc.utf8_lower(pc.utf8_trim_whitespace(texts))
+        texts = pc.if_else(pc.is_in(texts, pa.array(self.missing)), None, texts)
+        if self.decimal != ".":
+            texts = pc.replace_substring(texts, ".", "point")  # which no number has
+        if self.decimal == ",":
+            texts = pc.replace_substring(texts, ",", ".")
+        return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def parse_regular(text: str, dialect: Dialect, typing: Typing) -> list[Column] | None:
+    """The columns, if every line is a full row whose cells have the expected types."""
+    quoted = dialect.quote in text
+    if (
+        (dialect.comment and dialect.comment in text)
+        or (dialect.delimiter == " " and ("  " in text or " \n" in text or "\n " in text))
+        or (
+            quoted
+            and (text.count(dialect.quote) % 2 or f"{dialect.delimiter} {dialect.quote}" in text)
+        )
+    ):
+        return None
+    types = {str(at): LABELS if at in typing.text else pa.float64() for at in range(typing.width)}
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(text.encode()),
+            pyarrow.csv.ReadOptions(
+                column_names=list(types), block_size=max(1 << 20, 4000 * typing.width)
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quote,
+                escape_char=dialect.escape or False,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=types,
+                null_values=typing.null_spellings,
+                decimal_point=typing.decimal or "\x01",
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if quoted and len(table) != text.count("\n") + (not text.endswith("\n")):
+        return None
+    columns = [
+        column.combine_chunks() if at in typing.text else column.to_numpy()
+        for at, column in enumerate(table.columns)
+    ]
+    return None if _may_have_blank_row(columns) else columns
+
+
+def parse_irregular(text: str, first_line: int, dialect: Dialect, typing: Typing) -> list[Column]:
+    """The columns, without blank rows, comments and trailing delimiters."""
+    rows, width = [], typing.width
+    for line, row in dialect.records(io.StringIO(text), first_line):
+        if len(row) == width and (row[0].strip() or filled(row)):
+            rows.append(row)
+        elif not filled(row) or (len(row) < width and row[0].startswith("#")):
+            continue
+        elif len(row) > width and not filled(row[width:]):
+            rows.append(row[:width])
+        else:
+            raise FarmError(
+                f"line {line:,} has {len(row):,} field{'s' * (len(row) > 1)}, where the table has "
+                f"{width:,}. Mend that line or, if {dialect.delimiter!r} is not the delimiter or a "
+                "title is in the way, use --delimiter or --skip-rows."
+            )
+    return typing.columns(rows)
+
+
+def _may_have_blank_row(columns: list[Column]) -> bool:
+    blank = np.True_
+    for column in columns:
+        if isinstance(column, np.ndarray):
+            blank = blank & np.isnan(column)
+        else:
+            empty = pc.equal(pc.utf8_trim_whitespace(column.dictionary), "")
+            blank = blank & empty.take(column.indices).to_numpy(zero_copy_only=False)
+        if not blank.any():
+            return False
+    return True

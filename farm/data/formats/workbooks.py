@@ -1,0 +1,157 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from farm.data import limits
+from farm.data.formats import layout
+from farm.data.formats.opening import Input
+from farm.data.formats.parsing import Typing
+from farm.data.formats.source import Block, Options, Source
+from farm.data.numerals import numeral
+from farm.data.values import label_of
+from farm.errors import FarmError, suggestion
+
+BLOCK_CELLS = 500_000
+_EXTENT = re.compile(rb'dimension ref="([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})"')
+
+
+def open_workbook(file: Input, options: Options) -> Source:
+    with file.binary() as stream:
+        content = io.BytesIO(stream.read())
+    if file.head.startswith(b"PK"):
+        _check_unpacked(content, file.size)
+    notices: list[str] = []
+    try:
+        content.seek(0)
+        book = CalamineWorkbook.from_filelike(content)
+        sheet = _choose_sheet(book, options.sheet, notices)
+    except CalamineError as error:
+        raise FarmError(
+            f"it is not a workbook that can be opened ({error}). "
+            "Unpack it if it is a zip file, and remove any password."
+        ) from error
+    _check_extent(sheet.height, sheet.width)
+    skip = options.skip_rows or 0
+    count = max(8, min(layout.HEAD_ROWS, layout.HEAD_CELLS // max(1, sheet.width)))
+    head = list(islice(filter(layout.filled, _rows(sheet, skip)), count))
+    found = layout.find_layout(head, options)
+    notices += found.notices
+    width = len(found.names)
+    typing = Typing(width, ".", options.missing)
+    typing.text.update(found.spare)
+    typing.learn(head[found.start :])
+
+    def blocks() -> Iterator[Block]:
+        held: list[list[str]] = []
+        size = max(1, BLOCK_CELLS // width)
+        rows = islice(filter(layout.filled, _rows(sheet, skip)), found.start, None)
+        for done, row in enumerate(rows):
+            held.append(row)
+            if len(held) > size + layout.FOOTER_ROWS:
+                yield Block(typing.columns(held[:size]), done / sheet.height)
+                del held[:size]
+        if footer := layout.count_footer(held[-layout.FOOTER_ROWS :], width):
+            notices.append(layout.skipped("below", held[-footer:]))
+        yield Block(typing.columns(held[: len(held) - footer]), 1)
+
+    return Source(found.names, blocks, typing.text, spare=found.spare, notices=notices)
+
+
+def _rows(sheet: CalamineSheet, skip: int) -> Iterator[list[str]]:
+    for row in islice(sheet.iter_rows(), skip, None):
+        yield [_text(cell) for cell in row]
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, str):
+        if len(cell) > limits.MAX_CELL:
+            raise FarmError(f"it has {limits.LONG_CELL}.")
+        return cell
+    text = label_of(cell)
+    # The number 1.234 must not pass for a thousand and more, as the text 1.234 could.
+    doubtful = text[-4:-3] == "." and (spelt := numeral(text)) and spelt.ambiguous
+    return text + "0" if doubtful else text
+
+
+def _choose_sheet(
+    book: CalamineWorkbook, wanted: str | int | None, notices: list[str]
+) -> CalamineSheet:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    if wanted is not None:
+        keys = {str(number): sheet.name for number, sheet in enumerate(sheets, 1)}
+        keys |= {sheet.name.strip().casefold(): sheet.name for sheet in sheets}
+        if (name := keys.get(str(wanted).strip().casefold())) is None:
+            names = [sheet.name for sheet in sheets]
+            raise FarmError(f"it has no sheet {wanted!r}. {suggestion(wanted, names)}")
+        return load(name)
+    shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    best, most, used = None, 0.0, 0
+    for sheet in map(load, shown):
+        used += (cells := _table_cells(sheet)) > 0
+        if cells > most:
+            best, most = sheet, cells
+    if best is None:
+        raise FarmError("it has no rows.")
+    if used > 1:
+        notices.append(f"Read the largest table, in sheet {best.name!r}; --sheet picks another.")
+    return best
+
+
+def _table_cells(sheet: CalamineSheet) -> float:
+    """About how many cells are filled, with a lone cell in a row, as in notes, hardly counting."""
+    rows = sheet.to_python(nrows=50)
+    counts = [sum(cell != "" for cell in row) for row in rows]
+    return (
+        sum(count if count > 1 else count / 10 for count in counts)
+        * sheet.height
+        / max(1, len(rows))
+    )
+
+
+def _check_unpacked(content: io.BytesIO, packed: int) -> None:
+    """Refuse from the zip file's own records, before anything large is unpacked."""
+    try:
+        with zipfile.ZipFile(content) as archive:
+            limits.check_packing(
+                unpacked := sum(part.file_size for part in archive.infolist()), packed
+            )
+            if unpacked > limits.MAX_WORKBOOK:
+                raise FarmError(
+                    f"it unpacks to over {limits.MAX_WORKBOOK / 1e9:g} GB, which is the limit "
+                    "for a workbook. Save it as CSV."
+                )
+            for name in archive.namelist():
+                if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                    with archive.open(name) as part:
+                        extent = _EXTENT.search(part.read(4096))
+                    if extent:
+                        width = _column_number(extent[3]) - _column_number(extent[1]) + 1
+                        _check_extent(int(extent[4]) - int(extent[2]) + 1, width)
+    except RuntimeError as error:  # a password, or a method of packing that Python lacks
+        raise FarmError(f"it cannot be unpacked ({error}).") from error
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _check_extent(height: int, width: int) -> None:
+    if height * width > limits.MAX_SHEET:
+        raise FarmError(
+            f"a sheet spans {height:,} rows and {width:,} columns, and the limit is "
+            f"{limits.MAX_SHEET:,} cells. Delete stray cells far from the table, or use CSV."
+        )

@@ -1,0 +1,58 @@
+"""Numbers as people write them: decimal commas, thousands separators, percentages and units."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_UNIT = r"%|[$€£]|[mc]m|[km]?g|ml|years?|yrs?|months?|weeks?|days?"
+_DRESSED = re.compile(
+    rf"([-+]?)([$€£]?) ?([\d.,][\d.,' ]{{0,60}}?(?:e[-+]?\d{{1,3}})?) ?({_UNIT})?", re.I | re.A
+)
+_STYLES = {
+    mark: re.compile(
+        rf"(?:[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|\d+|(?=[{mark}]\d))(?:[{mark}]\d*)?"
+        r"(?:e[-+]?\d+)?",
+        re.I | re.A,
+    )
+    for mark, group in (".,", ",.")
+}
+_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
+_SIGNS = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}", "-'")
+
+
+class Numeral(NamedTuple):
+    """The plain spelling of a number under each decimal mark that can explain it."""
+
+    point: str | None
+    comma: str | None
+    unit: str
+
+    @property
+    def ambiguous(self) -> bool:
+        return None not in self and self.point != self.comma
+
+    def plain(self, mark: str | None) -> str:
+        """The spelling under that mark or, where only one mark fits, under that one."""
+        return (self.comma or self.point if mark == "," else self.point or self.comma) or ""
+
+
+def numeral(text: str) -> Numeral | None:
+    """
+    >>> numeral("1.234,5 %")
+    Numeral(point=None, comma='1234.5', unit='%')
+    >>> numeral("1,234")
+    Numeral(point='1234', comma='1.234', unit='')
+    """
+    if not (dressed := _DRESSED.fullmatch(text if text.isascii() else text.translate(_SIGNS))):
+        return None
+    sign, currency, digits, unit = dressed.groups("")
+    point, comma = (
+        sign + digits.translate(_PLAIN[mark]) if _STYLES[mark].fullmatch(digits) else None
+        for mark in ".,"
+    )
+    return Numeral(point, comma, (currency + unit).lower().rstrip("s")) if point or comma else None
+
+
+def marks_shown(numerals: Iterable[Numeral | None]) -> set[str]:
+    """The decimal marks that some number can only be read with."""
+    return {"." if each.point else "," for each in numerals if each and None in each}
