@@ -19,6 +19,22 @@ _HOMES = {
     "Rules": "farm.rules.ruleset",
     "association_rules": "farm.rules.generation",
     "mine": "farm.rules.mine",
+    "compare": "farm.evaluation.comparison",
+    "RuleSelector": "farm.selection.rule_selector",
+    "RedundancySelector": "farm.selection.redundancy",
+    "CorrelationSelector": "farm.selection.correlation",
+    "GeneticSelector": "farm.selection.genetic",
+    "EntropySelector": "farm.selection.entropy",
+    "FuzzyRuleClassifier": "farm.models.rule_classifier",
+    "MamdaniClassifier": "farm.models.mamdani",
+    "EvolvedNetworkClassifier": "farm.models.evolved_network",
+    "load_model": "farm.models.model_file",
+    "simulate_patients": "farm.models.simulation",
+    "evaluate": "farm.evaluation.cross_validation",
+    "risk_groups": "farm.evaluation.risk",
+    "FuzzyCMeans": "farm.cluster.cmeans",
+    "FuzzyKMeans": "farm.cluster.fuzzy_kmeans",
+    "cluster_table": "farm.cluster.clustering",
 }
 __all__ = ["FarmError", *_HOMES]
 

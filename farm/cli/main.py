@@ -1,6 +1,7 @@
 """The `farm` command. It imports a subcommand only to run it, so that help is instant."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -8,7 +9,8 @@ import click
 from farm import __version__
 from farm.errors import FarmError
 
-COMMANDS = ["mine", "inspect", "datasets"]
+_NAMES = "mine inspect compare select evaluate train predict cluster report datasets"
+COMMANDS = [name for name in _NAMES.split() if find_spec(f"farm.cli.{name}")]
 
 
 class Commands(click.Group):

@@ -61,9 +61,9 @@ def group_codes(
         raise FarmError(f"groups has {len(groups)} labels, but there are {len(labels)} items.")
     carried = degrees.attrs.get("farm", {}) if isinstance(degrees, pd.DataFrame) else {}
     if groups is None and carried:
-        groups = [carried["groups"].get(label, (label,)) for label in labels]
+        groups = [carried.get(label, (label,)) for label in labels]
     if groups is None:
         return None, np.arange(len(labels))
     numbers: dict[Hashable, int] = {}
     codes = np.array([numbers.setdefault(group, len(numbers)) for group in groups])
-    return carried.get("vocabulary"), codes
+    return getattr(carried, "vocabulary", None), codes

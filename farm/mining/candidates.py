@@ -64,9 +64,7 @@ def concatenate(parts: Sequence[Level]) -> Level:
     )
 
 
-def join(
-    level: Level, first_children: np.ndarray, groups: np.ndarray, batch: np.ndarray
-) -> Level:
+def join(level: Level, first_children: np.ndarray, groups: np.ndarray, batch: np.ndarray) -> Level:
     """Extend each itemset of a batch by the last item of each later one with the same prefix.
 
     Of Apriori's subset tests, only the one without the first item is made. With rare items

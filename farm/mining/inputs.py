@@ -21,7 +21,9 @@ def as_rows(data: Any, n_jobs: int) -> tuple[Rows, Labels]:
     """Rows, and a label for each item. Input that holds only 0 and 1 becomes bits."""
     if isinstance(data, pd.DataFrame):
         if data.columns.has_duplicates:
-            raise FarmError(f"Two columns are named {data.columns[data.columns.duplicated()][0]!r}.")
+            raise FarmError(
+                f"Two columns are named {data.columns[data.columns.duplicated()][0]!r}."
+            )
         if data.shape[1] and isinstance(data.dtypes.iloc[0], pd.SparseDtype):
             if all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in data.dtypes):
                 return _from_sparse(data.sparse.to_coo(), data.columns.tolist(), n_jobs)
@@ -52,7 +54,9 @@ def _numbers(frame: pd.DataFrame) -> np.ndarray:
 
 def _check_size(n_rows: int, n_items: int) -> None:
     if not (n_rows and n_items):
-        raise FarmError(f"There is nothing to mine: the input has no {'items' if n_rows else 'rows'}.")
+        raise FarmError(
+            f"There is nothing to mine: the input has no {'items' if n_rows else 'rows'}."
+        )
 
 
 def _refuse(value: float, label: Hashable, row: int) -> FarmError:

@@ -27,7 +27,9 @@ class Itemsets:
     crisp: bool
     vocabulary: Any = field(default=None, repr=False)  # when the degrees came from `Fuzzifier`
     n_jobs: int = field(default=-1, repr=False)
-    chosen: np.ndarray | None = field(default=None, repr=False)  # a mask, from `closed` or `maximal`
+    chosen: np.ndarray | None = field(
+        default=None, repr=False
+    )  # a mask, from `closed` or `maximal`
 
     def __len__(self) -> int:
         if self.chosen is not None:
@@ -57,7 +59,9 @@ class Itemsets:
     def to_mlxtend(self) -> pd.DataFrame:
         """The frame that mlxtend's `apriori(use_colnames=True)` gives."""
         itemsets = pd.Series(label_sets(self._members(), self.labels), dtype=object)
-        return pd.DataFrame({"support": self._chosen(self.sums) / self.n_rows, "itemsets": itemsets})
+        return pd.DataFrame(
+            {"support": self._chosen(self.sums) / self.n_rows, "itemsets": itemsets}
+        )
 
     def closed(self) -> "Itemsets":
         """Those with no superset of the same support, among the lengths searched."""
@@ -75,7 +79,7 @@ class Itemsets:
             covers = links[k] >= 0
             shorter = links[k] + starts[k - 1]
             if only_as_frequent:
-                covers &= self.precision.same(self.levels[k].sums.T, self.sums[shorter])
+                covers &= self.precision.least_equal(self.sums[shorter]) <= self.levels[k].sums.T
             chosen[shorter[covers]] = False
         return replace(self, chosen=chosen if self.chosen is None else chosen & self.chosen)
 

@@ -1,6 +1,6 @@
 """Lay degrees out in tiles for counting."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -29,8 +29,13 @@ def empty_tiles(n_rows: int, n_items: int, crisp: bool) -> tuple[np.ndarray, int
     return empty_chunks(-(-n_chunks // chunks), n_items, chunks), chunks * chunk_rows
 
 
-def lay_out(piece: Piece, n_rows: int, n_items: int, *, crisp: bool, n_jobs: int) -> TiledRows:
-    """`piece(rows)` gives degrees shaped (item, row). They never all exist twice in memory."""
+def lay_out(
+    piece: Piece, n_rows: int, n_items: int, *, crisp: bool, n_jobs: int, first: Sequence[int] = ()
+) -> TiledRows:
+    """`piece(rows)` gives degrees shaped (item, row). They never all exist twice in memory.
+
+    Rows are grouped by the items in `first` before any other: those that most counts involve.
+    """
     tiles, block_rows = empty_tiles(n_rows, n_items, crisp)
     piece_rows = min(PIECE_ROWS, PIECE_CELLS // n_items, max(n_rows // 2 + block_rows, 1 << 13))
     pieces = even_slices(len(tiles), max(1, piece_rows // block_rows))
@@ -42,7 +47,7 @@ def lay_out(piece: Piece, n_rows: int, n_items: int, *, crisp: bool, n_jobs: int
             _fill_bits(flat.view(np.uint8), np.packbits(degrees != 0, axis=1))
         else:
             degrees = np.ascontiguousarray(degrees, np.float32)
-            _fill_degrees(flat, degrees, _similar_rows_together(degrees))
+            _fill_degrees(flat, degrees, _similar_rows_together(degrees, first))
 
     for done, _ in enumerate(in_threads(fill, pieces, n_jobs)):
         progress("Laying out rows", done + 1, len(pieces))
@@ -57,10 +62,12 @@ def _fill_bits(tiles: np.ndarray, packed: np.ndarray) -> None:
         block[:, part.shape[1] :] = 0
 
 
-def _similar_rows_together(degrees: np.ndarray) -> np.ndarray:
+def _similar_rows_together(degrees: np.ndarray, first: Sequence[int]) -> np.ndarray:
     """An order of rows in which zeros run together, so that many chunks can be skipped."""
     present = (degrees[:, :: max(1, degrees.shape[1] // 256)] > 0).mean(axis=1)
-    splitting_first = np.argsort(np.abs(present - 0.45), kind="stable")[:KEY_BITS]
+    imbalance = np.abs(present - 0.45)
+    imbalance[list(first)] -= 1
+    splitting_first = np.argsort(imbalance, kind="stable")[:KEY_BITS]
     keys = _sort_keys(degrees, splitting_first)
     keys.sort()
     return (keys & np.uint64((1 << 64 - KEY_BITS) - 1)).astype(np.uint32)

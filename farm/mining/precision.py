@@ -28,6 +28,11 @@ class Precision:
         lowered = threshold * (1 - self.relative) - self.absolute
         return np.asarray(np.maximum(lowered, np.divide(threshold, 2)))
 
-    def same(self, part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-        """Whether a sum equals one that it cannot exceed. Half a row is never a rounding error."""
-        return np.asarray(whole - part <= np.minimum(whole * self.relative + self.absolute, 0.5))
+    def least_equal(self, sums: np.ndarray) -> np.ndarray:
+        """The least that may truly equal each sum. Half a row is never a rounding error."""
+        error = np.minimum(sums * self.relative + self.absolute, np.minimum(sums, 1) / 2)
+        return np.asarray(sums - error)
+
+    def least_ratio(self, part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        """The least that may truly equal each ratio of two sums."""
+        return np.asarray(self.floor(part) / np.maximum(whole, 1e-300))

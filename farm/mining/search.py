@@ -20,8 +20,7 @@ class Search:
 
     With `consequents`, an itemset is a rule's antecedent. It is summed alone and then with each
     consequent, and is frequent if it reaches the `min_support` of any one of them.
-    `min_support` may be raised between levels. `admit` may drop candidates before they are
-    counted, if it also drops their supersets.
+    `admit` may drop candidates before they are counted, if it also drops their supersets.
     """
 
     def __init__(
@@ -61,11 +60,20 @@ class Search:
         siblings = np.diff(self.levels[-1].candidates.offsets)
         return int((siblings * (siblings - 1) // 2).sum())
 
-    def is_frequent(self, sums: np.ndarray) -> np.ndarray:
-        floor = self.precision.floor(self.min_support * self.rows.n_rows)
+    def raise_support(self, min_support: float | np.ndarray) -> None:
+        """From the last level on. Earlier levels keep itemsets that no longer qualify."""
+        self.min_support = np.maximum(self.min_support, min_support)
+        self.levels[-1] = self.levels[-1].select(self._is_frequent(self.levels[-1].sums))
+
+    @property
+    def floor(self) -> np.ndarray:
+        """The least sum that is frequent."""
+        return self.precision.floor(self.min_support * self.rows.n_rows)
+
+    def _is_frequent(self, sums: np.ndarray) -> np.ndarray:
         if self.consequents:
-            return np.asarray((sums[1:] >= floor.reshape(-1, 1)).any(axis=0))
-        return np.asarray(sums[0] >= floor)
+            return np.asarray((sums[1:] >= self.floor.reshape(-1, 1)).any(axis=0))
+        return np.asarray(sums[0] >= self.floor)
 
     def _single_items(self) -> Level:
         zeros = np.zeros(len(self.items), np.int32)
@@ -98,7 +106,7 @@ class Search:
         sums = np.empty((len(given), 0))
         if level.size:
             sums = self.rows.count(level.candidates, T_NORMS[self.t_norm], given, self.n_jobs)
-        return level._replace(sums=sums).select(self.is_frequent(sums))
+        return level._replace(sums=sums).select(self._is_frequent(sums))
 
 
 def check_limit(found: int, limit: int, what: str) -> None:

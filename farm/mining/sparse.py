@@ -67,7 +67,9 @@ class SparseRows:
             self._places = np.where(needed, needed.cumsum() - 1, -1).astype(np.int32)
             self._bitsets = None
         places = self._places
-        placed = Candidates(places[candidates.prefixes], candidates.offsets, places[candidates.items])
+        placed = Candidates(
+            places[candidates.prefixes], candidates.offsets, places[candidates.items]
+        )
         given = tuple(g if g == EVERY_ROW else int(places[g]) for g in given)
         width = int(places.max()) + 1
         pieces = even_slices(self.n_rows, max(CHUNK_BITS * MOST_CHUNKS, 8 * BITSET_BYTES // width))

@@ -1,0 +1,58 @@
+"""farm inspect"""
+
+from typing import Any
+
+import click
+
+from farm.cli import options
+from farm.cli.reading import Data, table_argument
+
+MOST_CATEGORIES_SHOWN = 12
+
+
+@click.command()
+@table_argument
+@options.together(options.target, options.ignore, options.categorical)
+@options.together(options.n_terms, options.vocabulary, options.jobs)
+@options.output("Save the vocabulary as .json, to edit and pass back, or its terms as a table.")
+def command(
+    data: Data, target: str | None, vocabulary: str | None, output: str | None, **settings: Any
+) -> None:
+    """Show how each column of DATA is read, and its terms in the column's own units."""
+    from farm.cli.terminal import console, plain_table, printable, reporting
+    from farm.fuzzy.vocabulary import Vocabulary
+    from farm.tables import save_table, table_format
+    from farm.writing import check_destination
+
+    if output:
+        table_format(output, [".json"])
+        check_destination(output, [data.source, vocabulary])
+    with reporting():
+        table = data.load()
+        target = options.chosen_target(table, target)
+        fitted = Vocabulary.fit(table, target=target, given=vocabulary, **settings)
+        if output and table_format(output, [".json"]) == ".json":
+            fitted.save(output)
+        elif output:
+            save_table(fitted.to_frame(), output)
+    variables = dict(zip(fitted.columns, fitted.variables, strict=True))
+    target_name = fitted[target].name if target else None
+    screen = plain_table("column", "role", "missing", "terms (centre: where strongest)")
+    for name, missing in table.isna().sum().items():
+        if variable := variables.get(name):
+            role = variable.role + ("\n(target)" if name == target_name else "")
+            terms = "\n".join(map(printable, _terms(variable)))
+        else:
+            role, terms = "left out", printable(fitted.left_out[name])
+        screen.add_row(printable(name), role, f"{missing:,}" if missing else "", terms)
+    console().print(f"{len(table):,} rows, {table.shape[1]:,} columns\n")
+    console().print(screen)
+
+
+def _terms(variable: Any) -> list[str]:
+    from farm.data.values import listing
+
+    if not variable.centres:
+        return [listing(variable.terms, len(variable.terms), MOST_CATEGORIES_SHOWN)]
+    described = zip(variable.terms, variable.centres, variable.spans, strict=True)
+    return [f"{term} ({variable.format(centre)}: {span})" for term, centre, span in described]

@@ -1,0 +1,68 @@
+"""farm mine"""
+
+from typing import Any
+
+import click
+
+from farm.cli import options
+from farm.cli.reading import Data, table_argument
+
+
+@click.command()
+@table_argument
+@click.option("--baskets", is_flag=True, help="DATA has one basket of items a line.")
+@options.together(options.target, options.no_target, options.ignore, options.categorical)
+@options.together(options.min_support, options.min_confidence, options.max_length)
+@options.together(options.t_norm, options.n_terms, options.vocabulary, options.crisp)
+@options.names("--antecedent", "Columns or items ('age is High') allowed after IF.")
+@options.names("--consequent", "Columns or items allowed after THEN.")
+@options.names("--require-antecedent", "Columns or items that every IF must hold.")
+@options.names("--require-consequent", "Columns or items that every THEN must hold.")
+@click.option("--min-antecedent", default=1, metavar="N", help="Fewest items after IF.")
+@click.option("--max-antecedent", type=options.Length(), help="Most items after IF.")
+@click.option("--min-consequent", default=1, metavar="N", help="Fewest items after THEN.")
+@click.option(
+    "--max-consequent",
+    type=options.Length(),
+    default=1,
+    help="Most items after THEN.  [default: 1]",
+)
+@options.no_prune
+@click.option("--alpha", type=float, metavar="P", help="Keep rules with at most this p_adjusted.")
+@click.option("--bootstrap", default=0, metavar="N", help="Resamples for each rule's stability.")
+@click.option("--sort", default="score", metavar="MEASURE", help="Rank by it.  [default: score]")
+@click.option("--top", type=int, metavar="N", help="Keep, and show, the best N rules.")
+@click.option(
+    "--limit", type=int, metavar="N", help="Most itemsets or rules to hold.  [default: 10000000]"
+)
+@options.together(options.jobs, options.seed)
+@options.output("Save the rules: .csv, .tsv, .xlsx, .parquet, .md, .tex, .json or .pmml.")
+def command(
+    data: Data,
+    baskets: bool,
+    target: str | None,
+    no_target: bool,
+    limit: int | None,
+    output: str | None,
+    **settings: Any,
+) -> None:
+    """Find and rank the rules of DATA, a file or a bundled table."""
+    import farm
+    from farm.cli.rule_screen import rule_screen
+    from farm.cli.terminal import console, reporting
+    from farm.rules.exports import OWN_FORMATS
+    from farm.tables import table_format
+    from farm.writing import check_destination
+
+    if output:
+        table_format(output, OWN_FORMATS)
+        check_destination(output, [data.source, settings["vocabulary"]])
+    if limit is not None:
+        settings["limit"] = limit
+    with reporting():
+        table = farm.read_baskets(data.source) if baskets else data.load()
+        rules = farm.mine(table, options.chosen_target(table, target, no_target), **settings)
+        if output:
+            rules.save(output)
+        screen = rule_screen(rules, None if settings["top"] else table)
+    console().print(screen)

@@ -1,0 +1,99 @@
+"""Options that mean the same in every command. Each is named as the library's keyword is."""
+
+import csv
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class Length(click.ParamType):
+    """A whole number, or `none` for no limit."""
+
+    name = "N"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        words = (
+            {"none": None, "auto": "auto"} if param and param.default == "auto" else {"none": None}
+        )
+        return (
+            words[word] if (word := str(value).lower()) in words else click.INT(value, param, ctx)
+        )
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def split_names(given: tuple[str, ...]) -> tuple[str, ...]:
+    """Names with commas between them. One that holds a comma goes in double quotes."""
+    try:
+        rows = list(csv.reader(given, skipinitialspace=True))
+    except csv.Error as error:
+        raise click.BadParameter("give names with commas between them.") from error
+    return tuple(name.strip() for row in rows for name in row if name.strip())
+
+
+def names(flag: str, help: str) -> Decorator:
+    return click.option(
+        flag, metavar="A,B", multiple=True, callback=lambda _, __, v: split_names(v), help=help
+    )
+
+
+def output(help: str) -> Decorator:
+    return click.option("-o", "--output", metavar="FILE", help=help)
+
+
+target = click.option(
+    "--target", metavar="COLUMN", help="The outcome.  [default: the one that DATA declares]"
+)
+no_target = click.option("--no-target", is_flag=True, help="Use no target, even if DATA has one.")
+ignore = names("--ignore", "Columns to leave out.")
+categorical = names("--categorical", "Columns whose numbers or ranges are categories.")
+n_terms = click.option("--n-terms", default=3, show_default=True, help="Terms for each quantity.")
+vocabulary = click.option(
+    "--vocabulary", metavar="FILE", help="Terms to use, as `farm inspect -o` saves them."
+)
+min_support = click.option(
+    "--min-support", type=float, metavar="SHARE", help="Above 0, up to 1.  [default: chosen]"
+)
+min_confidence = click.option(
+    "--min-confidence", type=float, metavar="SHARE", help="0 to 1.  [default: above the base rate]"
+)
+max_length = click.option(
+    "--max-length",
+    type=Length(),
+    default="auto",
+    help="Most items on both sides together, or none.  [default: 3]",
+)
+t_norm = click.option(
+    "--t-norm",
+    type=click.Choice(["product", "min", "lukasiewicz"], case_sensitive=False),
+    default="product",
+    show_default=True,
+    help="How degrees combine under AND.",
+)
+crisp = click.option("--crisp", is_flag=True, help="Give each value wholly to its strongest term.")
+no_prune = click.option(
+    "--no-prune",
+    "prune",
+    flag_value=False,
+    default=True,
+    help="Keep rules that are no better than a simpler one.",
+)
+jobs = click.option("--jobs", "n_jobs", default=-1, metavar="N", help="Threads.  [default: all]")
+seed = click.option("--seed", default=0, show_default=True, help="For whatever is random.")
+
+
+def chosen_target(table: Any, target: str | None, no_target: bool = False) -> str | None:
+    """The target that the user names, or else the one that the table declares."""
+    if no_target and target:
+        raise click.UsageError("Give --target or --no-target, not both.")
+    return None if no_target else target or getattr(table, "attrs", {}).get("target")

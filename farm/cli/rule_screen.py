@@ -1,0 +1,99 @@
+"""Rules on a terminal of 80 columns."""
+
+from typing import Any
+
+import numpy as np
+from rich.console import Group
+from rich.text import Text
+
+from farm.cli.terminal import plain_table, printable
+from farm.rules.folding import leading_rules
+from farm.rules.ruleset import Rules
+
+SCREEN_RULES = 10
+_HEADERS = {"support": "supp", "confidence": "conf", "p_adjusted": "p adj", "stability": "stable"}
+
+
+def rule_screen(rules: Rules, data: Any = None) -> Group:
+    """The summary and the best rules. Given their rows, similar rules fold; otherwise all show."""
+    parts: list[Any] = [Text(rules.summary())]
+    names = ["support", "confidence", "lift", rules.settings.sort, *rules.extras]
+    names = [name for name in dict.fromkeys(names) if name != "score"]
+    items = _item_texts(rules)
+    sections = _sections(rules)
+    n_shown = 0
+    for title, section in sections:
+        most = max(2, SCREEN_RULES // len(sections))
+        leaders = (
+            {rule: [] for rule in range(len(section))}
+            if data is None
+            else leading_rules(section, data, most)
+        )
+        n_shown += len(leaders)
+        parts += [
+            "",
+            *([title] if title else []),
+            _table(section, leaders, items, names, not title),
+        ]
+    notes = []
+    if n_shown < len(rules):
+        notes.append(f"Showing {n_shown} of {len(rules):,}; --top N lists more, -o FILE saves all.")
+    if len(rules) and rules.vocabulary and any(v.centres for v in rules.vocabulary.variables):
+        notes.append("In brackets: the values for which a term is its column's strongest.")
+    return Group(*parts, *([Text("\n" + "\n".join(notes), "dim")] if notes else []))
+
+
+def _item_texts(rules: Rules) -> dict[int, Text]:
+    terms = rules.vocabulary
+    texts = {}
+    for item in np.unique(rules.arrays.sides[rules.arrays.sides >= 0]).tolist():
+        texts[item] = Text(printable(rules.labels[item]))
+        if terms and (span := terms.span_of(str(rules.labels[item]))):
+            texts[item].append(f" ({span})", "dim")
+    return texts
+
+
+def _sections(rules: Rules) -> list[tuple[Text | None, Rules]]:
+    """With a target, the rules of each class; otherwise all together."""
+    arrays = rules.arrays
+    if rules.settings.target is None:
+        return [(None, rules)] if len(rules) else []
+    sections: list[tuple[Text | None, Rules]] = []
+    for side in sorted(set(arrays.consequents.tolist()), key=lambda side: arrays.sides[side, 0]):
+        section, size = rules[arrays.consequents == side], arrays.side_sums[side]
+        title = Text.assemble("THEN ", _item_texts(section[0])[arrays.sides[side, 0]], style="bold")
+        title.append(f": {size:,.0f} rows, {100 * size / rules.n_rows:.3g}%", "not bold")
+        sections.append((title, section))
+    return sections
+
+
+def _table(
+    rules: Rules, leaders: dict[int, Any], items: dict[int, Text], names: list[str], then: bool
+) -> Any:
+    table = plain_table("rule", right=tuple(_HEADERS.get(n, n) for n in names), expand=True)
+    table.columns[0].ratio = 1
+    values, arrays = {name: rules.measure(name) for name in names}, rules.arrays
+    for rule, similar in leaders.items():
+        sides = [("IF", arrays.antecedents[rule]), *[("THEN", arrays.consequents[rule])] * then]
+        lines = [
+            Text.assemble(word + " " if at == 0 else "  AND ", items[item])
+            for word, side in sides
+            for at, item in enumerate(arrays.sides[side].tolist())
+            if item >= 0
+        ]
+        if similar:
+            lines.append(Text(f"  + {len(similar)} more on nearly the same rows", "dim"))
+        table.add_row(Text("\n").join(lines), *(number(n, values[n][rule]) for n in names))
+    return table
+
+
+def number(name: str, value: float) -> str:
+    if name == "p_adjusted":
+        return "<.001" if value < 0.001 else f"{value:.3f}"
+    if name == "stability":
+        return f"{value:.0%}"
+    if 0 < abs(value) < 0.001:
+        return f"{value:.0e}"
+    if name == "confidence" and 0.999 < value < 1:
+        return "0.999"  # only a rule without a counterexample shows 1
+    return f"{value:.{3 if abs(value) <= 1 and name != 'lift' else 2 if value < 100 else 0}f}"

@@ -1,0 +1,94 @@
+"""Results go to standard output; notices and progress go to standard error."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from numba.core import event
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.table import Table
+
+from farm.notices import logger, progress_listener
+
+QUIET_SECONDS = 1.0  # work shorter than this shows no progress
+LINE_SECONDS = 5.0  # between progress lines, where there is no terminal to redraw
+
+
+def console(stderr: bool = False) -> Console:
+    """One that prints users' text as it is, and never as markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def printable(text: object) -> str:
+    """Without the control characters by which a file's text could steer the terminal."""
+    return "".join(mark if mark.isprintable() else " " for mark in str(text))
+
+
+def plain_table(*left: str, right: tuple[str, ...] = (), **options: Any) -> Table:
+    """A table with text columns and then number columns, in the style of every command."""
+    table = Table(
+        box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0), **options
+    )
+    for header in left:
+        table.add_column(printable(header), overflow="fold")
+    for header in right:
+        table.add_column(printable(header), justify="right", no_wrap=True)
+    return table
+
+
+class _Reporter(logging.Handler, event.Listener):
+    """Shows notices, progress, and that numba is compiling."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.errors = console(stderr=True)
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+        self.bar = Progress(*columns, console=self.errors, transient=True, redirect_stdout=False)
+        self.task = self.bar.add_task("")
+        self.next_line = time.monotonic() + QUIET_SECONDS
+        self.said_compiling = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.errors.print(printable(record.getMessage()), soft_wrap=not self.errors.is_terminal)
+
+    def on_start(self, _: Any) -> None:
+        if not self.said_compiling:
+            self.said_compiling = True
+            logger.warning("Compiling for this machine. Later runs start at once.")
+
+    def on_end(self, _: Any) -> None:
+        """Nothing to say."""
+
+    def show(self, task: str, done: int, total: int) -> None:
+        if time.monotonic() < self.next_line:
+            return
+        if self.errors.is_terminal:
+            self.bar.update(
+                self.task, description=printable(task), completed=done, total=total or None
+            )
+            self.bar.start()
+        else:
+            self.next_line = time.monotonic() + LINE_SECONDS
+            amount = f"{done / total:.0%}" if total else f"{done:,}"
+            print(f"{printable(task)}: {amount}", file=sys.stderr)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Wrap a command's work in this, and print its results after it."""
+    reporter = _Reporter()
+    logger.addHandler(reporter)
+    token = progress_listener.set(reporter.show)
+    try:
+        with event.install_listener("numba:compile", reporter):
+            yield
+    finally:
+        if reporter.bar.live.is_started:
+            reporter.bar.stop()
+        progress_listener.reset(token)
+        logger.removeHandler(reporter)

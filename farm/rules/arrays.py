@@ -1,0 +1,94 @@
+"""Rules as plain arrays."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from farm.mining.listed import lengths
+from farm.mining.precision import Precision
+from farm.rules.measures import Counts
+
+
+@dataclass(frozen=True, eq=False)
+class RuleArrays:
+    """Rule `r` is `sides[antecedents[r]] => sides[consequents[r]]`."""
+
+    sides: np.ndarray  # int32 (side, longest): items in the table's order, padded with -1
+    side_sums: np.ndarray
+    antecedents: np.ndarray  # int32 (rule,)
+    consequents: np.ndarray  # int32 (rule,)
+    both: np.ndarray
+    n_rows: int
+    precision: Precision
+
+    @classmethod
+    def snapped(
+        cls,
+        sides: np.ndarray,
+        side_sums: np.ndarray,
+        antecedents: np.ndarray,
+        consequents: np.ndarray,
+        both: np.ndarray,
+        n_rows: int,
+        precision: Precision,
+    ) -> "RuleArrays":
+        """Undo rounding where it matters: a rule without a counterexample has confidence 1."""
+        arrays = cls(sides, side_sums, antecedents, consequents, both, n_rows, precision)
+        reach = precision.least_equal(side_sums)
+        for side in consequents, antecedents:
+            whole = np.flatnonzero(both >= reach.take(side))
+            both[whole] = side_sums.take(side.take(whole))
+        return arrays
+
+    def __len__(self) -> int:
+        return len(self.both)
+
+    @cached_property
+    def counts(self) -> Counts:
+        antecedent = self.side_sums.take(self.antecedents)
+        consequent = self.side_sums.take(self.consequents)
+        return Counts(self.both, antecedent, np.maximum(consequent, self.both), self.n_rows)
+
+    @cached_property
+    def side_lengths(self) -> np.ndarray:
+        return lengths(self.sides)
+
+    @property
+    def items(self) -> np.ndarray:
+        """Each rule's antecedent and then its consequent, each padded with -1."""
+        return np.hstack([self.sides[self.antecedents], self.sides[self.consequents]])
+
+    def take(self, rules: np.ndarray | slice) -> "RuleArrays":
+        return replace(
+            self,
+            antecedents=self.antecedents[rules],
+            consequents=self.consequents[rules],
+            both=self.both[rules],
+        )
+
+    def compacted(self) -> "RuleArrays":
+        """Without the sides that no rule uses."""
+        used = np.zeros(len(self.sides), bool)
+        used[self.antecedents] = used[self.consequents] = True
+        numbers = (np.cumsum(used) - 1).astype(np.int32)
+        sides = self.sides[used]
+        return replace(
+            self,
+            sides=np.ascontiguousarray(sides[:, : lengths(sides).max(initial=1)]),
+            side_sums=self.side_sums[used],
+            antecedents=numbers[self.antecedents],
+            consequents=numbers[self.consequents],
+        )
+
+    def keys(self) -> np.ndarray:
+        """A 64-bit number for each rule, equal for equal rules over the same items."""
+        as_antecedent, as_consequent = (item_codes(self.sides, side).sum(axis=1) for side in (1, 2))
+        return np.asarray(as_antecedent[self.antecedents] + as_consequent[self.consequents])
+
+
+def item_codes(items: np.ndarray, side: int) -> np.ndarray:
+    """A fixed random number for each item on a rule's side, and 0 for padding."""
+    codes = np.random.PCG64(side).random_raw(int(items.max(initial=0)) + 2)
+    codes[-1] = 0
+    return np.asarray(codes[items])

@@ -1,0 +1,34 @@
+"""Group rules that fire on nearly the same rows, so that a screen shows different findings."""
+
+from typing import Any
+
+import numpy as np
+
+from farm.notices import muted
+from farm.rules.ruleset import Rules
+
+OVERLAP = 0.8  # a rule folds if this share of its firing is also the better rule's
+MOST_ROWS, MOST_RULES = 4000, 2600
+
+
+def leading_rules(rules: Rules, data: Any, most: int) -> dict[int, list[int]]:
+    """Up to `most` rules of a ranked set, each with the later ones that fold under it."""
+    n_rows = len(data)
+    if n_rows > MOST_ROWS:
+        rows = np.random.default_rng(0).choice(n_rows, MOST_ROWS, replace=False)
+        data = [data[row] for row in rows] if isinstance(data, list) else data.iloc[rows]
+    rules = rules[:MOST_RULES]
+    with muted():
+        fired = rules.firing(data).T
+    totals, consequents = fired.sum(axis=1), rules.arrays.consequents
+    unplaced = np.ones(len(rules), bool)
+    leaders: dict[int, list[int]] = {}
+    while unplaced.any() and len(leaders) < most:
+        leader = int(unplaced.argmax())
+        unplaced[leader] = False
+        others = np.flatnonzero(unplaced & (consequents == consequents[leader]))
+        shared = np.minimum(fired[others], fired[leader]).sum(axis=1)
+        similar = others[shared > OVERLAP * totals[others]]
+        unplaced[similar] = False
+        leaders[leader] = similar.tolist()
+    return leaders

@@ -1,0 +1,165 @@
+"""Rules from frequent itemsets."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from farm.compiling import kernel
+from farm.errors import FarmError, check_count, check_share
+from farm.mining import subsets
+from farm.mining.candidates import Level
+from farm.mining.itemsets import Itemsets
+from farm.mining.precision import Precision
+from farm.mining.search import DEFAULT_LIMIT, check_limit
+from farm.rules.arrays import RuleArrays
+from farm.rules.ruleset import Rules
+from farm.rules.settings import Settings
+
+Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # antecedents, consequents, their joint sums
+
+
+def association_rules(
+    itemsets: Itemsets,
+    min_confidence: float = 0.8,
+    *,
+    max_consequent: int | None = 1,
+    limit: int = DEFAULT_LIMIT,
+) -> Rules:
+    """Every rule with at least `min_confidence`, unpruned and unranked, shortest first.
+
+    >>> import farm
+    >>> itemsets = farm.frequent_itemsets([["A", "B"], ["A", "B"], ["A"], ["C"]], 0.5)
+    >>> association_rules(itemsets, 0.9).to_frame()[["antecedent", "consequent"]].values.tolist()
+    [['B', 'A']]
+    """
+    if not isinstance(itemsets, Itemsets):
+        raise FarmError("association_rules takes what farm.frequent_itemsets returns.")
+    if itemsets.chosen is not None:
+        raise FarmError("Rules need all the frequent itemsets, not only the closed or maximal.")
+    check_share("min_confidence", min_confidence, zero=True)
+    check_count("max_consequent", max_consequent, optional=True)
+    check_count("limit", limit)
+    settings = Settings(
+        min_support=itemsets.min_support,
+        min_confidence=min_confidence,
+        max_length=itemsets.max_length,
+        max_consequent=max_consequent,
+        t_norm=itemsets.t_norm,
+        crisp=itemsets.crisp,
+        prune=False,
+        limit=limit,
+        n_jobs=itemsets.n_jobs,
+    )
+    arrays = split_itemsets(
+        itemsets.levels, len(itemsets.labels), itemsets.n_rows, itemsets.precision, settings
+    )
+    return Rules(arrays, itemsets.labels, settings, itemsets.vocabulary)
+
+
+def split_itemsets(
+    levels: Sequence[Level], n_items: int, n_rows: int, precision: Precision, settings: Settings
+) -> RuleArrays:
+    """The rules that come of moving items of each itemset to the consequent."""
+    links, starts = subsets.links(levels, n_items), subsets.level_starts(levels)
+    min_confidence = settings.min_confidence or 0
+    needed = [precision.floor(level.sums[0] * min_confidence) for level in levels[:-1]]
+    single_item = np.zeros(n_items, np.int32)
+    for level in levels[:1]:
+        single_item[level.candidates.items] = np.arange(level.size)
+    found: list[Found] = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))]
+    for k, level in enumerate(levels[1:], 1):
+        last = starts[k - 1], needed[k - 1]
+        found.append(_one_consequent(level.candidates, level.sums[0], links[k], last, single_item))
+        if settings.max_consequent != 1:
+            found += _longer_consequents(level.sums[0], links[: k + 1], needed, starts, settings)
+        check_limit(sum(len(part[0]) for part in found), settings.limit, "rules")
+    side_sums = np.concatenate([np.empty(0), *(level.sums[0] for level in levels[:-1])])
+    antecedents, consequents, both = map(np.concatenate, zip(*found, strict=True))
+    sides = subsets.members(levels[:-1])
+    return RuleArrays.snapped(sides, side_sums, antecedents, consequents, both, n_rows, precision)
+
+
+@kernel
+def _one_consequent(
+    itemsets: tuple[np.ndarray, np.ndarray, np.ndarray],
+    sums: np.ndarray,
+    links: np.ndarray,
+    last_level: tuple[int, np.ndarray],
+    single_item: np.ndarray,
+) -> Found:
+    (prefixes, offsets, items), (start, needed) = itemsets, last_level
+    room, depth = links.size + 1, prefixes.shape[1]
+    antecedents, consequents = np.empty(room, np.int32), np.empty(room, np.int32)
+    both = np.empty(room)
+    n = np.uint64(0)
+    for p in range(len(prefixes)):
+        for c in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
+            for position in range(depth + 1):
+                item = prefixes[p, position] if position < depth else items[c]
+                rest = links[c, position]
+                antecedents[n], consequents[n] = start + rest, single_item[np.uint32(item)]
+                both[n] = sums[c]
+                n += np.uint64((rest >= 0) & (sums[c] >= needed[rest]))
+    return antecedents[:n], consequents[:n], both[:n]
+
+
+def _longer_consequents(
+    sums: np.ndarray,
+    links: Sequence[np.ndarray],
+    needed: Sequence[np.ndarray],
+    starts: np.ndarray,
+    settings: Settings,
+) -> Iterator[Found]:
+    """Decide each position's side in turn, from the last. Moving an item never adds confidence.
+
+    `states[m]` has m items moved, in rows of: the itemset, the itemset without the moved items,
+    and the itemset without those that stayed. In the end those are the rule's two sides.
+    """
+    length = len(links)
+    most = min(settings.max_consequent or length, length - 1)
+    states = [np.tile(np.arange(len(sums), dtype=np.int32), (3, 1))]
+    states += [np.empty((3, 0), np.int32) for _ in range(most)]
+    for position in reversed(range(length)):
+        for moved in reversed(range(min(most, length - 1 - position) + 1)):
+            state = states[moved]
+            if moved < most:
+                level = length - moved - 1
+                shorter = links[level][state[1], position]
+                holds = (shorter >= 0) & (sums[state[0]] >= needed[level - 1][shorter])
+                grown = np.stack([state[0], shorter, state[2]])[:, holds]
+                states[moved + 1] = np.concatenate([states[moved + 1], grown], axis=1)
+            state[2] = links[position + moved][state[2], position]
+            states[moved] = state[:, state[2] >= 0]
+        check_limit(sum(state.shape[1] for state in states[2:]), settings.limit, "rules")
+    for moved in range(2, most + 1):
+        itemset, antecedent, consequent = states[moved]
+        first_antecedent, first_consequent = int(starts[length - moved - 1]), int(starts[moved - 1])
+        yield antecedent + first_antecedent, consequent + first_consequent, sums[itemset]
+
+
+def conclude(
+    levels: Sequence[Level],
+    consequents: tuple[int, ...],
+    consequent_sums: np.ndarray,
+    floors: np.ndarray,
+    n_rows: int,
+    precision: Precision,
+    settings: Settings,
+) -> RuleArrays:
+    """The rules of a search that summed each antecedent with each of `consequents`."""
+    sums = np.concatenate([np.empty((1 + len(floors), 0)), *(lv.sums for lv in levels)], axis=1)
+    needed = precision.floor(sums[0] * (settings.min_confidence or 0))
+    which, antecedents = np.nonzero((sums[1:] >= needed) & (sums[1:] >= floors[:, np.newaxis]))
+    check_limit(len(which), settings.limit, "rules")
+    members = subsets.members(levels)
+    sides = np.concatenate([members, np.full((len(floors), members.shape[1]), -1, np.int32)])
+    sides[len(members) :, 0] = consequents
+    return RuleArrays.snapped(
+        sides,
+        np.concatenate([sums[0], consequent_sums]),
+        antecedents.astype(np.int32),
+        (len(members) + which).astype(np.int32),
+        sums[1 + which, antecedents],
+        n_rows,
+        precision,
+    )

@@ -1,0 +1,102 @@
+"""`mine`: from a raw table to ranked rules, in one call."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import fields, replace
+from typing import Any, Literal
+
+from farm.data.names import as_table
+from farm.errors import FarmError, check_choice, check_count
+from farm.fuzzy.vocabulary import Vocabulary
+from farm.notices import notice
+from farm.rules.advice import why_nothing
+from farm.rules.discovery import Discovery
+from farm.rules.ruleset import Rules
+from farm.rules.settings import Settings
+from farm.rules.source import Source
+from farm.rules.stability import stability
+from farm.writing import FilePath
+
+
+def mine(
+    table: Any,
+    target: Hashable | None = None,
+    *,
+    min_support: float | None = None,
+    min_confidence: float | None = None,
+    max_length: int | Literal["auto"] | None = "auto",
+    t_norm: str = "product",
+    n_terms: int = 3,
+    crisp: bool = False,
+    prune: bool = True,
+    ignore: Iterable[Hashable] = (),
+    categorical: Iterable[Hashable] = (),
+    vocabulary: Vocabulary | FilePath | None = None,
+    bootstrap: int = 0,
+    seed: int = 0,
+    n_jobs: int = -1,
+    **constraints: Any,
+) -> Rules:
+    """Find the rules of a table, or of baskets (a list of lists, or a sparse matrix), best first.
+
+    With a `target`, rules conclude that column. With no thresholds, FARM chooses a support and
+    keeps the best rules; `max_length="auto"` is 3, or 2 where a table is too wide for that.
+    `bootstrap` is a number of resamples, which adds each rule's `stability`.
+
+    The further keywords are `antecedent`, `consequent`, `require_antecedent`,
+    `require_consequent`, `min_antecedent`, `max_antecedent`, `min_consequent`, `max_consequent`,
+    `alpha`, `sort`, `top` and `limit`. docs/mining.md explains them all.
+    """
+    for name in constraints:
+        check_choice("A keyword of mine", name, [field.name for field in fields(Settings)])
+    check_count("bootstrap", bootstrap, least=0)
+    check_count("seed", seed, least=0)
+    settings = Settings(
+        target=target,
+        min_support=min_support,
+        min_confidence=min_confidence,
+        max_length=max_length,
+        t_norm=t_norm,
+        crisp=crisp,
+        prune=prune,
+        n_jobs=n_jobs,
+        **constraints,
+    )
+    settings.longest()
+    given = None if vocabulary is None else Vocabulary.of(vocabulary)
+    if isinstance(table, list) or hasattr(table, "tocsr"):
+        if given or ignore or categorical:
+            raise FarmError("Baskets have no columns, so no vocabulary, ignore or categorical.")
+        source = Source.of_items(table, n_jobs)
+        settings = replace(settings, crisp=source.rows.crisp)
+    else:
+        table = as_table(table)
+        fitted = Vocabulary.fit(
+            table,
+            n_terms=n_terms,
+            target=target,
+            ignore=ignore,
+            categorical=categorical,
+            given=given,
+            n_jobs=n_jobs,
+        )
+        if target is not None:
+            settings = replace(settings, target=fitted[target].name)
+        source = Source.of_table(table, fitted, crisp=crisp, target=settings.target, n_jobs=n_jobs)
+    rules = Discovery(source, settings).run()
+    _tell_of_gaps(rules, source, settings)
+    if bootstrap:
+        returns = stability(rules, table, given, settings, bootstrap, seed)
+        rules = replace(rules, extras={**rules.extras, "stability": returns})
+    return replace(rules, input_path=getattr(table, "attrs", {}).get("source"))
+
+
+def _tell_of_gaps(rules: Rules, source: Source, settings: Settings) -> None:
+    if source.vocabulary and settings.target is not None:
+        known = source.item_sums[source.vocabulary.items_of(settings.target)].sum()
+        if (unknown := round(rules.n_rows - known)) > 1e-5 * rules.n_rows:
+            notice(
+                f"{unknown:,} rows have no {settings.target!r}. They count as rows of no class, "
+                "which lowers confidence."
+            )
+    if not len(rules):
+        notice(why_nothing(source, settings))

@@ -1,0 +1,71 @@
+"""Find the rules that say nothing beyond a simpler one."""
+
+import numpy as np
+
+from farm.compiling import inlined, kernel
+from farm.rules.arrays import RuleArrays, item_codes
+from farm.threads import even_slices, run_all
+
+TASK_RULES = 1 << 14
+
+
+def improving(rules: RuleArrays, n_jobs: int) -> np.ndarray:
+    """Whether each rule is more confident than every rule with part of its antecedent.
+
+    The empty antecedent counts too, so a rule must beat the base rate of its consequent.
+    """
+    counts, keys = rules.counts, rules.keys()
+    confidence = counts.both / np.maximum(counts.antecedent, 1e-300)
+    to_beat = rules.precision.least_ratio(counts.both, counts.antecedent)
+    keep = counts.consequent / counts.rows < to_beat
+    table = _hash_table(keys, confidence)
+    codes = item_codes(rules.sides, 1)
+
+    def check(some: slice) -> None:
+        own = keys[some], rules.antecedents[some], to_beat[some]
+        _drop_beaten(keep[some], own, codes, rules.side_lengths, table)
+
+    run_all(check, even_slices(len(rules), TASK_RULES), n_jobs)
+    return np.asarray(keep)
+
+
+@inlined
+def _slot(keys: np.ndarray, key: np.uint64) -> np.uint64:
+    mask = np.uint64(len(keys) - 1)
+    slot = key & mask
+    while keys[slot] != 0 and keys[slot] != key:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@kernel
+def _hash_table(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    size = 2
+    while size < 2 * len(keys):
+        size *= 2
+    table_keys, table_values = np.zeros(size, np.uint64), np.zeros(size)
+    for i in range(len(keys)):
+        slot = _slot(table_keys, keys[i])
+        table_keys[slot], table_values[slot] = keys[i], values[i]
+    return table_keys, table_values
+
+
+@kernel
+def _drop_beaten(
+    keep: np.ndarray,
+    rules: tuple[np.ndarray, np.ndarray, np.ndarray],
+    codes: np.ndarray,
+    lengths: np.ndarray,
+    table: tuple[np.ndarray, np.ndarray],
+) -> None:
+    (keys, antecedents, to_beat), (table_keys, confidences) = rules, table
+    for rule in range(len(keep)):
+        side = antecedents[rule]
+        # Dropping one item settles most rules, so those subsets are tried before all of them.
+        for step in range(1 - lengths[side], (1 << lengths[side]) - 1):
+            if not keep[rule]:
+                break
+            dropped, key = step if step > 0 else 1 << -step, keys[rule]
+            for position in range(lengths[side]):
+                key -= codes[side, position] * np.uint64(dropped >> position & 1)
+            keep[rule] = confidences[_slot(table_keys, key)] < to_beat[rule]

@@ -1,0 +1,125 @@
+"""`Rules`: what a search found, and all that a user does with it."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farm.errors import FarmError, check_choice
+from farm.fuzzy.vocabulary import Vocabulary
+from farm.mining.text import encode, join_texts, text_column
+from farm.rules import applying, exports, rule_file
+from farm.rules.arrays import RuleArrays
+from farm.rules.measures import BASIC, MEASURES, compute
+from farm.rules.pruning import improving
+from farm.rules.ranking import best_first
+from farm.rules.settings import Settings
+from farm.rules.summary import summary
+from farm.writing import FilePath
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rules:
+    """Rules in order, with the settings and the vocabulary that made them.
+
+    Index them as an array: `rules[:10]`, or `rules[rules.measure("lift") > 2]`.
+    """
+
+    arrays: RuleArrays
+    labels: Sequence[Hashable]  # of the items
+    settings: Settings
+    vocabulary: Vocabulary | None = None
+    extras: Mapping[str, np.ndarray] = field(default_factory=dict)  # p_adjusted, stability
+    measures: tuple[str, ...] = BASIC  # those that `to_frame` gives unasked
+    search: Mapping[str, Any] = field(default_factory=dict)  # found, pruned, min_support
+    input_path: str | None = None  # never written over
+
+    def __len__(self) -> int:
+        return len(self.arrays)
+
+    def __getitem__(self, which: Any) -> "Rules":
+        chosen = np.atleast_1d(np.arange(len(self))[which])
+        extras = {name: values[chosen] for name, values in self.extras.items()}
+        return replace(self, arrays=self.arrays.take(chosen).compacted(), extras=extras)
+
+    @property
+    def n_rows(self) -> int:
+        return self.arrays.n_rows
+
+    def measure(self, name: str) -> np.ndarray:
+        check_choice("The measure", name, [*MEASURES, *self.extras])
+        return self.extras[name] if name in self.extras else compute(name, self.arrays.counts)
+
+    def to_frame(self, measures: Sequence[str] | None = None) -> pd.DataFrame:
+        """One row a rule: `antecedent`, `consequent`, and measures by name, or "all"."""
+        if measures is None or measures == "all":
+            names = self.measures if measures is None else MEASURES
+            measures = list(dict.fromkeys([*BASIC, *self.extras, *names]))
+        arrays, n_jobs = self.arrays, self.settings.n_jobs
+        sides = join_texts(encode([str(label) for label in self.labels]), arrays.sides)
+        columns = {
+            "antecedent": text_column(sides, arrays.antecedents[:, np.newaxis], n_jobs),
+            "consequent": text_column(sides, arrays.consequents[:, np.newaxis], n_jobs),
+        }
+        for name in [measures] if isinstance(measures, str) else measures:
+            columns[name] = self.extras[name].copy() if name in self.extras else self.measure(name)
+        return pd.DataFrame(columns, copy=False)
+
+    def sort(self, by: str = "score") -> "Rules":
+        """Best first: the highest of a measure, or the lowest `p_adjusted`."""
+        merit = -self.measure(by) if by == "p_adjusted" else self.measure(by)
+        return self[best_first(self.arrays, merit)]
+
+    def prune(self) -> "Rules":
+        """Without the rules that are no more confident than a simpler one of this set."""
+        kept = self[improving(self.arrays, self.settings.n_jobs)]
+        pruned = self.search.get("pruned", 0) + len(self) - len(kept)
+        search = {"found": len(self), **self.search, "pruned": pruned}
+        return replace(kept, settings=replace(self.settings, prune=True), search=search)
+
+    def firing(self, table: Any) -> np.ndarray:
+        """The degree to which each row fires each rule's antecedent, shaped (row, rule)."""
+        return applying.firing(self, table)
+
+    def score(self, table: Any) -> "Rules":
+        """The same rules and terms, in the same order, measured on another table."""
+        arrays, p_adjusted = applying.recounted(self, table)
+        return replace(
+            self,
+            arrays=arrays,
+            extras={"p_adjusted": p_adjusted},
+            search={"scored": True},
+            input_path=getattr(table, "attrs", {}).get("source"),
+        )
+
+    def to_mlxtend(self) -> pd.DataFrame:
+        """The frame that mlxtend's `association_rules` gives."""
+        return exports.to_mlxtend(self)
+
+    def save(self, path: FilePath) -> None:
+        """Write .csv, .tsv, .xlsx, .parquet, .md, .tex, .pmml, or .json, which `load` reads."""
+        exports.save(self, path)
+
+    @classmethod
+    def load(cls, path: FilePath) -> "Rules":
+        if not str(path).lower().endswith(".json"):
+            raise FarmError(f"Rules load only from the .json that `save` writes, not from {path}.")
+        return cls(**rule_file.load(path))
+
+    def summary(self) -> str:
+        """In plain words: what was found, with which settings, and whether it beats chance."""
+        return summary(self)
+
+    def _preview(self) -> pd.DataFrame:
+        return self[:10].to_frame(["support", "confidence", "lift", *self.extras])
+
+    def __repr__(self) -> str:
+        table = self._preview().to_string(float_format="{:.3g}".format) if len(self) else ""
+        return f"{self.summary()}\n{table}".rstrip()
+
+    def _repr_html_(self) -> str:
+        table = self._preview().to_html(float_format="{:.3g}".format)
+        return f"<p>{escape(self.summary())}</p>{table}"
