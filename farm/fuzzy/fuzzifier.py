@@ -8,7 +8,6 @@ import pandas as pd
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from farm.errors import FarmError
 from farm.fuzzy.estimators import TableEstimator
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.writing import FilePath
@@ -42,9 +41,7 @@ class Fuzzifier(TransformerMixin, TableEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> "Fuzzifier":
-        table = self._training_table(X)
-        if len(table) == 1 and self.vocabulary is None:
-            raise FarmError("Terms cannot be fitted to 1 sample.")
+        table = self._training_table(X) if y is None else self._predictors(X, y)
         self.vocabulary_ = Vocabulary.fit(
             table,
             n_terms=self.n_terms,
