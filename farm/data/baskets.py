@@ -17,7 +17,7 @@ def read_baskets(path: FilePath, *, encoding: str | None = None) -> list[list[st
     with reading(path):
         file = Input(path, encoding)
         with file.text() as text:
-            start = text.lines(1 << 18)
+            start = text.lines(1 << 18).decode()
         if "\0" in start:
             raise FarmError("it is not text. Baskets are read from a file with one on each line.")
         delimiter = max(",;\t", key=start.count)

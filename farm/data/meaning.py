@@ -6,8 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from farm.data import cells, limits
 from farm.data.numerals import Numeral, marks_shown, numeral
@@ -33,19 +33,21 @@ class Tally:
         self._rarities: set[object] = set()
 
     def add(self, column: pa.DictionaryArray) -> None:
-        codes = column.indices.to_numpy()
-        counts = np.bincount(codes, minlength=len(column.dictionary)).tolist()
-        first = np.empty(len(counts), dtype=np.int64)
+        codes, labels = column.indices.to_numpy(), column.dictionary
+        counts = np.bincount(codes, minlength=len(labels))
+        first = np.empty(len(labels), dtype=np.int64)
         first[codes[::-1]] = np.arange(self.rows + len(codes), self.rows, -1)
         self.rows += len(codes)
+        lengths = pc.binary_length(labels).to_numpy()
+        if lengths.max(initial=0) > limits.MAX_CELL:
+            raise FarmError(f"column {self.name!r} has {limits.LONG_CELL}.")
+        self.size += int(lengths @ counts)
+        if len(self.counts) - len(self.numerals) >= KEPT:
+            return  # identifiers or free text, of which more would tell nothing new
         for raw, count, row in zip(
-            column.dictionary.to_pylist(), counts, first.tolist(), strict=True
+            labels.to_pylist(), counts.tolist(), first.tolist(), strict=True
         ):
-            if len(raw) > limits.MAX_CELL:
-                raise FarmError(f"column {self.name!r} has {limits.LONG_CELL}.")
-            self.size += len(raw) * count
-            if len(self.counts) - len(self.numerals) < KEPT or raw in self.counts:
-                self._count(cells.tidy(raw), count, row)
+            self._count(cells.tidy(raw), count, row)
 
     def _count(self, label: str, count: int, row: int) -> None:
         if label not in self.counts:
@@ -75,11 +77,22 @@ class Meaning:
     units: Collection[str] = ("",)
     renamed: dict[str, str] = field(default_factory=dict)
 
-    def apply(self, column: pa.DictionaryArray) -> np.ndarray | pd.api.extensions.ExtensionArray:
-        labels = pa.array(map(self._label, column.dictionary.to_pylist()), pa.large_string())
+    def apply(self, column: pa.DictionaryArray) -> np.ndarray | pa.Array:
+        """The column as float64, or as text with nulls."""
+        labels = column.dictionary
+        if self.decimal or len(labels) < 500:
+            labels = self._labels(labels)
+        else:  # most of these are right as they are, and Python need not see them
+            odd = pc.match_substring_regex(labels, "[^ -~]|^ | $|  ")
+            listed = pa.array([*self.missing, *map(str.casefold, self.renamed)])
+            odd = pc.or_(odd, pc.is_in(pc.ascii_lower(labels), listed))
+            labels = pc.replace_with_mask(labels, odd, self._labels(labels.filter(odd)))
         if self.numeric:
             return labels.cast(pa.float64()).take(column.indices).to_numpy(zero_copy_only=False)
-        return pd.array(labels.take(column.indices), dtype="str")
+        return labels.cast(pa.large_string()).take(column.indices)
+
+    def _labels(self, labels: pa.Array) -> pa.Array:
+        return pa.array(map(self._label, labels.to_pylist()), pa.string())
 
     def _label(self, raw: str) -> str | None:
         label = cells.tidy(raw)

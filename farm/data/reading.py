@@ -1,6 +1,6 @@
 """The one reader: a file of any format becomes a typed table, whole or piece by piece."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from os import PathLike
 from pathlib import Path
@@ -20,6 +20,8 @@ from farm.data.values import is_whole
 from farm.errors import FarmError, check_count, suggestion
 from farm.notices import notice, progress
 from farm.writing import FilePath
+
+Values = np.ndarray | pa.Array  # numbers, or text with nulls
 
 
 def read_table(
@@ -106,21 +108,20 @@ class TableFile:
         self._survey.blocks.clear()
         columns = {}
         for name, at in zip(self.names, self._survey.places, strict=True):
-            values = self._values(at, _joined(parts.pop(at)))
+            values = _joined([self._values(at, part) for part in parts.pop(at)])
             columns[name] = _narrowed(values) if isinstance(values, np.ndarray) else values
             progress("Reading columns", len(columns), len(self.names))
-        # A wide table is gathered into one array, or taking some of its rows would be slow.
-        table = pd.DataFrame(columns, copy=len(columns) > 200)
+        table = _frame(columns)
         table.attrs = self.attrs
         return table
 
     def pieces(self, rows_per_piece: int) -> Iterator[pd.DataFrame]:
         """Consecutive pieces, indexed as in the whole table. Whole numbers may be float64."""
-        held: list[list[Column]] = []
+        held: list[list[Values]] = []
         start = count = 0
         with reading(self._path):
             for block in self._source.blocks():
-                columns = block.columns
+                columns = [self._values(at, block.columns[at]) for at in self._survey.places]
                 while count + len(columns[0]) >= rows_per_piece:
                     wanted = rows_per_piece - count
                     yield self._piece([*held, [column[:wanted] for column in columns]], start)
@@ -134,17 +135,14 @@ class TableFile:
             if held:
                 yield self._piece(held, start)
 
-    def _piece(self, blocks: list[list[Column]], start: int) -> pd.DataFrame:
-        columns = {
-            name: self._values(at, _joined([block[at] for block in blocks]))
-            for name, at in zip(self.names, self._survey.places, strict=True)
-        }
-        piece = pd.DataFrame(columns, copy=False)
+    def _piece(self, blocks: list[list[Values]], start: int) -> pd.DataFrame:
+        columns = map(_joined, zip(*blocks, strict=True))
+        piece = _frame(dict(zip(self.names, columns, strict=True)))
         piece.index += start
         piece.attrs = deepcopy(self.attrs)
         return piece
 
-    def _values(self, at: int, column: Column) -> Any:
+    def _values(self, at: int, column: Column) -> Values:
         values = (
             column if isinstance(column, np.ndarray) else self._survey.meanings[at].apply(column)
         )
@@ -153,10 +151,18 @@ class TableFile:
         return values
 
 
-def _joined(parts: Any) -> Column:
-    if isinstance(parts[0], np.ndarray):
-        return np.concatenate(parts)
-    return pa.concat_arrays(parts) if parts[1:] else parts[0]
+def _joined(parts: Sequence[Values]) -> Any:
+    if not isinstance(parts[0], np.ndarray):
+        return pd.array(pa.chunked_array(parts), dtype="str")
+    # Arrow's pool holds the memory of the blocks that were let go, and NumPy's does not.
+    memory = pa.allocate_buffer(8 * sum(map(len, parts)))
+    kind = np.int64 if all(part.dtype.kind == "i" for part in parts) else np.float64
+    return np.concatenate(parts, out=np.frombuffer(memory, kind))
+
+
+def _frame(columns: dict[str, Any]) -> pd.DataFrame:
+    """A wide table is gathered into one array, or taking some of its rows would be slow."""
+    return pd.DataFrame(columns, copy=len(columns) > 200)
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:

@@ -10,14 +10,14 @@ from farm.data import limits
 from farm.data.formats import layout
 from farm.data.formats.layout import Layout, Row
 from farm.data.formats.opening import Input, Text
-from farm.data.formats.parsing import Dialect, Typing, parse_irregular, parse_regular
+from farm.data.formats.parsing import Dialect, Typing
+from farm.data.formats.runs import read_blocks
 from farm.data.formats.source import Block, Options, Source
 from farm.data.numerals import marks_shown, numeral
 from farm.errors import FarmError
 
 DELIMITERS = "\t;|,"  # where two fit, the earlier wins: 1,5;2,5 has decimal commas
-BLOCK = 8 << 20  # characters
-HEAD = 1 << 20
+HEAD = 1 << 18  # characters that the delimiter is sniffed from
 
 
 def open_delimited(file: Input, options: Options) -> Source:
@@ -47,7 +47,7 @@ def first_rows(file: Input, dialect: Dialect, skip: int) -> tuple[list[int], lis
             ends.append(line)
             rows.append(row)
             size += len(row)
-            if len(rows) >= layout.HEAD_ROWS or (size > layout.HEAD_CELLS and len(rows) > 7):
+            if len(rows) >= layout.HEAD_ROWS or (size > layout.HEAD_CELLS and len(rows) > 4):
                 break
     return ends, rows
 
@@ -68,14 +68,7 @@ def body_source(
 
     def blocks() -> Iterator[Block]:
         with file.text() as text:
-            line = 1 + sum(1 for _ in islice(text, skip))
-            for chunk, last in _chunks(text, dialect.quote, max(BLOCK, 4000 * width)):
-                if last:
-                    chunk = _without_footer(chunk, dialect, width, found.notices)
-                if chunk.strip():
-                    columns = parse_regular(chunk, dialect, typing)
-                    yield Block(columns or parse_irregular(chunk, line, dialect, typing), text.done)
-                line += chunk.count("\n")
+            yield from read_blocks(text, skip, dialect, typing, found.notices)
 
     return Source(
         found.names,
@@ -102,7 +95,7 @@ def _first_lines(text: Text) -> list[str]:
     lines, size = [], 0
     for line in islice(text, 60):
         lines.append(line)
-        if (size := size + len(line)) > HEAD:
+        if (size := size + len(line)) > HEAD and len(lines) > 2:
             break
     return lines
 
@@ -142,49 +135,3 @@ def _check_one_column(lines: list[str]) -> None:
                 f"it has one column, yet every line has {mark!r}. Remove any quotes around whole "
                 "lines, or name the delimiter with --delimiter."
             )
-
-
-def _chunks(text: Text, quote: str, size: int) -> Iterator[tuple[str, bool]]:
-    """Runs of whole rows, and whether each is the last, which is long enough to hold a footer."""
-    held = _whole_rows(text, quote, size)
-    while len(following := _whole_rows(text, quote, size)) >= size:
-        yield held, False
-        held = following
-    yield held + following, True
-
-
-def _whole_rows(text: Text, quote: str, size: int) -> str:
-    parts = [text.lines(size)]
-    inside, spare = quote in parts[0] and parts[0].count(quote) % 2, limits.MAX_CELL
-    while inside and spare > 0 and (line := text.line()):  # a cell of several lines
-        parts.append(line)
-        inside, spare = not line.count(quote) % 2, spare - len(line)
-    return "".join(parts)
-
-
-def _without_footer(chunk: str, dialect: Dialect, width: int, notices: list[str]) -> str:
-    """Drop totals and notes, and a last row that was cut off."""
-    lines = chunk.rstrip("\n\x1a").rsplit("\n", layout.FOOTER_ROWS + 1)
-    rows: list[Row] = []
-    cut = False
-    for line in reversed(lines[-layout.FOOTER_ROWS - 1 :]):
-        unclosed = line.count(dialect.quote) % 2
-        # Only a file's very end can stop inside quotes; elsewhere a cell has several lines.
-        if unclosed and (rows or not chunk.count(dialect.quote) % 2):
-            break
-        row = next(dialect.records([line + dialect.quote * unclosed]))[1]
-        if not rows and not chunk.endswith("\n") and layout.filled(row):
-            lone = len(row) == 1 and (" " in row[0] or row[0].startswith(("#", "`")))
-            opened = unclosed and f"{dialect.delimiter}{dialect.quote}" in line
-            cut = (len(row) < width and not lone) or bool(opened and len(row) == width)
-        rows.insert(0, row)
-    if cut:
-        notices.append(
-            f"The file is cut off in mid-row: its last line has {len(rows.pop()):,} of {width:,} "
-            "fields, and is left out. Rows may be missing below it."
-        )
-        lines.pop()
-    if count := layout.count_footer(rows, width):
-        notices.append(layout.skipped("below", rows[-count:]))
-        del lines[-count:]
-    return "\n".join([*lines, ""])

@@ -15,6 +15,7 @@ from farm.errors import FarmError
 
 Row = Sequence[str]
 HEAD_ROWS, HEAD_CELLS = 200, 100_000  # the most that is looked at to find the layout
+VOTERS = 500  # columns that are asked whether the first row is a header
 FOOTER_ROWS = 12
 ROW_NAMES = "row names"
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|median|sd|summe|gesamt):?", re.I)
@@ -48,7 +49,7 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
     if len(first) == width - 1 and any(columns[-1]) and _names_rows(columns[0]):
         first = ["", *first]
 
-    if not (_is_header(first, columns) if options.header is None else options.header):
+    if not (_is_header(first[:VOTERS], columns) if options.header is None else options.header):
         if options.header is None:
             notices.append(f"The file has no header, so its columns are col1 to col{width}.")
         spare = set(range(width - _blank_at_end([first, *body], width), width))
@@ -93,7 +94,7 @@ def count_footer(rows: Sequence[Row], width: int) -> int:
         if not texts:
             continue
         # A category that happens to be "mean" has company in the rows above.
-        above = {cell.strip() for row in rows[:at] for cell in row}
+        above = {cell.strip() for row in rows[:at] for cell in row[:VOTERS]}
         total = _TOTAL.fullmatch(texts[0]) and texts[0] not in above
         if total and width > 1 and all(map(_is_quantity, texts[1:])):
             count = len(rows) - at

@@ -1,9 +1,11 @@
 """A path or standard input as bytes or text, unpacked on the way."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,7 +70,8 @@ class Input:
     @contextmanager
     def text(self) -> Iterator["Text"]:
         with self._packed() as packed:
-            yield Text(packed, self.size, self.encoding)
+            as_it_is = self.encoding == "utf_8" and not re.search(b"\r[^\n]", self.head)
+            yield Text(packed, self.size, None if as_it_is else self.encoding)
 
     @cached_property
     def encoding(self) -> str:
@@ -92,29 +95,33 @@ class Input:
 
 
 class Text:
-    """Lines that all end in a plain line feed, with no byte-order mark."""
+    """Lines with no byte-order mark: one by one as text, or in runs as UTF-8 for Arrow."""
 
-    def __init__(self, packed: IO[bytes], size: int, encoding: str) -> None:
+    def __init__(self, packed: IO[bytes], size: int, encoding: str | None) -> None:
+        """With no encoding, the bytes are UTF-8 already, and are passed on as they are."""
         self._packed, self._size, self._started = packed, size, False
-        self._stream = io.TextIOWrapper(_unpacked(packed, size), encoding)
+        unpacked = _unpacked(packed, size)
+        self._stream: IO[Any] = io.TextIOWrapper(unpacked, encoding) if encoding else unpacked
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.line, "")
+        return map(decoded, iter(self.lines, b""))
 
     @property
     def done(self) -> float:
         return self._packed.tell() / self._size
 
-    def line(self) -> str:
-        return self.lines(0)
-
-    def lines(self, about: int) -> str:
-        """That many characters, and the rest of the line in which they end."""
+    def lines(self, about: int = 0) -> bytes:
+        """That much, and the rest of the line in which it ends."""
         start, end = self._stream.read(about), self._stream.readline(limits.MAX_LINE + 1)
         if len(end) > limits.MAX_LINE:
             raise FarmError(f"a line has over {limits.MAX_LINE:,} characters, which is the limit.")
+        run = start + end if isinstance(end, bytes) else (start + end).encode()
         started, self._started = self._started, True
-        return start + end if started else (start + end).removeprefix("\ufeff")
+        return run if started else run.removeprefix(codecs.BOM_UTF8)
+
+
+def decoded(run: bytes) -> str:
+    return run.decode().replace("\r\n", "\n").replace("\r", "\n")
 
 
 class _Unpacking(io.RawIOBase):

@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import filterfalse
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ import pyarrow.csv
 
 from farm.data import cells, limits
 from farm.data.formats.layout import Row, filled
+from farm.data.formats.opening import decoded
 from farm.data.formats.source import Column
 from farm.errors import FarmError
 
@@ -75,23 +76,24 @@ class Typing:
         self.width, self.decimal = width, decimal
         self.text: set[int] = set()
         self.missing = cells.MISSING | {str(text).casefold() for text in missing}
+        self._missing = pa.array(self.missing)
+        # Arrow builds a table of these for each column, so it is told only of those in use.
+        self.missing_met = {"", "NA", "?"}
         mark = f"[{decimal}]" if decimal else "(?!)"
         # Leading zeros and more digits than a float holds are those of a code, and must stay.
         self._plain = re.compile(
             rf"(?!0\d|\d{{16,}}$)[-+]?(?:\d+(?:{mark}\d*)?|{mark}\d+)(?:e[-+]?\d+)?", re.I | re.A
         ).fullmatch
 
-    @cached_property
-    def null_spellings(self) -> list[str]:
-        cased = {form for text in self.missing for form in (text, text.upper(), text.title())}
-        return [pad + text for text in sorted(cased | {"NaN"}) for pad in ("", " ")]
-
     def learn(self, rows: Sequence[Row]) -> None:
         """Mark the columns that these first rows show to be text."""
         for at, column in enumerate(zip(*rows, strict=False)):
-            odd = (cell.strip() for cell in column if not self._plain(cell))
-            if any(not self._plain(cell) and cell.casefold() not in self.missing for cell in odd):
-                self.text.add(at)
+            for cell in filterfalse(self._plain, column):
+                if cell.strip().casefold() in self.missing:
+                    self.missing_met.add(cell)
+                elif not self._plain(cell.strip()):
+                    self.text.add(at)
+                    break
 
     def columns(self, rows: Sequence[Row]) -> list[Column]:
         transposed = zip(*rows, strict=True) if rows else [()] * self.width
@@ -106,8 +108,11 @@ class Typing:
         return texts.dictionary_encode()
 
     def _numbers(self, texts: pa.Array) -> np.ndarray:
-        texts = pc.utf8_lower(pc.utf8_trim_whitespace(texts))
-        texts = pc.if_else(pc.is_in(texts, pa.array(self.missing)), None, texts)
+        trimmed = pc.utf8_trim_whitespace(texts)
+        absent = pc.is_in(pc.utf8_lower(trimmed), self._missing)
+        if absent.true_count:
+            self.missing_met.update(texts.filter(absent).unique().to_pylist())
+        texts = pc.if_else(absent, None, trimmed)
         if self.decimal != ".":
             texts = pc.replace_substring(texts, ".", "point")  # which no number has
         if self.decimal == ",":
@@ -115,52 +120,56 @@ class Typing:
         return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def parse_regular(text: str, dialect: Dialect, typing: Typing) -> list[Column] | None:
+def parse_regular(run: bytes, dialect: Dialect, typing: Typing) -> list[Column] | None:
     """The columns, if every line is a full row whose cells have the expected types."""
-    quoted = dialect.quote in text
+    quote, delimiter = dialect.quote.encode(), dialect.delimiter.encode()
+    quoted = quote in run
     if (
-        (dialect.comment and dialect.comment in text)
-        or (dialect.delimiter == " " and ("  " in text or " \n" in text or "\n " in text))
-        or (
-            quoted
-            and (text.count(dialect.quote) % 2 or f"{dialect.delimiter} {dialect.quote}" in text)
-        )
+        (dialect.comment and re.search(rb"(?:^|\n)[ \t]*" + dialect.comment.encode(), run))
+        or (delimiter == b" " and any(gap in run for gap in (b"  ", b" \n", b" \r", b"\n ")))
+        or (quoted and (count_bytes(run, quote) % 2 or delimiter + b" " + quote in run))
     ):
         return None
-    types = {str(at): LABELS if at in typing.text else pa.float64() for at in range(typing.width)}
+    number = pa.float64()
+    types = {str(at): LABELS if at in typing.text else number for at in range(typing.width)}
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(text.encode()),
+            pa.py_buffer(run),
             pyarrow.csv.ReadOptions(
-                column_names=list(types), block_size=max(1 << 20, 4000 * typing.width)
+                column_names=list(types), block_size=len(run) + 1, use_threads=False
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.delimiter,
-                quote_char=dialect.quote,
+                quote_char=quoted and dialect.quote,
                 escape_char=dialect.escape or False,
+                ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=types,
-                null_values=typing.null_spellings,
+                null_values=[pad + text for text in list(typing.missing_met) for pad in ("", " ")],
                 decimal_point=typing.decimal or "\x01",
-                check_utf8=False,
             ),
         )
     except pa.ArrowInvalid:
         return None
-    if quoted and len(table) != text.count("\n") + (not text.endswith("\n")):
+    if quoted and len(table) != count_bytes(run, b"\n"):
         return None
     columns = [
-        column.combine_chunks() if at in typing.text else column.to_numpy()
-        for at, column in enumerate(table.columns)
+        column.to_numpy() if kind is number else column.combine_chunks()
+        for column, kind in zip(table.columns, types.values(), strict=True)
     ]
     return None if _may_have_blank_row(columns) else columns
 
 
-def parse_irregular(text: str, first_line: int, dialect: Dialect, typing: Typing) -> list[Column]:
+def count_bytes(run: bytes, byte: bytes) -> int:
+    """Several times quicker than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(run, np.uint8) == ord(byte))) if byte in run else 0
+
+
+def parse_irregular(run: bytes, first_line: int, dialect: Dialect, typing: Typing) -> list[Column]:
     """The columns, without blank rows, comments and trailing delimiters."""
     rows, width = [], typing.width
-    for line, row in dialect.records(io.StringIO(text), first_line):
+    for line, row in dialect.records(io.StringIO(decoded(run)), first_line):
         if len(row) == width and (row[0].strip() or filled(row)):
             rows.append(row)
         elif not filled(row) or (len(row) < width and row[0].startswith("#")):
