@@ -40,6 +40,6 @@ def declarations(name: str) -> dict[str, Any]:
 
 def load_dataset(name: str) -> pd.DataFrame:
     """A bundled table, with its target, positive class and marked columns in `attrs`."""
-    table = pd.read_csv(dataset_path(str(name)), float_precision="round_trip")  # known to be clean
+    table = pd.read_csv(dataset_path(str(name)))  # known to be clean
     table.attrs = declarations(str(name))
     return table

@@ -45,8 +45,10 @@ def looks_issued(values: np.ndarray) -> bool:
     if len(distinct) == len(values) and distinct[-1] - distinct[0] < 2 * len(values):
         return True
     unevenness = np.abs(np.diff(np.log(np.diff(distinct)))).mean()
-    # Rows that mostly, but not always, ascend are half the evidence.
-    margin = 2 if 0.75 < np.mean(values[1:] > values[:-1]) < 0.98 else 4.5
+    margin = 4.5  # three standard errors
+    if 0.75 < np.mean(values[1:] > values[:-1]) < 0.98:
+        # Rows in order of arrival, and patients who come back, are evidence too.
+        margin = 0.5 if len(distinct) < 0.98 * len(values) else 2
     return bool(distinct[0] >= 1000 and unevenness > 1.39 + margin / np.sqrt(len(distinct)))
 
 

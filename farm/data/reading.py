@@ -22,6 +22,7 @@ from farm.notices import notice, progress
 from farm.writing import FilePath
 
 Values = np.ndarray | pa.Array  # numbers, or text with nulls
+CHANGED = "it changed while it was being read."
 
 
 def read_table(
@@ -121,6 +122,8 @@ class TableFile:
         start = count = 0
         with reading(self._path):
             for block in self._source.blocks():
+                if self._source.text != self._survey.meanings.keys():
+                    raise FarmError(CHANGED)
                 columns = [self._values(at, block.columns[at]) for at in self._survey.places]
                 while count + len(columns[0]) >= rows_per_piece:
                     wanted = rows_per_piece - count
@@ -131,7 +134,7 @@ class TableFile:
                     held.append(columns)
                     count += len(columns[0])
             if start + count != self.rows:
-                raise FarmError("it changed while it was being read.")
+                raise FarmError(CHANGED)
             if held:
                 yield self._piece(held, start)
 

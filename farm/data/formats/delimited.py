@@ -113,18 +113,24 @@ def _sniff(lines: list[str], delimiter: str | None) -> Dialect:
 
 
 def _sniff_delimiter(rows: list[str]) -> str:
+    if (
+        rows
+        and not set(rows[0]) & set(DELIMITERS)
+        and not numeral(rows[0])
+        and all(" " not in row and numeral(row) for row in rows[1:])
+    ):
+        return "\t"  # one column, perhaps with decimal commas
     sniffer = csv.Sniffer()
     sniffer.preferred = list(DELIMITERS)
     # The middle rows are clear of titles and totals, should the whole confuse it.
-    middle = rows[len(rows) // 2 :][: max(2, len(rows) // 4)]
-    for sample, marks in ((rows, DELIMITERS), (middle, DELIMITERS), (middle, " ")):
+    middle = "\n".join(rows[len(rows) // 2 :][: max(2, len(rows) // 4)])
+    attempts = [("\n".join(rows), DELIMITERS), (middle, DELIMITERS)]
+    # Spaces also lie between words, so they count only as a last resort, and beside numbers.
+    if any(map(numeral, middle.split())) and not set(rows[0]) & set(DELIMITERS):
+        attempts.append((middle, " "))
+    for sample, marks in attempts:
         with suppress(csv.Error):
-            if (found := sniffer.sniff("\n".join(sample), marks).delimiter) != " " or not any(
-                mark in rows[0] for mark in DELIMITERS
-            ):
-                # A column of decimal commas is one column, if its heading is one word.
-                lone = found not in "".join(rows[:1]) and all(map(numeral, rows[1:]))
-                return "\t" if lone and found == "," else found
+            return sniffer.sniff(sample, marks).delimiter
     return max(DELIMITERS[::-1], key="".join(rows).count)
 
 

@@ -34,6 +34,8 @@ def reading(path: FilePath) -> Iterator[None]:
     except FarmError as error:
         raise FarmError(f"{lead}: {error}") from None
     except UnicodeError as error:
+        if getattr(error, "reason", "") == "unexpected end of data":
+            raise FarmError(f"{lead}: it is cut off in mid-row. Delete its last line.") from error
         raise FarmError(
             f"{lead}: it is not all {getattr(error, 'encoding', 'Unicode')} text. "
             "Name its encoding with --encoding, such as cp1252."

@@ -75,8 +75,7 @@ def _without_footer(run: bytes, dialect: Dialect, width: int, notices: list[str]
     rows: list[layout.Row] = []
     cut = False
     for raw in reversed(lines[-layout.FOOTER_ROWS :]):
-        # A file may be cut inside a character.
-        line = decoded(raw if ended or rows else raw.decode(errors="ignore").encode()).rstrip("\n")
+        line = decoded(raw + b"\n" * bool(ended or rows)).rstrip("\n")
         unclosed = line.count(quote) % 2
         # Only a file's very end can stop inside quotes; elsewhere a cell has several lines.
         in_cell = unclosed and (rows or ended or count_bytes(run, quote.encode()) % 2 == 0)
