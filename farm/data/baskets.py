@@ -1,5 +1,7 @@
 """Baskets: one a line."""
 
+from collections.abc import Iterable
+
 from farm.data.formats.opening import Input, reading
 from farm.data.formats.parsing import Dialect
 from farm.errors import FarmError
@@ -24,6 +26,7 @@ def read_baskets(path: FilePath, *, encoding: str | None = None) -> list[list[st
         items: dict[str, str] = {}  # one object for each item keeps memory small
         baskets: list[list[str]] = []
         with file.text() as text:
+            rows: Iterable[Iterable[str]]
             if delimiter in start:
                 rows = (map(str.strip, row) for _, row in Dialect(delimiter).records(text))
             else:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from farm.errors import FarmError, check_count, suggestion
 from farm.notices import notice, progress
 from farm.writing import FilePath
 
-Values = np.ndarray | pa.Array  # numbers, or text with nulls
+Values: TypeAlias = np.ndarray | pa.Array  # numbers, or text with nulls
 CHANGED = "it changed while it was being read."
 
 

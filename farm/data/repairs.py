@@ -21,7 +21,7 @@ def restore_ranges(name: str, labels: Collection[str]) -> dict[str, str]:
     others = [label for label in labels if label not in damaged and cells.quantity(label) is None]
     if len(others) > len(ranges) or len(damaged) > 40:
         return {}
-    known = [found for label in ranges if (found := cells.bounds(label))]
+    known = [ends for label in ranges if (ends := cells.bounds(label))]
     known += [found[0] for found in damaged.values() if len(found) == 1]
     restored = {}
     for label, found in damaged.items():

@@ -94,7 +94,7 @@ def _declared(column: pd.Series) -> Verdict:
         return BY_COUNT[len(labels)]
     if any(cells.midpoint(label) is not None for label in labels):
         return _judge(column)
-    return _judge_words(labels, np.count_nonzero(codes >= 0))
+    return _judge_words(labels, int((codes >= 0).sum()))
 
 
 def _target(column: pd.Series, nominal: bool) -> Verdict:

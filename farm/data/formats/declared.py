@@ -30,7 +30,7 @@ ORANGE_CLASS = {"c", "class"}
 
 def open_arff(file: Input, options: Options) -> Source | None:
     """None if the file is not ARFF or KEEL."""
-    names, kinds, outputs, skip = [], [], [], 0
+    names, kinds, outputs, skip = list[str](), [], [], 0
     with file.text() as text:
         for line in map(str.strip, text):
             skip += 1

@@ -186,7 +186,7 @@ def parse_irregular(run: bytes, first_line: int, dialect: Dialect, typing: Typin
 
 
 def _may_have_blank_row(columns: list[Column]) -> bool:
-    blank = np.True_
+    blank = np.ones(len(columns[0]), dtype=bool)
     for column in columns:
         if isinstance(column, np.ndarray):
             blank = blank & np.isnan(column)

@@ -3,14 +3,14 @@
 import codecs
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from farm.errors import FarmError, check_choice, check_count
 
-Column = np.ndarray | pa.DictionaryArray  # numbers, or text as the file has it
+Column: TypeAlias = np.ndarray | pa.DictionaryArray  # numbers, or text as the file has it
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
