@@ -28,12 +28,21 @@ MONTHS = {
     name: month for month, names in enumerate(_MONTH_NAMES.split(","), 1) for name in names.split()
 }
 
+UNIT = r"%|[$€£]|[mc]m|[km]?g|ml|years?|yrs?|months?|weeks?|days?"
 _GROUPED = r"[1-9]\d{0,2}(?:,\d{3}){1,9}"
 _UNSIGNED = rf"(?:{_GROUPED}|\d{{1,30}}(?:[.,]\d{{1,30}})?|\.\d{{1,30}})"
-_BOUND = rf"(-?{_UNSIGNED}) ?%?"
+_BOUND = rf"(-?{_UNSIGNED}) ?(?:{UNIT})?"
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?)", re.I | re.A)
 _CLOSED = re.compile(rf"{_BOUND} ?(?:[-\N{{EN DASH}}\N{{EM DASH}}]|to) ?{_BOUND}", re.I | re.A)
-_OPEN = re.compile(rf"([<>]=?|[≤≥]) ?{_BOUND}|{_BOUND} ?\+", re.A)
+_OPEN = re.compile(
+    rf"([<>]=?|[≤≥]|under|below|less than|over|above|more than) ?{_BOUND}"
+    rf"|{_BOUND} ?(?:\+ ?(?:{UNIT})?|(?:and|or) (?:over|above|older|more|under|below|less))",
+    re.I | re.A,
+)
+_BEYOND = {
+    **dict.fromkeys(["<", "under", "below", "less than"], -1),
+    **dict.fromkeys([">", "over", "above", "more than"], 1),
+}
 _MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
 _DAY = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|(?:19|20)\d\d-[01]\d"
@@ -55,9 +64,8 @@ def tidy(text: str) -> str:
 
 def are_strays(distinct_numbers: int, share_of_words: float) -> bool:
     """Whether the words in a column of numbers are slips, rather than categories among others."""
-    return share_of_words < (
-        0.5 if distinct_numbers > FEW_VALUES else 0.02 * (distinct_numbers > 4)
-    )
+    tolerated = {FEW_VALUES: 0.5, 10: 0.25, 4: 0.02}  # above so many distinct numbers
+    return any(distinct_numbers > few and share_of_words < most for few, most in tolerated.items())
 
 
 def missing_spellings(texts: Collection[str]) -> frozenset[str]:
@@ -95,7 +103,7 @@ def midpoint(text: str) -> float | None:
     if opened := _OPEN.fullmatch(text):
         bound = _plain(opened[2] or opened[3])
         half_digit = 0.5 * 10.0 ** -len(bound.partition(".")[2])
-        return float(bound) + {"<": -half_digit, ">": half_digit}.get(opened[1], 0)
+        return float(bound) + half_digit * _BEYOND.get((opened[1] or "").lower(), 0)
     return None
 
 

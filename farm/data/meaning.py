@@ -117,30 +117,26 @@ def settle(
     units = _units(tally)
     numerals = {label: spelt for label, spelt in tally.numerals.items() if spelt.unit in units}
     words = [label for label in labels if label not in numerals and cells.number(label) is None]
-    in_words = sum(tally.counts[word] for word in words)
-    in_numbers = sum(tally.counts[label] for label in numerals) + tally.beyond
-    if (words and in_words >= in_numbers) or any(map(_CODE.fullmatch, numerals)):
-        return Meaning(missing, renamed=_one_spelling(tally, words, notices))
-
-    mark = decimal or _decimal_mark(tally, numerals, likely, usual)
-    blanks = [word for word in words if word.casefold() in cells.NO_NUMBER]
-    distinct = len({label_of(spelt.plain(mark)) for spelt in numerals.values()})
-    if not words or (distinct > 2 and words == blanks):
-        if blanks:
-            notices.append(f"Read as missing in {tally.name!r}: {tally.cite(blanks)}.")
-        return Meaning(missing | {word.casefold() for word in blanks}, True, mark, units)
+    known = sum(tally.counts[label] for label in labels) + tally.beyond
     strays = [word for word in words if cells.quantity(word) is None]
-    in_strays = sum(tally.counts[word] for word in strays)
-    if (
-        distinct > 1
-        and 0 < in_strays < tally.rows / 20
-        and not cells.are_strays(distinct, in_strays / (in_words + in_numbers))
-    ):
+    share = sum(tally.counts[word] for word in strays) / max(1, known)
+    distinct = len({label_of(spelt.plain(".")) for spelt in numerals.values()})
+    categories = strays and not cells.are_strays(distinct, share)
+    if categories and distinct > 1 and share < 0.1:
         notices.append(
             f"{tally.name!r} is read as categories, because beside its numbers it has "
             f"{tally.cite(strays)}."
         )
-    return Meaning(missing, False, mark, units, _one_spelling(tally, words, notices))
+    if categories or any(map(_CODE.fullmatch, numerals)):
+        return Meaning(missing, renamed=_one_spelling(tally, words, notices))
+
+    mark = decimal or _decimal_mark(tally, numerals, likely, usual)
+    blanks = [word for word in words if word.casefold() in cells.NO_NUMBER]
+    if words and not (distinct > 2 and words == blanks):
+        return Meaning(missing, False, mark, units, _one_spelling(tally, words, notices))
+    if blanks:
+        notices.append(f"Read as missing in {tally.name!r}: {tally.cite(blanks)}.")
+    return Meaning(missing | {word.casefold() for word in blanks}, True, mark, units)
 
 
 def _units(tally: Tally) -> set[str]:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_UNIT = r"%|[$€£]|[mc]m|[km]?g|ml|years?|yrs?|months?|weeks?|days?"
+from farm.data.cells import UNIT
+
 _DRESSED = re.compile(
-    rf"([-+]?)([$€£]?) ?([\d.,][\d.,' ]{{0,60}}?(?:e[-+]?\d{{1,3}})?) ?({_UNIT})?", re.I | re.A
+    rf"([-+]?)([$€£]?) ?([\d.,][\d.,' ]{{0,60}}?(?:e[-+]?\d{{1,3}})?) ?({UNIT})?", re.I | re.A
 )
 _STYLES = {
     mark: re.compile(

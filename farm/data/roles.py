@@ -164,6 +164,12 @@ def _judge_quantities(
     known, words = np.isfinite(values), np.array([value is None for value in parsed])
     distinct = len(np.unique(values[known]))
     ranged = any(cells.midpoint(label) is not None for label in labels)
+    if (
+        ranged
+        and len(labels) > FEW_VALUES
+        and 2 * sum(map(bool, map(cells.bounds, labels))) > counts.sum()
+    ):
+        return None  # 104-2291 and its like name the rows
     if words.any():
         # Stray words leave a quantity what it is, and `as_numbers` says where they are.
         if not cells.are_strays(distinct, counts[words].sum() / counts.sum()):

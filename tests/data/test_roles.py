@@ -32,6 +32,8 @@ def role(values, name="x", **options):
         (pd.Categorical(["0-2", "3-5", "6+"]), "range"),
         (["1", "2.5", "?", 4], "numeric"),
         (["<5", "5-9", "10", "unknown"], "range"),
+        (["Under 40", "40-49 years", "50+ years", "60 and over"], "range"),
+        ([f"{n}-{2000 + n}" for n in range(N)], "an identifier"),
         (["None", "1-3", "4-9", "10+"], "categorical"),
         (["1", "2", "3", "anaplastic"], "categorical"),
         ([*range(N), "lost"], "numeric"),

@@ -4,22 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from farm.data import cells, limits
-from farm.data.formats.source import Options
+from farm.data.formats.headers import heads_quantities, is_header, is_quantity, is_units, names_rows
+from farm.data.formats.source import Options, Row
 from farm.data.names import numbered_names
-from farm.data.numerals import numeral
 from farm.data.values import listing
 from farm.errors import FarmError
 
-Row = Sequence[str]
 HEAD_ROWS, HEAD_CELLS = 200, 100_000  # the most that is looked at to find the layout
 VOTERS = 500  # columns that are asked whether the first row is a header
 FOOTER_ROWS = 12
 ROW_NAMES = "row names"
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|median|sd|summe|gesamt):?", re.I)
-_UNIT = re.compile(r"|-+|[(\[].*[)\]]")
 
 
 @dataclass
@@ -46,18 +43,19 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
     width = _usual_length(body or [first])
     columns = list(zip(*(row for row in body if len(row) == width), strict=True))
     # R's write.table leaves the row names without a heading.
-    if len(first) == width - 1 and any(columns[-1]) and _names_rows(columns[0]):
+    if len(first) == width - 1 and any(columns[-1]) and names_rows(columns[0]):
         first = ["", *first]
+        notices.append("The header is one name short, so the first column is taken for row names.")
 
-    if not (_is_header(first[:VOTERS], columns) if options.header is None else options.header):
+    if not (is_header(first[:VOTERS], columns) if options.header is None else options.header):
         if options.header is None:
             notices.append(f"The file has no header, so its columns are col1 to col{width}.")
         spare = set(range(width - _blank_at_end([first, *body], width), width))
         return Layout(numbered_names(width), places[0], spare, notices)
 
     start = places[0] + 1
-    if len(body) > 2 and _is_units(body[0], columns):
-        notices.append(skipped("in", [body[0]], "as a row of units"))
+    if len(body) > 2 and is_units(body[0], [column[1:] for column in columns]):
+        notices.append(skipped("in", [body[0]], "as units or a second header"))
         start = places[1] + 1
     named = max(at for at, name in enumerate(first) if name) + 1 if any(first) else 0
     given = first[:named] + [""] * (min(width, len(first)) - named)
@@ -65,7 +63,7 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
         titles and len(above) == len(first) and filled(above) > 1
     ):  # a heading that spans two rows is in the upper one
         given = [name or upper for name, upper in zip(given, above, strict=False)]
-    if not given[0] and columns and _names_rows(columns[0]):
+    if not given[0] and columns and names_rows(columns[0]):
         given[0] = ROW_NAMES
     spare = {at for at, name in enumerate(given) if not name}
     return Layout(unique_names(given, notices), start, spare, notices)
@@ -96,10 +94,10 @@ def count_footer(rows: Sequence[Row], width: int) -> int:
         # A category that happens to be "mean" has company in the rows above.
         above = {cell.strip() for row in rows[:at] for cell in row[:VOTERS]}
         total = _TOTAL.fullmatch(texts[0]) and texts[0] not in above
-        if total and width > 1 and all(map(_is_quantity, texts[1:])):
+        if total and width > 1 and all(map(is_quantity, texts[1:])):
             count = len(rows) - at
             continue
-        lone = width > 1 and len(texts) == 1 and not _is_quantity(texts[0])
+        lone = width > 1 and len(texts) == 1 and not is_quantity(texts[0])
         fence = texts[0].startswith(("#", "```")) and len(rows[at]) < width
         note = lone and (len(rows[at]) == 1 or texts[0].count(" ") > 1) and texts[0] not in above
         if not (fence or note):
@@ -124,9 +122,14 @@ def _usual_length(rows: Sequence[Row]) -> int:
 
 
 def _count_titles(rows: Sequence[Row]) -> int:
-    """Titles, comments and group headings fill at most half of the table's width."""
+    """Titles, comments and group headings fill less of the table's width than its header."""
     counts = sorted(map(filled, rows))
     full, width = counts[len(counts) * 3 // 4], _usual_length(rows)
+
+    fullest = next(at for at, row in enumerate(rows) if filled(row) >= full)
+    below = (row[:VOTERS] for row in rows[fullest + 1 : fullest + 21] if len(row) == width)
+    if fullest and heads_quantities(rows[fullest], list(zip(*below, strict=True))):
+        return fullest
 
     def is_title(row: Row) -> bool:
         if row[0].startswith("#") and len(row) != width:
@@ -137,7 +140,7 @@ def _count_titles(rows: Sequence[Row]) -> int:
     at = next((at for at, row in enumerate(rows) if not is_title(row)), 0)
     row = rows[at]
     # Above a header anything is a title. Above data, a full-width row may be data with gaps.
-    if not any(map(_is_quantity, row)) and not _recurs(row, rows[at + 1 :]):
+    if not any(map(is_quantity, row)) and not _recurs(row, rows[at + 1 :]):
         return at
     return next((above for above in range(at) if len(rows[above]) >= width), at)
 
@@ -150,85 +153,6 @@ def _recurs(row: Row, below: Sequence[Row]) -> bool:
     )
 
 
-def _is_header(first: Row, columns: Sequence[Row]) -> bool:
-    """Compare each cell of the first row with the column below it."""
-    if not columns:
-        return not any(map(_is_quantity, first))
-    words = numbers = familiar = novel = 0
-    for cell, column in zip(first, columns, strict=False):
-        if _is_missing(cell):
-            continue
-        if _holds_quantities(column):
-            numbers += _is_quantity(cell)
-            words += not _is_quantity(cell)
-        elif cell in column:
-            familiar += 1
-        elif not (_is_quantity(cell) and all(map(_is_missing, column))):
-            novel += 1
-    if words and words + novel >= numbers + familiar:
-        return True
-    if familiar:
-        return not (words or numbers) and novel > familiar
-    if not numbers or _counts_up(first, columns):
-        return True
-    if words:
-        raise FarmError(
-            f"its first row ({listing(first, len(first))}) could be names or data. "
-            "Say which with --header or --no-header."
-        )
-    return False
-
-
-def _counts_up(first: Row, columns: Sequence[Row]) -> bool:
-    """Whether numbers head the columns, as 1, 2, 3 or years do, and not as values would."""
-    headings = [(cells.number(cell), column) for cell, column in zip(first, columns, strict=False)]
-    values = [value for value, _ in headings if value is not None]
-    if len(values) < 3 or any(left >= right for left, right in pairwise(values)):
-        return False
-    strange = 0
-    for value, column in headings:
-        below = [each for each in map(cells.number, column) if each is not None]
-        if value is not None:
-            spread = max(below) - min(below) if below else 0
-            strange += not below or not min(below) - spread <= value <= max(below) + spread
-    if values == list(range(len(values))) or values == list(range(1, len(values) + 1)):
-        fractions = any("." in cell for column in columns for cell in column)
-        return len(values) > 4 or fractions or (strange > 0 and len(columns[0]) > 4)
-    return len(columns[0]) > 4 and 2 * strange > len(values)
-
-
-def _is_units(row: Row, columns: Sequence[Row]) -> bool:
-    if len(row) != len(columns) or len(row) < 2 or any(map(_is_quantity, row)):
-        return False
-    units = [
-        cell for cell, column in zip(row, columns, strict=True) if _holds_quantities(column[1:])
-    ]
-    return any(cell.casefold() not in cells.MISSING for cell in units) and all(
-        _UNIT.fullmatch(cell) or _holds_quantities(column[1:])
-        for cell, column in zip(row, columns, strict=True)
-    )
-
-
-def _names_rows(column: Row) -> bool:
-    measured = any(cells.number(cell) is not None and not cell.isdigit() for cell in column)
-    return all(column) and len(set(column)) == len(column) and not measured
-
-
 def _blank_at_end(rows: Sequence[Row], width: int) -> int:
     used = (at for at in reversed(range(width)) if any(any(row[at : at + 1]) for row in rows))
     return width - 1 - next(used, 0)
-
-
-def _holds_quantities(column: Row) -> bool:
-    known = [cell for cell in column[:20] if not _is_missing(cell)]
-    return 3 * sum(map(_is_quantity, known)) > 2 * len(known)
-
-
-def _is_missing(text: str) -> bool:
-    return text.casefold() in cells.MISSING or text.casefold() in cells.NO_NUMBER
-
-
-def _is_quantity(text: str) -> bool:
-    text = text.strip()
-    spelt = cells.number(text) is not None or cells.midpoint(text) is not None
-    return spelt or cells.is_date(text) or numeral(text) is not None

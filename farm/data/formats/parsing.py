@@ -17,9 +17,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from farm.data import cells, limits
-from farm.data.formats.layout import Row, filled
+from farm.data.formats.layout import filled
 from farm.data.formats.opening import decoded
-from farm.data.formats.source import Column
+from farm.data.formats.source import Column, Row
 from farm.errors import FarmError
 
 LABELS = pa.dictionary(pa.int32(), pa.string())

@@ -11,7 +11,7 @@ from farm.data import limits
 from farm.data.formats import layout
 from farm.data.formats.opening import Text, decoded
 from farm.data.formats.parsing import Dialect, Typing, count_bytes, parse_irregular, parse_regular
-from farm.data.formats.source import Block
+from farm.data.formats.source import Block, Row
 
 RUN = 2 << 20  # bytes
 RUN_PER_COLUMN = 2_000  # so that a wide table still has hundreds of rows in a run
@@ -72,7 +72,7 @@ def _without_footer(run: bytes, dialect: Dialect, width: int, notices: list[str]
     quote = dialect.quote
     lines = run.rstrip(b"\r\n\x1a").rsplit(b"\n", layout.FOOTER_ROWS)
     ended = run.endswith((b"\n", b"\r", b"\x1a"))
-    rows: list[layout.Row] = []
+    rows: list[Row] = []
     cut = False
     for raw in reversed(lines[-layout.FOOTER_ROWS :]):
         line = decoded(raw + b"\n" * bool(ended or rows)).rstrip("\n")

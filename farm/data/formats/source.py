@@ -1,7 +1,7 @@
 """What every format gives to the reader, and what the user can tell it."""
 
 import codecs
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from farm.errors import FarmError, check_choice, check_count
 
+Row: TypeAlias = Sequence[str]
 Column: TypeAlias = np.ndarray | pa.DictionaryArray  # numbers, or text as the file has it
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
