@@ -1,0 +1,1 @@
+"""Genetic programming over the structure and the weights of a neural network."""
