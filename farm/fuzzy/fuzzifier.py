@@ -40,6 +40,11 @@ class Fuzzifier(TransformerMixin, TableEstimator):
         self.vocabulary = vocabulary
         self.n_jobs = n_jobs
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []  # the result is a frame
+        return tags
+
     def fit(self, X: Any, y: Any = None) -> "Fuzzifier":
         table = self._training_table(X) if y is None else self._predictors(X, y)
         self.vocabulary_ = Vocabulary.fit(

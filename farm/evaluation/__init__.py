@@ -1,0 +1,1 @@
+"""Scores on rows that no fitting has seen."""

@@ -1,0 +1,1 @@
+"""Classifiers whose predictions a person can check."""

@@ -1,0 +1,34 @@
+"""Inference by adding: each rule's degree times its weight goes to the score of its class."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farm.errors import check_choice
+from farm.models.logistic import class_scores, softmax
+from farm.models.rule_base import RuleBase, bounded
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AdditiveRules(RuleBase):
+    base: np.ndarray  # each class's score where no rule fires
+
+    def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
+        added = class_scores(self.fired(table)[0], self.concluded, self.weights, len(self.base))
+        return softmax(self.base[:, np.newaxis] + added).T
+
+    def explain(self, table: pd.DataFrame) -> pd.DataFrame:
+        return self._listing(table, "contribution", self.base)
+
+    def to_json(self) -> dict[str, Any]:
+        content = super().to_json()
+        rules = content.pop("rules")
+        return {**content, "base": self.base.tolist(), "rules": rules}
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> "AdditiveRules":
+        check_choice("The model's t_norm", content["t_norm"], ["product"])
+        return cls(*cls._fields(content), bounded(content["base"], len(content["classes"])))  # type: ignore[call-arg]

@@ -1,0 +1,51 @@
+"""A fitted classifier as versioned JSON. Loading one runs nothing that the file names."""
+
+from collections.abc import Iterable, Mapping
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from farm.documents import read_document, write_document
+from farm.errors import FarmError, check_choice
+from farm.writing import FilePath
+
+FORMAT_VERSION = 1
+
+
+class Kind(NamedTuple):
+    """Classes with `from_json`, by name, so that only the one in use is imported."""
+
+    estimator: str
+    predictor: str | None = None  # predicts the same from a frame, without scikit-learn
+
+
+KINDS = {
+    "fuzzy": Kind("rule_classifier:FuzzyRuleClassifier", "additive:AdditiveRules"),
+    "mamdani": Kind("mamdani:MamdaniClassifier", "centroid:MamdaniRules"),
+    "evolved": Kind("evolved_network:EvolvedNetworkClassifier"),
+}
+
+
+def save_model(model: Any, path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
+    names = {kind.estimator.split(":")[1]: name for name, kind in KINDS.items()}
+    name = next((names[c.__name__] for c in type(model).__mro__ if c.__name__ in names), None)
+    if name is None:
+        raise FarmError(f"A {type(model).__name__} cannot be saved; only {', '.join(names)} can.")
+    content = {"model": name, **model.to_json()}
+    write_document(path, "model", FORMAT_VERSION, content, inputs=inputs)
+
+
+def load_model(path: FilePath) -> Any:
+    """The fitted classifier that `save` or `farm train` wrote."""
+    return read_document(path, "model", FORMAT_VERSION, lambda found: _build(found, light=False))
+
+
+def load_predictor(path: FilePath) -> Any:
+    """Something with the model's `classes_` and `predict_proba`, as quickly as can be."""
+    return read_document(path, "model", FORMAT_VERSION, lambda found: _build(found, light=True))
+
+
+def _build(content: Mapping[str, Any], light: bool) -> Any:
+    check_choice("The model", content["model"], KINDS)
+    kind = KINDS[content["model"]]
+    home = (light and kind.predictor) or kind.estimator
+    return resolve_name(f"farm.models.{home}").from_json(content)

@@ -1,0 +1,1 @@
+"""scikit-learn selectors that take a raw table."""
