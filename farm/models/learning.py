@@ -79,15 +79,17 @@ class Learner:
                 fresh[leader] = self._best(leader)
                 merits[leader] = fresh[leader].merit
 
+    def single_gains(self) -> np.ndarray:
+        """What each condition would add as a rule by itself, shaped (class searched, condition)."""
+        tests = (ScoreTest(self.model, concluded) for concluded in self.classes)
+        return np.array([test.gains(self.pool.degrees, self.squares) for test in tests])
+
     def best_single(self, allowed: np.ndarray) -> Choice:
         """The best rule of one of the `allowed` conditions, whether it pays its way or not."""
-        found = []
-        for concluded in self.classes:
-            gains = ScoreTest(self.model, concluded).gains(self.pool.degrees, self.squares)
-            merits = np.where(allowed, gains - self.costs - RULE_COST, -np.inf)
-            best = int(merits.argmax())
-            found.append(Choice((best,), concluded, gains[best], merits[best]))
-        return max(found, key=lambda choice: choice.merit)
+        gains = self.single_gains()
+        merits = np.where(allowed, gains - self.costs - RULE_COST, -np.inf)
+        at = row, best = divmod(int(merits.argmax()), len(allowed))
+        return Choice((best,), self.classes[row], gains[at], merits[at])
 
     def take(self, choice: Choice) -> Choice:
         model = self.model

@@ -1,0 +1,94 @@
+"""Fit selectors and classifiers on a split's training rows, and on nothing else."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from farm.errors import FarmError
+from farm.fuzzy.encoding import NumericEncoder
+from farm.fuzzy.estimators import TableEstimator
+from farm.models.registry import Entry, configured, make
+from farm.notices import muted
+from farm.selection.registry import NO_SELECTOR
+
+
+def named_estimators(
+    given: Any, registry: Mapping[str, Entry], what: str, options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """From a name, an estimator, a list of either, or a dict of them by name. None stays None."""
+    if not isinstance(given, Mapping):
+        listed = list(given) if isinstance(given, list | tuple) else [given]
+        names = [
+            e if isinstance(e, str) else NO_SELECTOR if e is None else type(e).__name__
+            for e in listed
+        ]
+        given = {}
+        for name, entry in zip(names, listed, strict=True):
+            if name in given and not isinstance(entry, str):
+                raise FarmError(f"Two are called {name}; name them in a dict.")
+            given[name] = entry
+    if not given:
+        raise FarmError(f"Name at least one {what}.")
+    estimators = {}
+    for name, entry in given.items():
+        if what == "selector" and (
+            entry is None or (isinstance(entry, str) and entry == NO_SELECTOR)
+        ):
+            entry = None
+        elif isinstance(entry, str):
+            entry = make(entry, registry, f"The {what}", **options)
+        elif not hasattr(entry, "get_support" if what == "selector" else "predict"):
+            raise FarmError(f"{name} is no scikit-learn {what}, nor the name of one.")
+        estimators[str(name)] = entry
+    return estimators
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    with muted(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        yield
+
+
+def fitted(
+    estimator: Any, X: pd.DataFrame, y: pd.Series, categorical: list[str], n_jobs: int
+) -> Any:
+    """A fitted copy. One that cannot take a raw table gets a `NumericEncoder` in front."""
+    model = clone(estimator)
+    if not isinstance(reader := _first_step(model), TableEstimator):
+        model = make_pipeline(reader := NumericEncoder(), model)
+    if "categorical" in (options := reader.get_params(deep=False)):
+        own = options["categorical"]
+        wanted = [*categorical, *([own] if isinstance(own, str) else own)]
+        reader.set_params(categorical=[name for name in wanted if name in X])
+    configured(reader, {"n_jobs": n_jobs})
+    return model.fit(X, y)
+
+
+def _first_step(model: Any) -> Any:
+    """Which sees the table: a pipeline's first step, or that of the model being tuned."""
+    if isinstance(model, Pipeline):
+        return _first_step(model[0])
+    return _first_step(model.estimator) if hasattr(model, "refit") else model
+
+
+def selected_columns(selector: Any) -> list[str]:
+    """A category is kept whole if any of its 0/1 columns is."""
+    if isinstance(selector, TableEstimator):
+        return list(selector.get_feature_names_out())
+    encoder, own = selector
+    return [encoder.columns_[at].name for at in np.unique(encoder.groups_[own.get_support()])]
+
+
+def predicted(model: Any, X: pd.DataFrame, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's class as a code, and probabilities; all or nothing from a model that has none."""
+    codes = pd.Index(classes).get_indexer(model.predict(X))
+    if not hasattr(model, "predict_proba"):
+        return codes, np.eye(len(classes))[codes]
+    return codes, model.predict_proba(X)[:, pd.Index(model.classes_).get_indexer(classes)]

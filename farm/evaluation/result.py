@@ -1,0 +1,192 @@
+"""`Evaluation`: held-out predictions, and all that can be read from them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_curve
+
+from farm.errors import check_choice, check_count
+from farm.evaluation.metrics import METRICS, Predictions, estimate, wilson
+from farm.evaluation.paired import paired_differences
+from farm.evaluation.splits import Split
+from farm.models.task import Task, giveaway_warning
+from farm.tables import save_table
+from farm.writing import FilePath
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """A model is named as its classifier is, or as "selector + classifier".
+
+    Where a method takes a `model`, the default is the first.
+    """
+
+    task: Task
+    splits: list[Split]
+    design: str
+    held_out: dict[str, Predictions]
+    selections: dict[str, list[list[str]]]  # selector -> its columns in each split
+    positive_code: int | None  # None where there are more than two classes and none was named
+    input_path: str | None = None
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.held_out)
+
+    @property
+    def positive(self) -> Any:
+        return (
+            None if self.positive_code is None else self.task.classes.tolist()[self.positive_code]
+        )
+
+    @property
+    def giveaways(self) -> list[str]:
+        return self.task.giveaways
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a model: each metric, and its 95% interval as `<metric>_low` and `_high`."""
+        return self._scores.copy()
+
+    @cached_property
+    def _scores(self) -> pd.DataFrame:
+        rows = []
+        for model, own in self.held_out.items():
+            row: dict[str, Any] = {"model": model}
+            for metric in METRICS:
+                found = estimate(metric, own, self.positive_code)
+                top = 2 if metric == "brier" and self.positive_code is None else 1
+                row[metric] = found.value
+                row[f"{metric}_low"], row[f"{metric}_high"] = found.interval(own.units, top)
+            rows.append(row)
+        return pd.DataFrame(rows)
+
+    def fold_scores(self) -> pd.DataFrame:
+        """One row for each model in each split."""
+        splits = pd.DataFrame(
+            [(s.repeat + 1, s.fold + 1) for s in self.splits], columns=["repeat", "fold"]
+        )
+        frames = [
+            splits.assign(**{metric: self._by_split(model, metric) for metric in METRICS})
+            for model in self.held_out
+        ]
+        return (
+            pd.concat(frames, keys=self.models, names=["model"])
+            .reset_index(0)
+            .reset_index(drop=True)
+        )
+
+    def comparisons(self, metric: str = "accuracy") -> pd.DataFrame:
+        """One row a pair of models: `difference`, its interval, `p` and `p_adjusted`."""
+        check_choice("The metric", metric, METRICS)
+        return paired_differences(
+            {
+                name: estimate(metric, own, self.positive_code)
+                for name, own in self.held_out.items()
+            },
+            {name: self._by_split(name, metric) for name in self.held_out},
+            self._own(None).units,
+            float(np.mean([len(split.test) for split in self.splits])) / len(self.task.codes),
+        )
+
+    def predictions(self, model: str | None = None) -> pd.DataFrame:
+        """A row each time that it was tested, with `p(class)` for each class."""
+        own, classes = self._own(model), self.task.classes
+        numbers = np.array([split[:2] for split in self.splits])[own.splits] + 1
+        columns = {
+            "row": self.task.X.index[np.concatenate([split.test for split in self.splits])],
+            "repeat": numbers[:, 0],
+            "fold": numbers[:, 1],
+            "actual": classes[own.actual],
+            "predicted": classes[own.predicted],
+            **{f"p({label})": own.probabilities[:, at] for at, label in enumerate(classes)},
+        }
+        return pd.DataFrame(columns)
+
+    def confusion(self, model: str | None = None) -> pd.DataFrame:
+        """Counts of actual (rows) by predicted (columns), summed over repeats."""
+        own, classes = self._own(model), self.task.classes
+        counts = np.bincount(own.actual * len(classes) + own.predicted, minlength=len(classes) ** 2)
+        axes = pd.Index(classes, name="actual"), pd.Index(classes, name="predicted")
+        return pd.DataFrame(counts.reshape(len(classes), -1), *axes)
+
+    def roc(self, model: str | None = None, label: Any = None) -> pd.DataFrame:
+        """The curve of all held-out rows for one class, by default the positive."""
+        event, scores = self._event(model, label)
+        names = "false_positive_rate", "true_positive_rate", "threshold"
+        return pd.DataFrame(dict(zip(names, roc_curve(event, scores), strict=True)))
+
+    def calibration(
+        self, model: str | None = None, label: Any = None, *, bins: int = 10
+    ) -> pd.DataFrame:
+        """For equal steps of probability: the mean `predicted`, the rate `observed`, its interval."""
+        check_count("bins", bins)
+        (event, scores), units = self._event(model, label), self._own(model).units
+        places, rows = np.minimum((scores * bins).astype(int), bins - 1), []
+        for inside in (places == place for place in np.unique(places)):
+            rate, size = event[inside].mean(), len(np.unique(units[inside]))
+            rows.append((scores[inside].mean(), rate, *wilson(rate, size), inside.sum()))
+        return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high", "rows"])
+
+    def picks(self) -> pd.DataFrame:
+        """The `share` of splits in which each `selector` kept each `feature`, highest first."""
+        rows = [
+            (selector, feature, count / len(splits))
+            for selector, splits in self.selections.items()
+            for feature, count in Counter(name for kept in splits for name in kept).most_common()
+        ]
+        return pd.DataFrame(rows, columns=["selector", "feature", "share"])
+
+    def save(self, path: FilePath) -> None:
+        """Write `to_frame` as .csv, .tsv, .xlsx, .parquet, .md or .tex."""
+        save_table(self._scores, path, [self.input_path])
+
+    def summary(self) -> str:
+        task = self.task
+        sentences = [
+            f"{task.y.name!r} from {task.X.shape[1]:,} columns in {len(task.X):,} rows, by {self.design}.",
+            f"Scores are means over the {len(task.classes)} classes, each against the rest."
+            if self.positive is None
+            else f"The positive class is {self.positive!r} "
+            f"({np.mean(task.codes == self.positive_code):.1%} of rows).",
+        ]
+        if task.giveaways:
+            sentences.append(giveaway_warning(task.giveaways, task.y.name))
+        return " ".join(sentences)
+
+    def _own(self, model: str | None) -> Predictions:
+        check_choice("The model", model := model or self.models[0], self.held_out)
+        return self.held_out[model]
+
+    def _by_split(self, model: str, metric: str) -> np.ndarray:
+        own = self.held_out[model]
+        parts = np.split(np.arange(len(own.splits)), np.flatnonzero(np.diff(own.splits)) + 1)
+        return np.array([estimate(metric, own.take(p), self.positive_code).value for p in parts])
+
+    def _event(self, model: str | None, label: Any) -> tuple[np.ndarray, np.ndarray]:
+        own, code = self._own(model), self.task.positive(self.positive if label is None else label)
+        return own.actual == code, own.probabilities[:, code]
+
+    def __repr__(self) -> str:
+        table = self._scores[["model", *METRICS]].to_string(
+            index=False, float_format="{:.3f}".format
+        )
+        return f"{self.summary()}\n{table}"
+
+    def _repr_html_(self) -> str:
+        def cell(row: dict[str, Any], metric: str) -> str:
+            if np.isnan(row[metric]):
+                return "undefined"
+            low, high = row[f"{metric}_low"], row[f"{metric}_high"]
+            return f"{row[metric]:.3f}<br><small>{low:.3f} to {high:.3f}</small>"
+
+        rows = [
+            {"model": escape(row["model"]), **{metric: cell(row, metric) for metric in METRICS}}
+            for row in self._scores.to_dict("records")
+        ]
+        table = pd.DataFrame(rows).to_html(index=False, escape=False)
+        return f"<p>{escape(self.summary())} Under each score is its 95% interval.</p>{table}"

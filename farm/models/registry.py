@@ -1,0 +1,48 @@
+"""Classifiers by name. Each is imported only when it is asked for."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from farm.errors import check_choice
+
+
+class Entry(NamedTuple):
+    home: str  # "module:name" of a class or function that makes the estimator
+    options: Mapping[str, Any] = {}
+
+    def make(self) -> Any:
+        return resolve_name(self.home)(**self.options)
+
+
+OWN_CLASSIFIERS = {
+    "fuzzy": Entry("farm:FuzzyRuleClassifier"),
+    "crisp": Entry("farm:FuzzyRuleClassifier", {"crisp": True}),
+    "mamdani": Entry("farm:MamdaniClassifier"),
+    "evolved": Entry("farm:EvolvedNetworkClassifier"),
+    "evolved-plain": Entry("farm:EvolvedNetworkClassifier", {"operators": "plain"}),
+}
+CLASSIFIERS = {
+    **OWN_CLASSIFIERS,
+    "network": Entry("sklearn.neural_network:MLPClassifier"),
+    "svm": Entry("farm.models.svm:CalibratedSVM"),
+    "tree": Entry("sklearn.tree:DecisionTreeClassifier", {"min_samples_leaf": 5}),
+    "logistic": Entry("sklearn.linear_model:LogisticRegression", {"max_iter": 1000}),
+    "majority": Entry("sklearn.dummy:DummyClassifier"),
+}
+USUAL_CLASSIFIERS = ("fuzzy", "logistic", "tree", "majority")
+
+
+def make(name: str, registry: Mapping[str, Entry], what: str, **options: Any) -> Any:
+    """A new estimator, given those of `options` that it takes and its entry does not fix."""
+    check_choice(what, name, registry)
+    entry = registry[name]
+    return configured(entry.make(), {k: v for k, v in options.items() if k not in entry.options})
+
+
+def configured(estimator: Any, options: Mapping[str, Any]) -> Any:
+    """Set the options that the estimator has. None leaves its own default."""
+    known = estimator.get_params(deep=False)
+    return estimator.set_params(
+        **{k: v for k, v in options.items() if k in known and v is not None}
+    )

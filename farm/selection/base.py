@@ -1,0 +1,92 @@
+"""What every selector shares: raw tables in and out, and a ranking with reasons."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from farm.errors import check_count
+from farm.fuzzy.estimators import TableEstimator
+from farm.fuzzy.fitting import find_columns
+from farm.fuzzy.vocabulary import Vocabulary
+from farm.models.estimator import fit_vocabulary, target_name
+from farm.models.learning import serial_algebra
+from farm.notices import notice
+
+
+class Verdict(NamedTuple):
+    feature: str
+    selected: bool
+    score: float
+    reason: str
+
+
+class TableSelector(SelectorMixin, TableEstimator):
+    """A selector supplies `_rank`. Fitted, it has `ranking_` and `selected_`, both best first."""
+
+    n_features: int | None
+    ignore: Sequence[Hashable]
+    categorical: Sequence[Hashable]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _rank(self, table: pd.DataFrame, codes: np.ndarray, terms: Vocabulary) -> list[Verdict]:
+        """A verdict on each column of `terms`, best first."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        check_count("n_features", self.n_features, optional=True)
+        table, codes = self._training_data(X, y)
+        self.target_, terms = target_name(y), fit_vocabulary(self, table)
+        with serial_algebra():
+            verdicts = self._rank(table, codes, terms)
+        verdicts.sort(key=lambda verdict: not verdict.selected)
+        verdicts += [Verdict(name, False, np.nan, why) for name, why in terms.left_out.items()]
+        self.ranking_ = pd.DataFrame(verdicts, pd.RangeIndex(1, len(verdicts) + 1, name="rank"))
+        self.selected_ = [verdict.feature for verdict in verdicts if verdict.selected]
+        if self.n_features and len(self.selected_) < self.n_features:
+            notice(
+                f"Only {len(self.selected_)} features qualify, of the {self.n_features} asked for."
+            )
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        selected = set(self.selected_)
+        return np.array([name in selected for name in self._column_names()])
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns as they are, in the training table's order."""
+        table, mask = self._new_table(X), self._get_support_mask()
+        if not (isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas")):
+            return np.asarray(X, object if isinstance(X, list) and _has_text(table) else None)[
+                :, mask
+            ]
+        names = [name for name, kept in zip(self._column_names(), mask, strict=True) if kept]
+        reduced = table[[column.name for column in find_columns(table, names)]]
+        return reduced.set_axis(names, axis=1)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        if input_features is None and not hasattr(self, "feature_names_in_"):
+            return np.array(self._column_names(), object)[self._get_support_mask()]
+        return np.asarray(super().get_feature_names_out(input_features))
+
+    def _within_limit(self, verdicts: list[Verdict]) -> list[Verdict]:
+        """Only the first `n_features` of the selected stay so."""
+        beyond = [at for at, verdict in enumerate(verdicts) if verdict.selected][self.n_features :]
+        for at in beyond if self.n_features else ():
+            reason = f"says less about the class than the first {self.n_features}"
+            verdicts[at] = verdicts[at]._replace(selected=False, reason=reason)
+        return verdicts
+
+
+def _has_text(table: pd.DataFrame) -> bool:
+    return any(dtype.kind not in "fiub" for dtype in table.dtypes)

@@ -1,0 +1,129 @@
+"""Selection by a genetic search, with a bit for each column."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.neural_network import MLPClassifier
+from sklearn.utils import check_random_state
+
+from farm.errors import FarmError, check_count
+from farm.fuzzy.vocabulary import Vocabulary
+from farm.notices import progress
+from farm.selection.base import TableSelector, Verdict
+from farm.selection.correlation import numeric_blocks
+
+MOST_ROWS, MOST_AT_FIRST = 3_000, 20
+FEATURE_COST = 0.001  # of accuracy
+ELITE, TOURNAMENT = 2, 3
+
+
+class GeneticSelector(TableSelector):
+    """Evolve sets of columns, with accuracy on held-out training rows as their fitness.
+
+    The accuracy is that of `estimator` in three inner folds or, by default, of a ridge classifier
+    with each row left out in turn, which takes a single fit. `n_features` is the most that a set
+    may hold. A `score` is the share of the fittest tenth of all sets tried that hold the column.
+    """
+
+    n_terms = 3  # only the columns' roles are used
+
+    def __init__(
+        self,
+        n_features: int | None = None,
+        *,
+        estimator: Any = None,
+        population: int = 30,
+        generations: int = 20,
+        ignore: Sequence[Hashable] = (),
+        categorical: Sequence[Hashable] = (),
+        random_state: Any = 0,
+        n_jobs: int = -1,
+    ) -> None:
+        self.n_features = n_features
+        self.estimator = estimator
+        self.population = population
+        self.generations = generations
+        self.ignore = ignore
+        self.categorical = categorical
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _rank(self, table: pd.DataFrame, codes: np.ndarray, terms: Vocabulary) -> list[Verdict]:
+        check_count("population", self.population, least=ELITE + 2)
+        check_count("generations", self.generations)
+        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        rows = np.sort(random.permutation(len(table))[:MOST_ROWS])
+        blocks, codes = numeric_blocks(table, terms, rows), codes[rows]
+        tried: dict[tuple[int, ...], float] = {}
+
+        def fitness(bits: np.ndarray) -> float:
+            if (chosen := tuple(np.flatnonzero(bits).tolist())) not in tried:
+                X = np.vstack([blocks[at] for at in chosen], dtype=float).T
+                tried[chosen] = self._accuracy(X, codes) - FEATURE_COST * len(chosen)
+            return tried[chosen]
+
+        self._evolve(fitness, len(blocks), random)
+        fittest = sorted(tried, key=tried.__getitem__, reverse=True)[: max(1, len(tried) // 10)]
+        shares = np.bincount(np.concatenate(fittest), minlength=len(blocks)) / len(fittest)
+        return [
+            Verdict(
+                terms.columns[at],
+                at in fittest[0],
+                shares[at],
+                f"{'in' if at in fittest[0] else 'not in'} the fittest of {len(tried):,} sets, and "
+                f"in {shares[at]:.0%} of the best {len(fittest)}",
+            )
+            for at in np.argsort(-shares, kind="stable").tolist()
+        ]
+
+    def _evolve(
+        self, fitness: Callable[[np.ndarray], float], size: int, random: np.random.Generator
+    ) -> None:
+        """Tournaments, uniform crossover and bit flips; the fittest pass on unchanged."""
+        most = self.n_features or size
+        sets = random.random((self.population, size)) < min(most, MOST_AT_FIRST, size / 2) / size
+        for generation in range(self.generations):
+            for bits in sets:
+                bits[random.permutation(np.flatnonzero(bits))[most:]] = False
+                bits[random.integers(size)] |= not bits.any()
+            sets = sets[np.argsort([-fitness(bits) for bits in sets], kind="stable")]
+            winners = random.integers(len(sets), size=(2, len(sets) - ELITE, TOURNAMENT)).min(
+                axis=2
+            )
+            mothers, fathers = sets[winners]
+            children = np.where(random.random(mothers.shape) < 0.5, mothers, fathers)
+            sets = np.vstack(
+                [sets[:ELITE], children ^ (random.random(children.shape) < 1.5 / size)]
+            )
+            progress("Evolving sets of columns", generation + 1, self.generations)
+
+    def _accuracy(self, X: np.ndarray, codes: np.ndarray) -> float:
+        if self.estimator is None:
+            return left_out_accuracy(X, codes)
+        if np.bincount(codes).max() < 3:
+            raise FarmError("Three inner folds need at least three rows of a class.")
+        folds = StratifiedKFold(3, shuffle=True, random_state=0)
+        return float(
+            cross_val_score(self.estimator, X, codes, cv=folds, error_score="raise").mean()
+        )
+
+
+def left_out_accuracy(X: np.ndarray, codes: np.ndarray) -> float:
+    """Of ridge regression on the classes, with each row left out in turn."""
+    truth = np.eye(codes.max() + 1)[codes]
+    X = X - X.mean(axis=0)
+    spread = X @ np.linalg.inv(X.T @ X + np.eye(X.shape[1]))
+    leverage = (spread * X).sum(axis=1) + 1 / len(X)
+    errors = truth - truth.mean(axis=0) - spread @ (X.T @ truth)
+    errors /= np.maximum(1 - leverage, 1e-9)[:, np.newaxis]
+    tie_break = 0.01 * min(1.0, float((errors**2).mean()))
+    return float(((truth - errors).argmax(axis=1) == codes).mean()) - tie_break
+
+
+def with_network() -> GeneticSelector:
+    """The search with a small neural network's accuracy as fitness."""
+    network = MLPClassifier((5,), solver="lbfgs", alpha=1.0, max_iter=30, random_state=0)
+    return GeneticSelector(estimator=network, population=12, generations=8)

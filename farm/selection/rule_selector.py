@@ -1,0 +1,109 @@
+"""`RuleSelector`: pick columns through the class rules that they take part in."""
+
+from collections.abc import Hashable, Sequence
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from farm.data.names import find_column
+from farm.errors import check_count
+from farm.fuzzy.vocabulary import Vocabulary
+from farm.models.learning import Choice, Learner
+from farm.models.pool import Pool
+from farm.models.rule_classifier import weighted_rules
+from farm.notices import progress
+from farm.selection.base import TableSelector, Verdict
+
+USUAL_FEATURES = 10
+MOST_RULES = 60  # past this, the other columns are ranked all at once
+
+
+class RuleSelector(TableSelector):
+    """Choose class rules in turn, each for what it adds to those before, and keep their columns.
+
+    A copy of a column adds little, so others go first. Without `n_features`, it keeps the columns
+    of the rules that pay their way, up to ten. A `score` is the column's part of the
+    log-likelihood that its rules gained. The rules are `rules_`, and `rules_for` gives a column's.
+    """
+
+    def __init__(
+        self,
+        n_features: int | None = None,
+        *,
+        max_conditions: int = 2,
+        n_terms: int = 3,
+        crisp: bool = False,
+        ignore: Sequence[Hashable] = (),
+        categorical: Sequence[Hashable] = (),
+        n_jobs: int = -1,
+    ) -> None:
+        self.n_features = n_features
+        self.max_conditions = max_conditions
+        self.n_terms = n_terms
+        self.crisp = crisp
+        self.ignore = ignore
+        self.categorical = categorical
+        self.n_jobs = n_jobs
+
+    def rules_for(self, feature: str) -> pd.DataFrame:
+        """The rules behind a pick."""
+        name = find_column(self._column_names(), feature)
+        has_it = [any(c.variable.name == name for c in r.conditions) for r in self.rules_.rules]
+        return self.rules_.to_frame().loc[has_it]
+
+    def _rank(self, table: pd.DataFrame, codes: np.ndarray, terms: Vocabulary) -> list[Verdict]:
+        check_count("max_conditions", self.max_conditions)
+        pool = Pool.of(table, codes, terms, self.crisp, wide=True)
+        weights = np.ones(len(self.classes_))
+        learner = Learner(pool, weights, self.max_conditions, self.n_jobs)
+        scores = self._picked(learner)
+        self.rules_ = weighted_rules(
+            learner, table, codes, weights, self.classes_, self.target_, self.crisp
+        )
+        reasons: dict[str, str] = {}
+        for rule in self.rules_.rules:
+            text = f"IF {rule.antecedent} THEN {self.rules_.consequent(rule)}"
+            reasons = {
+                **{condition.variable.name: text for condition in rule.conditions},
+                **reasons,
+            }
+        verdicts = [
+            Verdict(terms.columns[at], True, score, reasons[terms.columns[at]])
+            for at, score in scores.items()
+        ]
+        return verdicts + self._rest(learner, terms, scores)
+
+    def _picked(self, learner: Learner) -> dict[int, float]:
+        """The score of each column of a rule, in the order in which they came."""
+        groups, scores = learner.pool.groups, dict[int, float]()
+        wanted = min(self.n_features or USUAL_FEATURES, len(np.unique(groups)))
+
+        def credit(choice: Choice) -> None:
+            columns = groups[list(choice.conditions)]
+            for at in columns[np.argsort(-learner.pool.evidence[columns], kind="stable")].tolist():
+                scores[at] = scores.get(at, 0.0) + choice.gain / len(columns)
+            learner.max_conditions = min(self.max_conditions, wanted - len(scores))
+            progress("Picking features", len(scores), wanted)
+
+        learner.max_conditions = min(self.max_conditions, wanted)
+        for choice in islice(learner.choices(), MOST_RULES // 2):
+            credit(choice)
+            if len(scores) == wanted:
+                break
+        while len(scores) < (wanted if self.n_features else 1) and len(learner.chosen) < MOST_RULES:
+            credit(learner.take(learner.best_single(~np.isin(groups, list(scores)))))
+        return scores
+
+    def _rest(self, learner: Learner, terms: Vocabulary, picked: dict[int, float]) -> list[Verdict]:
+        """The other columns, by what their best rule would add next."""
+        gains = np.zeros(len(terms.columns))
+        np.maximum.at(gains, learner.pool.groups, learner.single_gains().max(axis=0))
+        rest = [at for at in np.lexsort((-learner.pool.evidence, -gains)) if at not in picked]
+        room = (self.n_features or 0) - len(picked)
+        return [
+            Verdict(
+                terms.columns[at], rank < room, gains[at], "in no rule; would add this much next"
+            )
+            for rank, at in enumerate(rest)
+        ]
