@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import gzip
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -98,6 +99,11 @@ def test_workbook(tmp_path):
         assert list(farm.read_table(path, sheet=sheet)) == ["code", "means"]
     with pytest.raises(farm.FarmError, match="Did you mean 'Data'"):
         farm.read_table(path, sheet="Date")
+
+
+def test_old_workbook():
+    table = farm.read_table(Path(__file__).with_name("old_excel.xls"))
+    assert table.to_dict("list") == {"size": [1.5, 2, 3.25], "nodes": ["0-2", "3-5", "6-8"]}
 
 
 def test_workbook_in_several_blocks(tmp_path, monkeypatch):

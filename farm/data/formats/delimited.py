@@ -107,6 +107,7 @@ def _sniff(lines: list[str], delimiter: str | None) -> Dialect:
     if delimiter is None:
         bare = re.sub(f"{quote}[^{quote}]*{quote}", "x", sample)
         bare = re.sub(r"""["']""", "", re.sub(" +", " ", bare))
+        limits.check_columns(max(bare.partition("\n")[0].count(mark) for mark in DELIMITERS) + 1)
         rows = [row.strip(" ") for row in bare.split("\n") if row.strip()]
         delimiter = _sniff_delimiter(rows)
     return Dialect(delimiter, quote)

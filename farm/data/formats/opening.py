@@ -59,15 +59,21 @@ class Input:
             with self.path.open("rb") as pipe:
                 self.piped = _drain(pipe)
         self.size = self.path.stat().st_size if self.piped is None else len(self.piped)
-        with self.binary() as stream:
+        with self._packed() as packed:
+            stream = _unpacked(packed)
             self.head = stream.read(HEAD)
+            # Unpacking alone is quick, so a file that swells meets the limit before it is parsed.
+            unpacked = 0
+            while stream is not packed and (more := len(stream.read(8 << 20))):
+                if (unpacked := unpacked + more) < limits.MAX_PACKING / 5 * packed.tell():
+                    break
         if not self.head:
             raise FarmError("it is empty.")
 
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
         with self._packed() as packed:
-            yield _unpacked(packed, self.size)
+            yield _unpacked(packed)
 
     @contextmanager
     def text(self) -> Iterator["Text"]:
@@ -102,7 +108,7 @@ class Text:
     def __init__(self, packed: IO[bytes], size: int, encoding: str | None) -> None:
         """With no encoding, the bytes are UTF-8 already, and are passed on as they are."""
         self._packed, self._size, self._started = packed, size, False
-        unpacked = _unpacked(packed, size)
+        unpacked = _unpacked(packed)
         self._stream: IO[Any] = io.TextIOWrapper(unpacked, encoding) if encoding else unpacked
 
     def __iter__(self) -> Iterator[str]:
@@ -129,23 +135,23 @@ def decoded(run: bytes) -> str:
 class _Unpacking(io.RawIOBase):
     """Refuses a file that swells past the limit, as soon as it does."""
 
-    def __init__(self, stream: Any, size: int) -> None:
-        self._stream, self._size = stream, size
+    def __init__(self, stream: Any, packed: IO[bytes]) -> None:
+        self._stream, self._packed = stream, packed
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        limits.check_packing(self._stream.tell(), self._size)
+        limits.check_packing(self._stream.tell(), self._packed.tell())
         return self._stream.readinto(memoryview(buffer)[: 1 << 20])
 
 
-def _unpacked(packed: IO[bytes], size: int) -> IO[bytes]:
+def _unpacked(packed: IO[bytes]) -> IO[bytes]:
     start = packed.read(8)
     packed.seek(0)
     for signature, module in UNPACKERS.items():
         if start.startswith(signature):
-            return io.BufferedReader(_Unpacking(module.open(packed), size))
+            return io.BufferedReader(_Unpacking(module.open(packed), packed))
     return packed
 
 
