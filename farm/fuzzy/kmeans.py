@@ -82,7 +82,7 @@ def _fill_layer(
         for cut in range(np.uint64(first_cut), np.uint64(min(last_cut, end - 1) + 1)):
             gain = last[cut] + (sums[end] - sums[cut]) ** 2 / (counts[end] - counts[cut])
             if gain > best + margin:
-                best, best_cut, margin = gain, np.int64(cut), gain * TIE
+                best, best_cut, margin = gain, int(np.int64(cut)), gain * TIE
         merit[end], cuts[end] = best, best_cut
         if first_end < end:
             pending.append((first_end, end - 1, first_cut, best_cut))

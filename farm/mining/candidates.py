@@ -36,14 +36,16 @@ class Level(NamedTuple):
     def size(self) -> int:
         return len(self.suffixes)
 
-    def first_children(self, n_parents: int) -> np.ndarray:
-        """Offsets like those of `candidates`, but for every itemset of the last level."""
-        return _first_children(self.parents, self.candidates.offsets, n_parents)
-
     def select(self, keep: np.ndarray) -> "Level":
         *candidates, parents, kept = _select(*self.candidates, self.parents, keep)
         sums = self.sums.take(kept, axis=1) if len(self.sums) else np.empty((0, len(kept)))
         return Level(Candidates(*candidates), parents, self.suffixes.take(kept), sums)
+
+
+def first_children(levels: Sequence[Level]) -> np.ndarray:
+    """The last level's offsets, but for every itemset of the level before, childless or not."""
+    n_parents = levels[-2].size if len(levels) > 1 else 1
+    return _first_children(levels[-1].parents, levels[-1].candidates.offsets, n_parents)
 
 
 def concatenate(parts: Sequence[Level]) -> Level:
@@ -67,8 +69,7 @@ def concatenate(parts: Sequence[Level]) -> Level:
 def join(level: Level, first_children: np.ndarray, groups: np.ndarray, batch: np.ndarray) -> Level:
     """Extend each itemset of a batch by the last item of each later one with the same prefix.
 
-    Of Apriori's subset tests, only the one without the first item is made. With rare items
-    first, the others reject too few candidates to repay their cost.
+    Of Apriori's subset tests, only the one without the first item is made here: it is nearly free.
     """
     *candidates, parents, suffixes = _join(
         *level.candidates, level.suffixes, first_children, groups, *batch
@@ -117,7 +118,7 @@ def _join(
     parents = np.empty(end - start, np.int32)
     new_items, new_suffixes = np.empty(pairs + 1, np.int32), np.empty(pairs + 1, np.int32)
     child_with = np.full(len(groups), -1, np.int32)
-    p = n_prefixes = 0
+    p, n_prefixes = np.searchsorted(offsets, start, side="right") - 1, 0
     n, marked = np.uint64(0), -1
     for i in range(start, end):
         while offsets[p + 1] <= i:

@@ -17,6 +17,7 @@ T_NORMS = {"product": PRODUCT, "min": MIN, "lukasiewicz": LUKASIEWICZ}
 SQUARES = 3  # sums the square of each row's product, which gives an itemset's variance
 BITS = 4
 CHUNK_BYTES = 4 * lanes.LANES
+Address = np.int64
 EVERY_ROW = -1  # stands in `given` for no item
 
 
@@ -45,7 +46,9 @@ def _add_meet(kind: int, total: Any, a: Any, b: Any) -> Any:
 
 
 @inlined
-def _narrow(kind: int, stack: int, live: np.ndarray, depth: int, size: int, column: int) -> int:
+def _narrow(
+    kind: int, stack: Address, live: np.ndarray, depth: int, size: int, column: Address
+) -> Any:
     """Fill the stack's next storey with the t-norm of this one and a column; give its size."""
     source = stack + depth * live.shape[1] * CHUNK_BYTES
     target = source + live.shape[1] * CHUNK_BYTES
@@ -56,12 +59,12 @@ def _narrow(kind: int, stack: int, live: np.ndarray, depth: int, size: int, colu
         lanes.store(target + np.int64(kept) * CHUNK_BYTES, both)
         live[np.uint64(depth + 1), kept] = place
         kept += np.uint64(lanes.any_set(both))
-    return np.int64(kept)
+    return kept
 
 
 @inlined
 def _sum_four(
-    kind: int, stack: int, live: np.ndarray, depth: int, size: int, columns: tuple[int, ...]
+    kind: int, stack: Address, live: np.ndarray, depth: int, size: int, columns: tuple[Address, ...]
 ) -> Any:
     """Sum four extensions in one pass, so that the prefix is loaded once."""
     source = stack + depth * live.shape[1] * CHUNK_BYTES

@@ -12,9 +12,10 @@ from farm.compiling import kernel
 from farm.errors import FarmError
 from farm.mining.layout import lay_out
 from farm.mining.rows import Rows
-from farm.mining.sparse import SparseRows
+from farm.mining.sparse import basket_rows
 
 Labels = Sequence[Hashable]
+RAW_TABLE = "use farm.mine or farm.Fuzzifier on a raw table."
 
 
 def as_rows(data: Any, n_jobs: int) -> tuple[Rows, Labels]:
@@ -24,16 +25,15 @@ def as_rows(data: Any, n_jobs: int) -> tuple[Rows, Labels]:
             raise FarmError(
                 f"Two columns are named {data.columns[data.columns.duplicated()][0]!r}."
             )
-        if data.shape[1] and isinstance(data.dtypes.iloc[0], pd.SparseDtype):
-            if all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in data.dtypes):
-                return _from_sparse(data.sparse.to_coo(), data.columns.tolist(), n_jobs)
+        if data.shape[1] and all(getattr(t, "fill_value", 1) == 0 for t in data.dtypes):
+            return _from_sparse(data.sparse.to_coo(), data.columns.tolist(), n_jobs)
         return _from_dense(_numbers(data), data.columns.tolist(), n_jobs)
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return as_rows(pd.DataFrame(data, columns=_numbered(data.shape[1]), copy=False), n_jobs)
     # A sparse matrix can only exist once scipy.sparse is loaded, and loading it is slow.
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data) and data.ndim == 2:
         return _from_sparse(data, _numbered(data.shape[1]), n_jobs)
-    return _from_baskets(data)
+    return _from_baskets(data, n_jobs)
 
 
 def _numbered(n_items: int) -> list[str]:
@@ -46,9 +46,7 @@ def _numbers(frame: pd.DataFrame) -> np.ndarray:
         return np.asarray(values)
     for label, dtype in frame.dtypes.items():
         if dtype.kind not in "biuf" and frame[label].infer_objects().dtype.kind not in "biuf":
-            raise FarmError(
-                f"Column {label!r} holds no degrees; use farm.mine or farm.Fuzzifier on a raw table."
-            )
+            raise FarmError(f"Column {label!r} holds no degrees; {RAW_TABLE}")
     return np.asarray(frame.to_numpy(np.float32, na_value=np.nan))
 
 
@@ -61,8 +59,7 @@ def _check_size(n_rows: int, n_items: int) -> None:
 
 def _refuse(value: float, label: Hashable, row: int) -> FarmError:
     return FarmError(
-        f"Degrees lie from 0 to 1, but {label!r} is {value:g} in row {row + 1}; "
-        "use farm.mine or farm.Fuzzifier on a raw table."
+        f"Degrees lie from 0 to 1, but {label!r} is {value:g} in row {row + 1}; {RAW_TABLE}"
     )
 
 
@@ -111,10 +108,10 @@ def _from_sparse(matrix: Any, labels: Labels, n_jobs: int) -> tuple[Rows, Labels
         if (matrix.data != 1).any():
             degrees = lambda rows: matrix[rows].toarray().T  # noqa: E731
             return lay_out(degrees, *matrix.shape, crisp=False, n_jobs=n_jobs), labels
-    return SparseRows(matrix.indptr, matrix.indices, len(labels)), labels
+    return basket_rows(matrix.indptr, matrix.indices, len(labels), n_jobs), labels
 
 
-def _from_baskets(baskets: Iterable[Iterable[Hashable]]) -> tuple[Rows, Labels]:
+def _from_baskets(baskets: Iterable[Iterable[Hashable]], n_jobs: int) -> tuple[Rows, Labels]:
     refusal = "Give a frame, a two-dimensional array, a sparse matrix or a list of baskets."
     try:
         listed: list[Any] = list(baskets)
@@ -128,7 +125,7 @@ def _from_baskets(baskets: Iterable[Iterable[Hashable]]) -> tuple[Rows, Labels]:
     order = sorted(range(len(labels)), key=lambda item: str(labels[item]))
     ranks = np.argsort(order).astype(np.int32)
     items = _distinct_items(starts, codes, ranks)
-    return SparseRows(starts, items, len(labels)), labels[order].tolist()
+    return basket_rows(starts, items, len(labels), n_jobs), labels[order].tolist()
 
 
 @kernel

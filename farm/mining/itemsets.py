@@ -11,7 +11,8 @@ import pandas as pd
 from farm.mining import subsets
 from farm.mining.candidates import Level
 from farm.mining.precision import Precision
-from farm.mining.text import encode, text_column
+from farm.mining.text import TASK_ROWS, as_arrow, as_column, encode, join_texts
+from farm.threads import even_slices, in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +50,10 @@ class Itemsets:
         members = self._members()
         lengths = np.repeat(np.arange(len(self.levels)) + 1, [level.size for level in self.levels])
         labels = encode([str(label) for label in self.labels])
+        runs = even_slices(len(members), TASK_ROWS)
+        texts = in_threads(lambda run: join_texts(labels, members[run]), runs, self.n_jobs)
         columns = {
-            "itemset": text_column(labels, members, self.n_jobs),
+            "itemset": as_column(map(as_arrow, texts)),
             "length": self._chosen(lengths),
             "support": self._chosen(self.sums) / self.n_rows,
         }

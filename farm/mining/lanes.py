@@ -56,6 +56,11 @@ def _call(builder: Any, name: str, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
+def _as_integers(builder: Any, name: str, *values: Any) -> Any:
+    integers = (builder.bitcast(value, INTEGERS) for value in values)
+    return builder.bitcast(_call(builder, name, *integers), FLOATS)
+
+
 def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), LANES), picks))
 
@@ -98,12 +103,13 @@ def multiply_add(builder: Any, a: Any, b: Any, total: Any) -> Any:
 
 @_operation(lanes(lanes, lanes))
 def minimum(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+    """Degrees order as their bits do, and integer units are idle while floats are added."""
+    return _as_integers(builder, "llvm.smin.v16i32", a, b)
 
 
 @_operation(lanes(lanes, lanes))
 def maximum(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    return _as_integers(builder, "llvm.smax.v16i32", a, b)
 
 
 @_operation(lanes(lanes, lanes))

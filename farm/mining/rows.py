@@ -26,6 +26,10 @@ class Rows(Protocol):
     def n_items(self) -> int: ...
     @property
     def crisp(self) -> bool: ...
+    @property
+    def is_small(self) -> bool:
+        """Whether making a candidate costs about as much as counting it."""
+        ...
 
     def count(
         self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
@@ -43,6 +47,10 @@ class TiledRows:
     @property
     def n_items(self) -> int:
         return int(self.tiles.shape[1])
+
+    @property
+    def is_small(self) -> bool:
+        return len(self.tiles) == 1
 
     def count(
         self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
@@ -66,6 +74,8 @@ class TiledRows:
 
     def _tasks(self, candidates: Candidates, passes: int) -> list[tuple[slice, slice]]:
         """(prefixes, blocks) pairs. They depend on sizes alone, so sums never depend on threads."""
+        if self.is_small and len(candidates.items) < 4 * MOST_CANDIDATES:
+            return [(slice(0, len(candidates.prefixes)), slice(None))]
         n_blocks, _, chunks, _ = self.tiles.shape
         size = len(candidates.items)
         work = size * passes * chunks * n_blocks

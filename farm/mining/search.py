@@ -5,14 +5,17 @@ from collections.abc import Callable
 import numpy as np
 
 from farm.errors import FarmError
-from farm.mining.candidates import Candidates, Level, batches, concatenate, join
+from farm.mining import subsets
+from farm.mining.candidates import Candidates, Level, batches, concatenate, first_children, join
 from farm.mining.counting import EVERY_ROW, T_NORMS
 from farm.mining.precision import Precision
 from farm.mining.rows import Rows
 from farm.notices import progress
+from farm.threads import in_threads
 
 DEFAULT_LIMIT = 10_000_000
 BATCH_SUMS = 1 << 22  # sums counted at once, which bounds the memory that candidates take
+SMALL_BATCH = 1 << 14
 
 
 class Search:
@@ -77,35 +80,45 @@ class Search:
 
     def _single_items(self) -> Level:
         zeros = np.zeros(len(self.items), np.int32)
-        level = self._frequent(
-            Level(Candidates.of_single(self.items), zeros[:1], zeros, np.empty((0, len(zeros))))
-        )
+        level = Level(Candidates.of_single(self.items), zeros[:1], zeros, np.empty((0, len(zeros))))
+        level = self._frequent(level, self.n_jobs)
         # Rare items first make the fewest candidates, and the prefixes with most zeros.
         order = np.argsort(level.sums[0].astype(np.float32), kind="stable")
         candidates = Candidates.of_single(level.candidates.items[order])
         return level._replace(candidates=candidates, sums=level.sums.take(order, axis=1))
 
     def _next_level(self) -> list[Level]:
-        last = self.levels[-1]
-        first_children = last.first_children(self.levels[-2].size if len(self.levels) > 1 else 1)
+        last, firsts, n_items = self.levels[-1], first_children(self.levels), len(self.groups)
         passes = 1 + len(self.consequents)
-        found = sum(level.size for level in self.levels)
-        parts = []
-        work = batches(last.candidates.offsets, BATCH_SUMS // passes)
-        for done, batch in enumerate(work):
-            progress(f"Searching itemsets of {len(self.levels) + 1}", done, len(work))
-            parts.append(self._frequent(join(last, first_children, self.groups, batch)))
-            found += parts[-1].size
+        # On a small table threads share whole batches. On a large one they share the counting,
+        # which costs so much more than a subset test that every subset is tested first.
+        small = self.rows.is_small
+        links = None if small or len(self.levels) < 3 else subsets.links(self.levels, n_items)[-1]
+
+        def frequent_of(batch: np.ndarray) -> Level:
+            level = join(last, firsts, self.groups, batch)
+            if links is not None:
+                shorter = subsets.level_links(level, self.levels, links, n_items)
+                level = level.select(subsets.all_present(shorter))
+            return self._frequent(level, 1 if small else self.n_jobs)
+
+        work = batches(last.candidates.offsets, SMALL_BATCH if small else BATCH_SUMS // passes)
+        found, parts = sum(level.size for level in self.levels), []
+        for part in in_threads(frequent_of, list(work), self.n_jobs if small else 1):
+            parts.append(part)
+            found += part.size
             check_limit(found * max(1, passes // 4), self.limit, "frequent itemsets")
+            if len(work) > 1:
+                progress(f"Searching itemsets of {len(self.levels) + 1}", len(parts), len(work))
         return parts
 
-    def _frequent(self, level: Level) -> Level:
+    def _frequent(self, level: Level, n_jobs: int) -> Level:
         if self.admit:
             level = level.select(self.admit(level.candidates))
         given = (EVERY_ROW, *self.consequents)
         sums = np.empty((len(given), 0))
         if level.size:
-            sums = self.rows.count(level.candidates, T_NORMS[self.t_norm], given, self.n_jobs)
+            sums = self.rows.count(level.candidates, T_NORMS[self.t_norm], given, n_jobs)
         return level._replace(sums=sums).select(self._is_frequent(sums))
 
 

@@ -8,129 +8,147 @@ from farm.compiling import kernel
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW
 from farm.mining.layout import CHUNK_BITS, MOST_CHUNKS, empty_tiles
-from farm.mining.rows import TiledRows, prefix_runs
-from farm.threads import even_slices, in_threads
+from farm.mining.rows import Rows, TiledRows
+from farm.threads import even_slices, run_all
 
 BITSET_BYTES = 1 << 26  # bitsets beyond this are made a piece at a time, and not kept
-ROW_STEP_COST = 0.5  # of one increment when counting by row, in chunks of bits
+PAIR_TABLE_CELLS = 1 << 20
+TASK_BASKETS = 1 << 20
+
+
+def basket_rows(starts: np.ndarray, items: np.ndarray, n_items: int, n_jobs: int) -> Rows:
+    """Baskets in compressed-row form: as they are, or as bitsets where those are smaller."""
+    sparse = SparseRows(starts, items, n_items)
+    if n_items * sparse.n_rows > 8 * sparse.items.nbytes:
+        return sparse
+    return sparse.bitsets(slice(0, sparse.n_rows), np.arange(n_items, dtype=np.int32), n_jobs)
 
 
 class SparseRows:
-    """Baskets in compressed-row form. Only items still in the search ever become bitsets."""
+    """Only items that are still in the search ever become bitsets."""
 
     crisp = True
+    is_small = False
 
     def __init__(self, starts: np.ndarray, items: np.ndarray, n_items: int) -> None:
         self.starts = starts.astype(np.int64, copy=False)
         self.items = items.astype(np.int32, copy=False)
         self.n_rows, self.n_items = len(starts) - 1, n_items
-        self.frequencies = _frequencies(self.items, n_items)
-        self._places = np.full(n_items, -1, np.int32)  # each item's column in the bitsets
-        self._bitsets: TiledRows | None = None
-        self._occurrences: Any = None
+        self._places = np.full(n_items, -1, np.int32)  # each item's column in the kept bitsets
+        self._kept: TiledRows | None = None
 
     def count(
         self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
     ) -> np.ndarray:
         if given == (EVERY_ROW,) and candidates.length == 1:
-            return self.frequencies[np.newaxis, candidates.items].astype(float)
-        if given == (EVERY_ROW,) and candidates.length == 2 and self._rows_are_quicker(candidates):
+            return _frequencies(self.items, self.n_items)[np.newaxis, candidates.items]
+        by_row_cost = len(self.items) ** 2 / self.n_rows
+        by_bits_cost = len(candidates.items) * self.n_rows / CHUNK_BITS
+        if given == (EVERY_ROW,) and candidates.length == 2 and by_row_cost < 4 * by_bits_cost:
             return self._count_pairs(candidates, n_jobs)
         return self._count_bits(candidates, kind, given, n_jobs)
 
-    def _rows_are_quicker(self, pairs: Candidates) -> bool:
-        steps = self.frequencies[pairs.prefixes].sum() * len(self.items) / self.n_rows
-        return bool(steps * ROW_STEP_COST < len(pairs.items) * self.n_rows / CHUNK_BITS)
+    def bitsets(self, piece: slice, places: np.ndarray, n_jobs: int) -> TiledRows:
+        """Some rows, with a column for each item whose place is not -1."""
+        n_rows, width = piece.stop - piece.start, int(places.max()) + 1
+        tiles, block_rows = empty_tiles(n_rows, width, crisp=True)
+        starts = self.starts[piece.start : piece.stop + 1]
+
+        def fill(block: int) -> None:
+            words = tiles[block].view(np.uint64).reshape(width, -1)
+            words.fill(0)
+            _set_bits(words, starts[block * block_rows :][: block_rows + 1], self.items, places)
+
+        run_all(fill, range(len(tiles)), n_jobs)
+        return TiledRows(tiles, n_rows, crisp=True)
 
     def _count_pairs(self, pairs: Candidates, n_jobs: int) -> np.ndarray:
-        """One pass over the baskets that hold an item counts all its pairs."""
-        if self._occurrences is None:
-            self._occurrences = _transpose(self.starts, self.items, self.frequencies)
-        sums = np.empty(len(pairs.items))
+        """Most pairs of sparse items never meet, so visit only the pairs within each basket."""
+        columns = _places(_mark(np.zeros(self.n_items, bool), pairs.items))
+        width = int(columns.max()) + 1
+        most = min(max(1, PAIR_TABLE_CELLS // width), -(-len(pairs.prefixes) // 2))
+        pieces = even_slices(self.n_rows, TASK_BASKETS)
+        sums = np.zeros(len(pairs.items))
 
         def count_run(run: slice) -> None:
-            some = pairs.prefixes[run], pairs.offsets[run.start : run.stop + 1], pairs.items
-            _count_by_row((self.starts, self.items), self._occurrences, some, sums)
+            some = pairs.prefixes[run, 0], pairs.offsets[run.start : run.stop + 1], pairs.items
+            table = np.zeros((run.stop - run.start, width), np.uint32)
+            _count_by_row((starts, self.items), columns, table, some, sums)
 
-        runs = prefix_runs(pairs.offsets, 8 + len(self.items) // (1 << 20))
-        list(in_threads(count_run, runs, n_jobs))
+        for piece in pieces:
+            starts = self.starts[piece.start : piece.stop + 1]
+            run_all(count_run, even_slices(len(pairs.prefixes), most), n_jobs)
         return sums[np.newaxis]
 
     def _count_bits(
         self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
     ) -> np.ndarray:
-        needed = np.zeros(self.n_items, bool)
-        for items in candidates.prefixes, candidates.items, [g for g in given if g != EVERY_ROW]:
-            needed[items] = True
+        prefixes, offsets, items = candidates
+        needed = _mark(_mark(self._places >= 0, prefixes.ravel()), items)
+        needed[[item for item in given if item != EVERY_ROW]] = True
         if (self._places[needed] < 0).any():
-            needed |= self._places >= 0
-            self._places = np.where(needed, needed.cumsum() - 1, -1).astype(np.int32)
-            self._bitsets = None
+            self._places, self._kept = _places(needed), None
         places = self._places
-        placed = Candidates(
-            places[candidates.prefixes], candidates.offsets, places[candidates.items]
-        )
-        given = tuple(g if g == EVERY_ROW else int(places[g]) for g in given)
-        width = int(places.max()) + 1
-        pieces = even_slices(self.n_rows, max(CHUNK_BITS * MOST_CHUNKS, 8 * BITSET_BYTES // width))
-        sums = np.zeros((len(given), len(placed.items)))
+        placed = Candidates(places.take(prefixes), offsets, places.take(items))
+        given = tuple(item if item == EVERY_ROW else int(places[item]) for item in given)
+        most_rows = max(CHUNK_BITS * MOST_CHUNKS, 8 * BITSET_BYTES // int(needed.sum()))
+        pieces = even_slices(self.n_rows, most_rows)
+        sums = np.zeros((len(given), len(items)))
         for piece in pieces:
-            bitsets = self._bitsets or self._as_bitsets(piece, width)
-            self._bitsets = bitsets if len(pieces) == 1 else None
+            bitsets = self._kept or self.bitsets(piece, places, n_jobs)
+            self._kept = bitsets if len(pieces) == 1 else None
             sums += bitsets.count(placed, kind, given, n_jobs)
         return sums
 
-    def _as_bitsets(self, piece: slice, width: int) -> TiledRows:
-        tiles, _ = empty_tiles(piece.stop - piece.start, width, crisp=True)
-        words = tiles.view(np.uint64).reshape(len(tiles), width, -1)
-        words.fill(0)
-        _set_bits(words, self.starts[piece.start : piece.stop + 1], self.items, self._places)
-        return TiledRows(tiles, piece.stop - piece.start, crisp=True)
+
+def _places(needed: np.ndarray) -> np.ndarray:
+    return np.where(needed, needed.cumsum() - 1, -1).astype(np.int32)
+
+
+@kernel
+def _mark(marks: np.ndarray, items: np.ndarray) -> np.ndarray:
+    for item in items:
+        marks[np.uint32(item)] = True
+    return marks
 
 
 @kernel
 def _frequencies(items: np.ndarray, n_items: int) -> np.ndarray:
-    counts = np.zeros(n_items, np.int64)
+    counts = np.zeros(n_items)
     for item in items:
         counts[np.uint32(item)] += 1
     return counts
 
 
 @kernel
-def _transpose(starts: np.ndarray, items: np.ndarray, frequencies: np.ndarray) -> Any:
-    """For each item, the rows that hold it, in the same compressed form."""
-    ends = np.zeros(len(frequencies) + 1, np.int64)
-    for item in range(1, len(frequencies)):
-        ends[item + 1] = ends[item] + frequencies[item - 1]
-    rows = np.empty(len(items), np.uint32)
+def _count_by_row(
+    baskets: Any, columns: np.ndarray, table: np.ndarray, pairs: Any, sums: np.ndarray
+) -> None:
+    """`table` has a line for each first item of `pairs`, and a column for each second item."""
+    (starts, items), (firsts, offsets, seconds) = baskets, pairs
+    lines = np.full(len(columns), -1, np.int32)
+    for line in range(len(firsts)):
+        lines[firsts[line]] = line
+    own_lines, own_columns = np.empty((2, len(columns) + 1), np.uint32)
     for row in range(len(starts) - 1):
+        n_lines = n_columns = np.uint64(0)
         for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            after = np.uint32(items[at] + 1)
-            rows[np.uint64(ends[after])] = row
-            ends[after] += 1
-    return ends, rows
-
-
-@kernel
-def _count_by_row(baskets: Any, occurrences: Any, pairs: Any, sums: np.ndarray) -> None:
-    (starts, items), (item_starts, rows), (firsts, offsets, seconds) = baskets, occurrences, pairs
-    counts = np.empty(len(item_starts) - 1, np.uint32)
-    for p in range(len(firsts)):
-        for c in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
-            counts[np.uint32(seconds[c])] = 0
-        for row in rows[item_starts[firsts[p, 0]] : item_starts[firsts[p, 0] + 1]]:
-            for at in range(np.uint64(starts[row]), np.uint64(starts[row + np.uint32(1)])):
-                counts[np.uint32(items[at])] += 1
-        for c in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
-            sums[c] = counts[np.uint32(seconds[c])]
+            line, column = lines[np.uint32(items[at])], columns[np.uint32(items[at])]
+            own_lines[n_lines], own_columns[n_columns] = line, column
+            n_lines, n_columns = n_lines + np.uint64(line >= 0), n_columns + np.uint64(column >= 0)
+        for i in range(n_lines):
+            own = own_lines[i]
+            for j in range(n_columns):
+                table[own, own_columns[j]] += np.uint32(1)
+    for line in range(len(firsts)):
+        for c in range(np.uint64(offsets[line]), np.uint64(offsets[line + 1])):
+            sums[c] += table[line, np.uint32(columns[np.uint32(seconds[c])])]
 
 
 @kernel
 def _set_bits(words: np.ndarray, starts: np.ndarray, items: np.ndarray, places: np.ndarray) -> None:
     for row in range(len(starts) - 1):
-        block, word = divmod(np.uint64(row // 64), np.uint64(words.shape[2]))
-        bit = np.uint64(1) << np.uint64(row % 64)
+        word, bit = np.uint64(row // 64), np.uint64(1) << np.uint64(row % 64)
         for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             place = places[np.uint32(items[at])]
-            if place >= 0:
-                words[block, np.uint32(place), word] |= bit
+            words[np.uint32(max(place, 0)), word] |= bit * np.uint64(place >= 0)

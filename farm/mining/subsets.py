@@ -1,11 +1,12 @@
 """From the search's levels: each itemset's items, and links to its subsets one item shorter."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from farm.compiling import kernel
-from farm.mining.candidates import Level
+from farm.mining.candidates import Level, first_children
 
 
 def level_starts(levels: Sequence[Level]) -> np.ndarray:
@@ -27,13 +28,23 @@ def links(levels: Sequence[Level], n_items: int) -> list[np.ndarray]:
 
     Positions follow the search's order. A subset that the search left out is -1.
     """
-    found = [np.zeros((level.size, 1), np.int32) for level in levels[:1]]
-    for k in range(1, len(levels)):
-        level, last = levels[k], levels[k - 1]
-        children = last.first_children(levels[k - 2].size if k > 1 else 1), last.candidates.items
-        own = level.parents, level.candidates.offsets, level.candidates.items, level.suffixes
-        found.append(_link(own, found[-1], children, n_items))
+    found: list[np.ndarray] = []
+    for k, level in enumerate(levels):
+        found.append(level_links(level, levels[:k], found[-1] if k else None, n_items))
     return found
+
+
+def level_links(
+    level: Level, earlier: Sequence[Level], last_links: np.ndarray | None, n_items: int
+) -> np.ndarray:
+    if last_links is None:
+        return np.zeros((level.size, 1), np.int32)
+    own = level.parents, level.candidates.offsets, level.candidates.items, level.suffixes
+    return _link(own, last_links, (first_children(earlier), earlier[-1].candidates.items), n_items)
+
+
+def all_present(links: np.ndarray) -> np.ndarray:
+    return np.asarray(reduce(np.minimum, links.T) >= 0)  # numpy is slow along a short axis
 
 
 @kernel
@@ -63,7 +74,7 @@ def _link(
     children: tuple[np.ndarray, np.ndarray],
     n_items: int,
 ) -> np.ndarray:
-    (parents, offsets, items, suffixes), (first_children, last_items) = level, children
+    (parents, offsets, items, suffixes), (firsts, last_items) = level, children
     depth = last_links.shape[1]
     found = np.empty((len(items), depth + 1), np.int32)
     child_with = np.full(n_items, -1, np.int32)
@@ -73,7 +84,7 @@ def _link(
             found[c, 0], found[c, depth] = suffixes[c], parents[p]
         for position in range(1, depth):
             shorter = last_links[parents[p], position]
-            low, high = first_children[shorter], first_children[shorter + 1]  # empty for -1
+            low, high = firsts[shorter], firsts[shorter + 1]  # empty for -1
             for child in range(np.uint64(low), np.uint64(high)):
                 child_with[np.uint32(last_items[child])] = child
             for c in own:

@@ -1,6 +1,6 @@
 """Write itemsets as text, straight into the Arrow buffers that pandas keeps strings in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,9 @@ import pyarrow as pa
 from farm.compiling import kernel
 from farm.mining import lanes
 from farm.mining.counting import CHUNK_BYTES
-from farm.threads import even_slices, in_threads
 
 JOINER = " AND "
-TASK_ROWS = 1 << 16
+TASK_ROWS = 1 << 15  # of a frame, written at once while they are in cache
 
 Texts = tuple[np.ndarray, np.ndarray]  # UTF-8 bytes with a chunk to spare, and where each starts
 
@@ -24,26 +23,31 @@ def encode(labels: Sequence[str]) -> Texts:
     return content, np.cumsum([0, *map(len, encoded)])
 
 
+_JOINER_BYTES, _ = encode([JOINER])
+
+
 def join_texts(texts: Texts, members: np.ndarray) -> Texts:
     """For each row of `members` (numbers of texts, padded with -1), those texts joined."""
     starts = _joined_starts(texts[1], members, len(JOINER))
-    # Arrow's allocator reuses its pages; fresh ones from numpy would cost more than the copying.
-    content = np.frombuffer(pa.allocate_buffer(int(starts[-1]) + CHUNK_BYTES), np.uint8)
-    _write_joined(texts, members, encode([JOINER])[0], (content, starts))
+    content = empty_array(int(starts[-1]) + CHUNK_BYTES, np.uint8)
+    _write_joined(texts, members, _JOINER_BYTES, (content, starts))
     return content, starts
 
 
-def text_column(texts: Texts, members: np.ndarray, n_jobs: int = -1) -> Any:
-    """`join_texts` as a pandas string array."""
+def as_arrow(texts: Texts) -> pa.Array:
+    content, starts = texts
+    return pa.LargeStringArray.from_buffers(
+        len(starts) - 1, pa.py_buffer(starts), pa.py_buffer(content)
+    )
 
-    def write(rows: slice) -> pa.Array:
-        content, starts = join_texts(texts, members[rows])
-        return pa.LargeStringArray.from_buffers(
-            len(starts) - 1, pa.py_buffer(starts), pa.py_buffer(content)
-        )
 
-    parts = list(in_threads(write, even_slices(len(members), TASK_ROWS), n_jobs))
-    return pd.array(pa.chunked_array(parts, pa.large_string()), dtype="str")
+def as_column(parts: Iterable[pa.Array]) -> Any:
+    return pd.array(pa.chunked_array(list(parts), pa.large_string()), dtype="str")
+
+
+def empty_array(size: int, dtype: type) -> np.ndarray:
+    """Arrow's allocator reuses its pages; fresh ones from numpy cost more than filling them."""
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
 
 
 @kernel

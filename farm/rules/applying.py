@@ -92,7 +92,7 @@ def recounted(rules: "Rules", data: Any) -> tuple[RuleArrays, np.ndarray]:
         arrays = replace(arrays, sides=_renumbered(sides, used, numbers))
     else:
         rows, _ = as_rows(item_matrix(data, rules.labels), n_jobs)
-    counted = RuleArrays.snapped(
+    counted = RuleArrays(
         arrays.sides,
         count_listed(rows, arrays.sides, T_NORMS[settings.t_norm], n_jobs),
         arrays.antecedents,

@@ -22,33 +22,17 @@ class RuleArrays:
     n_rows: int
     precision: Precision
 
-    @classmethod
-    def snapped(
-        cls,
-        sides: np.ndarray,
-        side_sums: np.ndarray,
-        antecedents: np.ndarray,
-        consequents: np.ndarray,
-        both: np.ndarray,
-        n_rows: int,
-        precision: Precision,
-    ) -> "RuleArrays":
-        """Undo rounding where it matters: a rule without a counterexample has confidence 1."""
-        arrays = cls(sides, side_sums, antecedents, consequents, both, n_rows, precision)
-        reach = precision.least_equal(side_sums)
-        for side in consequents, antecedents:
-            whole = np.flatnonzero(both >= reach.take(side))
-            both[whole] = side_sums.take(side.take(whole))
-        return arrays
-
     def __len__(self) -> int:
         return len(self.both)
 
     @cached_property
     def counts(self) -> Counts:
+        """Rounding is undone where it matters: with no counterexample, confidence is exactly 1."""
         antecedent = self.side_sums.take(self.antecedents)
         consequent = self.side_sums.take(self.consequents)
-        return Counts(self.both, antecedent, np.maximum(consequent, self.both), self.n_rows)
+        most = np.minimum(antecedent, consequent)
+        both = np.where(self.both >= self.precision.least_equal(most), most, self.both)
+        return Counts(both, antecedent, consequent, self.n_rows)
 
     @cached_property
     def side_lengths(self) -> np.ndarray:

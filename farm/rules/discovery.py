@@ -86,7 +86,7 @@ class Discovery:
     def _support_used(self) -> float | dict[str, float]:
         if self.settings.min_support is not None or not isinstance(self.support, np.ndarray):
             return float(np.min(self.support))
-        labels = (str(self.source.labels[item]) for item in self.concluded)
+        labels = (str(self.source.labels[item]) for item in self.concluded.tolist())
         return dict(zip(labels, self.support.tolist(), strict=True))
 
     def _has_room(self, candidates: Candidates) -> np.ndarray:

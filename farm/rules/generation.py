@@ -76,7 +76,7 @@ def split_itemsets(
     side_sums = np.concatenate([np.empty(0), *(level.sums[0] for level in levels[:-1])])
     antecedents, consequents, both = map(np.concatenate, zip(*found, strict=True))
     sides = subsets.members(levels[:-1])
-    return RuleArrays.snapped(sides, side_sums, antecedents, consequents, both, n_rows, precision)
+    return RuleArrays(sides, side_sums, antecedents, consequents, both, n_rows, precision)
 
 
 @kernel
@@ -154,7 +154,7 @@ def conclude(
     members = subsets.members(levels)
     sides = np.concatenate([members, np.full((len(floors), members.shape[1]), -1, np.int32)])
     sides[len(members) :, 0] = consequents
-    return RuleArrays.snapped(
+    return RuleArrays(
         sides,
         np.concatenate([sums[0], consequent_sums]),
         antecedents.astype(np.int32),

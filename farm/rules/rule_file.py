@@ -27,7 +27,7 @@ def save(rules: "Rules", path: FilePath) -> None:
     arrays = rules.arrays.compacted()
     labels = [_plain(label) for label in rules.labels]
     sides = [[labels[item] for item in side if item >= 0] for side in arrays.sides.tolist()]
-    sums = [arrays.both, *(arrays.side_sums[s] for s in (arrays.antecedents, arrays.consequents))]
+    sums = arrays.counts[:3]
     columns = {
         "antecedent": [sides[side] for side in arrays.antecedents],
         "consequent": [sides[side] for side in arrays.consequents],
@@ -85,7 +85,7 @@ def _fields(content: dict[str, Any]) -> dict[str, Any]:
     support = search.get("min_support", 0 if search.get("scored") else settings.min_support)
     supports = list(support.values()) if isinstance(support, dict) else [support]
     numbers = [*supports, search.get("found", 0), search.get("pruned", 0)]
-    _require(supports and all(type(n) in (int, float) for n in numbers), "its search is damaged")
+    _require(supports and all(isfinite(n) for n in numbers), "its search is damaged")
     sums = np.array([rule["sums"] for rule in rules], float).reshape(len(rules), 3)
     _require(((sums >= 0) & (sums <= n_rows * 1.001)).all(), "a sum is out of range")
     sides, numbers_of = _sides(rules, labels)

@@ -10,9 +10,9 @@ import pandas as pd
 
 from farm.errors import FarmError, check_choice
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.mining.text import encode, join_texts, text_column
 from farm.rules import applying, exports, rule_file
 from farm.rules.arrays import RuleArrays
+from farm.rules.frames import rule_frame
 from farm.rules.measures import BASIC, MEASURES, compute
 from farm.rules.pruning import improving
 from farm.rules.ranking import best_first
@@ -58,15 +58,10 @@ class Rules:
         if measures is None or measures == "all":
             names = self.measures if measures is None else MEASURES
             measures = list(dict.fromkeys([*BASIC, *self.extras, *names]))
-        arrays, n_jobs = self.arrays, self.settings.n_jobs
-        sides = join_texts(encode([str(label) for label in self.labels]), arrays.sides)
-        columns = {
-            "antecedent": text_column(sides, arrays.antecedents[:, np.newaxis], n_jobs),
-            "consequent": text_column(sides, arrays.consequents[:, np.newaxis], n_jobs),
-        }
-        for name in [measures] if isinstance(measures, str) else measures:
-            columns[name] = self.extras[name].copy() if name in self.extras else self.measure(name)
-        return pd.DataFrame(columns, copy=False)
+        names = [measures] if isinstance(measures, str) else measures
+        for name in names:
+            check_choice("The measure", name, [*MEASURES, *self.extras])
+        return rule_frame(self, names)
 
     def sort(self, by: str = "score") -> "Rules":
         """Best first: the highest of a measure, or the lowest `p_adjusted`."""

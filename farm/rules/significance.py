@@ -26,8 +26,9 @@ def log_p_values(rules: RuleArrays, rows: Rows, t_norm: str, n_jobs: int) -> np.
     as_if_crisp = _log_fisher(both, sums[a], sums[b], n, n_jobs)
     if rows.crisp:
         return as_if_crisp
-    # Degrees vary less than 0s and 1s of the same mean, so that test is safe but weak. The second
-    # gives each side the most lopsided 0/1 form that its variance allows, and keeps their correlation.
+    # Degrees vary less than 0s and 1s of the same mean, so that test is safe but weak. The
+    # second keeps the sides' correlation, and gives each the most lopsided 0/1 form that its
+    # variance allows.
     mean = sums / n
     variance = count_listed(rows, rules.sides, SQUARES, n_jobs) / n - mean**2
     variance = np.maximum(variance, 0) + rules.precision.relative * mean + 1e-300

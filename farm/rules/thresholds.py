@@ -1,4 +1,4 @@
-"""Support thresholds that FARM chooses: when the user gives none, and when only the top is wanted."""
+"""Support thresholds that FARM chooses: when none is given, and when only the top is wanted."""
 
 import numpy as np
 

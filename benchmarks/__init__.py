@@ -1,0 +1,1 @@
+"""Speed checks. Run each from the top of the checkout, as `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""FARM beside the other miners: `python -m benchmarks.miners --help`."""

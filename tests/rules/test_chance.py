@@ -1,0 +1,58 @@
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from support import seeded
+
+import farm
+
+WDBC = farm.load_dataset("wdbc")
+RUNS = 60
+MOST_ALARMS = 6  # twice the 5% allowed; a valid test exceeds it 3 times in 100 at the very worst
+
+
+def alarms(tables, **settings):
+    return sum((farm.mine(t, **settings).measure("p_adjusted") < 0.05).any() for t in tables)
+
+
+@seeded
+@given(st.tuples(*[st.integers(1, 300)] * 4))
+def test_a_crisp_p_value_is_fishers_times_the_possible_rules(cells):
+    rows = np.repeat([["y", "y"], ["y", "n"], ["n", "y"], ["n", "n"]], cells, axis=0)
+    frame = farm.mine(pd.DataFrame(rows, columns=["a", "b"]), "b", min_support=1e-9).to_frame()
+    rule = frame[(frame["antecedent"] == "a is y") & (frame["consequent"] == "b is y")]
+    exact = stats.fisher_exact(np.reshape(cells, (2, 2)), alternative="greater").pvalue
+    assert len(rule) == (cells[0] * cells[3] > cells[1] * cells[2])
+    assert rule["p_adjusted"].tolist() == pytest.approx([min(1, 4 * exact)] * len(rule), rel=1e-6)
+
+
+@pytest.mark.parametrize("t_norm", naive.T_NORMS)
+def test_shuffled_labels_raise_few_alarms(t_norm):
+    random = np.random.default_rng(0)
+    shuffled = (WDBC.assign(diagnosis=random.permutation(WDBC["diagnosis"])) for _ in range(RUNS))
+    assert alarms(shuffled, target="diagnosis", t_norm=t_norm) <= MOST_ALARMS
+
+
+@pytest.mark.parametrize("t_norm", naive.T_NORMS)
+@pytest.mark.parametrize("shape", [stats.norm(), stats.lognorm(1.5)])
+def test_independent_columns_raise_few_alarms(t_norm, shape):
+    tables = (pd.DataFrame(shape.rvs((1500, 5), random_state=seed)) for seed in range(RUNS))
+    assert alarms(tables, t_norm=t_norm, min_support=0.0005) <= MOST_ALARMS
+
+
+def test_real_findings_stand_out_and_noise_is_called_noise():
+    assert (farm.mine(WDBC, "diagnosis").measure("p_adjusted") < 1e-6).sum() > 100
+    noise = WDBC.assign(diagnosis=np.random.default_rng(0).permutation(WDBC["diagnosis"]))
+    assert "Nothing stands out from chance" in farm.mine(noise, "diagnosis").summary()
+    assert not len(farm.mine(noise, "diagnosis", alpha=0.05))
+
+
+def test_alpha_equals_filtering():
+    table, settings = farm.load_dataset("ljubljana"), {"target": "outcome", "min_support": 0.02}
+    full = farm.mine(table, **settings)
+    expected = full[full.measure("p_adjusted") <= 0.05]
+    assert 0 < len(expected) < len(full)
+    assert farm.mine(table, **settings, alpha=0.05).to_frame().equals(expected.to_frame())
