@@ -1,7 +1,7 @@
 """`evaluate`: any selectors crossed with any classifiers, on the same folds."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,15 +35,16 @@ def evaluate(
     n_terms: int | None = None,
     max_rules: int | None = None,
     class_weight: Any = None,
+    order: Sequence[Any] | None = None,
     seed: int = 0,
     n_jobs: int = -1,
 ) -> Evaluation:
     """Score classifiers on rows that no fitting has seen: not terms, imputation or selection.
 
     `classifiers` and `selectors` are names, scikit-learn estimators, or a list or dict of them.
-    `n_features`, `n_terms`, `max_rules`, `class_weight` and `seed` go to the named ones that take
-    them. `holdout` is a share of rows to test on, in place of folds. Rows with the same value in
-    the column `group` are never on both sides of a split. docs/evaluation.md has the rest.
+    `n_features`, `n_terms`, `max_rules`, `class_weight`, `order` and `seed` go to the named ones
+    that take them. `holdout` is a share of rows to test on, in place of folds. Rows with the same
+    value in the column `group` are never on both sides of a split. See docs/evaluation.md.
     """
     check_count("seed", seed, least=0)
     options = {
@@ -51,6 +52,7 @@ def evaluate(
         "n_terms": n_terms,
         "max_rules": max_rules,
         "class_weight": class_weight,
+        "order": order or None,
         "random_state": seed % 2**32,
     }
     selectors = named_estimators(selectors, SELECTORS, "selector", options)

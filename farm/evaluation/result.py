@@ -123,7 +123,7 @@ class Evaluation:
     def calibration(
         self, model: str | None = None, label: Any = None, *, bins: int = 10
     ) -> pd.DataFrame:
-        """For equal steps of probability: the mean `predicted`, the rate `observed`, its interval."""
+        """By steps of probability: the mean `predicted`, the rate `observed`, its interval."""
         check_count("bins", bins)
         (event, scores), units = self._event(model, label), self._own(model).units
         places, rows = np.minimum((scores * bins).astype(int), bins - 1), []
@@ -148,7 +148,8 @@ class Evaluation:
     def summary(self) -> str:
         task = self.task
         sentences = [
-            f"{task.y.name!r} from {task.X.shape[1]:,} columns in {len(task.X):,} rows, by {self.design}.",
+            f"{task.y.name!r} from {task.X.shape[1]:,} columns in {len(task.X):,} rows,",
+            f"by {self.design}.",
             f"Scores are means over the {len(task.classes)} classes, each against the rest."
             if self.positive is None
             else f"The positive class is {self.positive!r} "

@@ -30,13 +30,11 @@ def make_splits(
     if repeats * (folds if holdout is None else 1) > MOST_SPLITS:
         raise FarmError(f"The limit is {MOST_SPLITS:,} splits; lower folds or repeats.")
     sizes = np.bincount(task.codes)
+    rare = task.classes[sizes.argmin()]
     if sizes.min() < 2:
-        rare = task.classes[sizes.argmin()]
         raise FarmError(f"Class '{rare}' has one row, which cannot both train and test; drop it.")
     if holdout is None and sizes.min() < folds:
-        notice(
-            f"Class '{task.classes[sizes.argmin()]}' has only {sizes.min()} rows, so some folds test none."
-        )
+        notice(f"Class '{rare}' has only {sizes.min()} rows, so some folds test none.")
     splits = []
     for repeat in range(repeats):
         state = (seed + repeat) % 2**32

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from farm.documents import read_document, write_document
 from farm.errors import FarmError, check_choice
+from farm.models.predicting import Predictor
+from farm.models.risk_scale import RiskScale
 from farm.writing import FilePath
 
 FORMAT_VERSION = 1
@@ -25,12 +27,17 @@ KINDS = {
 }
 
 
-def save_model(model: Any, path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
+def save_model(
+    model: Any,
+    path: FilePath,
+    inputs: Iterable[FilePath | None] = (),
+    risk: RiskScale | None = None,
+) -> None:
     names = {kind.estimator.split(":")[1]: name for name, kind in KINDS.items()}
     name = next((names[c.__name__] for c in type(model).__mro__ if c.__name__ in names), None)
     if name is None:
         raise FarmError(f"A {type(model).__name__} cannot be saved; only {', '.join(names)} can.")
-    content = {"model": name, **model.to_json()}
+    content = {"model": name, **({"risk": risk.to_json()} if risk else {}), **model.to_json()}
     write_document(path, "model", FORMAT_VERSION, content, inputs=inputs)
 
 
@@ -39,9 +46,14 @@ def load_model(path: FilePath) -> Any:
     return read_document(path, "model", FORMAT_VERSION, lambda found: _build(found, light=False))
 
 
-def load_predictor(path: FilePath) -> Any:
-    """Something with the model's `classes_` and `predict_proba`, as quickly as can be."""
-    return read_document(path, "model", FORMAT_VERSION, lambda found: _build(found, light=True))
+def load_predictor(path: FilePath) -> Predictor:
+    """Only what predicting needs, which loads sooner."""
+
+    def build(content: Mapping[str, Any]) -> Predictor:
+        model, risk = _build(content, light=True), content.get("risk")
+        return Predictor(model, None if risk is None else RiskScale.from_json(risk, model.classes_))
+
+    return read_document(path, "model", FORMAT_VERSION, build)
 
 
 def _build(content: Mapping[str, Any], light: bool) -> Any:

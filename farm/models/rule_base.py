@@ -94,6 +94,10 @@ class RuleBase:
         ]
         return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="rule"), names)
 
+    def explain(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A line for each rule that each row fires."""
+        raise NotImplementedError
+
     def _listing(self, table: pd.DataFrame, what: str, constants: np.ndarray) -> pd.DataFrame:
         """For each row: a line for each of `constants`, as rule 0, and one for each rule fired."""
         fired, gaps = self.fired(table)

@@ -62,7 +62,8 @@ class RedundancySelector(TableSelector):
                     item, partners[undecided[groups[partners]]], source, search
                 )
                 reason = (
-                    f"{names[at]} stands for it: {' AND '.join(terms.items[i] for i in itemset[:4])}"
+                    f"{names[at]} stands for it: "
+                    f"{' AND '.join(terms.items[i] for i in itemset[:4])}"
                     f"{' AND ...' * (len(itemset) > 4)} (support {total / len(table):.2f}, "
                     f"confidence {total / max(source.item_sums[itemset].max(), 1e-300):.2f})"
                 )

@@ -1,0 +1,65 @@
+"""farm evaluate"""
+
+from typing import Any
+
+import click
+
+from farm.cli import model_options, options
+from farm.cli.reading import Data, table_argument
+from farm.models.registry import CLASSIFIERS, USUAL_CLASSIFIERS
+from farm.selection.registry import NO_SELECTOR, SELECTORS
+
+
+@click.command()
+@table_argument
+@options.together(model_options.columns, model_options.positive)
+@options.names(
+    "--classifier",
+    f"Of {', '.join(CLASSIFIERS)}; or all.  [default: {','.join(USUAL_CLASSIFIERS)}]",
+)
+@options.names("--selector", f"Of {NO_SELECTOR}, {', '.join(SELECTORS)}.  [default: {NO_SELECTOR}]")
+@options.together(model_options.n_features, model_options.classifier_settings, model_options.folds)
+@click.option("--repeats", default=1, show_default=True, help="Each with other splits.")
+@click.option("--holdout", type=float, metavar="SHARE", help="Test on this share, not on folds.")
+@options.together(model_options.group, options.jobs, options.seed)
+@options.output("Save the scores with their intervals, in any table format.")
+@click.option("--predictions", metavar="FILE", help="Save each held-out row's probabilities.")
+def command(
+    data: Data,
+    classifier: tuple[str, ...],
+    selector: tuple[str, ...],
+    output: str | None,
+    predictions: str | None,
+    **settings: Any,
+) -> None:
+    """Cross-validate selectors and classifiers on DATA, all on the same folds."""
+    import pandas as pd
+
+    import farm
+    from farm.cli.evaluation_screen import evaluation_screen
+    from farm.cli.terminal import console, reporting
+    from farm.tables import save_table, table_format
+    from farm.writing import check_destination
+
+    if output and output == predictions:
+        raise click.UsageError("Give -o and --predictions different files.")
+    if settings["n_features"] is not None and not selector:
+        selector = ("rules",)
+    for path in filter(None, [output, predictions]):
+        table_format(path)
+        check_destination(path, [data.source])
+    classifiers = list(CLASSIFIERS) if classifier == ("all",) else classifier or USUAL_CLASSIFIERS
+    with reporting():
+        result = farm.evaluate(
+            data.load(), classifiers=classifiers, selectors=selector or NO_SELECTOR, **settings
+        )
+        if output:
+            result.save(output)
+        if predictions:
+            rows = pd.concat(
+                {name: result.predictions(name) for name in result.models}, names=["model"]
+            )
+            rows["row"] += 1
+            save_table(rows.reset_index(0), predictions, [result.input_path])
+        screen = evaluation_screen(result)
+    console().print(screen)

@@ -1,0 +1,93 @@
+"""An evaluation on a terminal of 80 columns."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from rich.console import Group
+from rich.text import Text
+
+from farm.cli.rule_screen import number
+from farm.cli.terminal import plain_table, printable
+from farm.evaluation.result import Evaluation
+
+_HEADERS = {
+    "accuracy": "acc %",
+    "sensitivity": "sens %",
+    "specificity": "spec %",
+    "precision": "prec %",
+    "f1": "F1 %",
+    "auc": "AUC",
+    "brier": "Brier",
+}
+MOST_CLASSES_SHOWN, MOST_PICKS = 10, 10
+
+
+def evaluation_screen(result: Evaluation) -> Group:
+    parts = [_scores(result), *_comparisons(result), *_confusions(result), *_picks(result)]
+    return Group(Text(printable(result.summary())), *(x for part in parts for x in ("", part)))
+
+
+def _figure(metric: str, value: float) -> str:
+    if np.isnan(value):
+        return "-"
+    return f"{value:.3f}" if metric in ("auc", "brier") else f"{100 * value:.1f}"
+
+
+def _interval(metric: str, low: float, high: float) -> str:
+    if np.isnan(low):
+        return ""
+    if metric in ("auc", "brier"):
+        digits = 3 if high < 0.0995 else 2
+        low, high = np.floor(low * 10**digits + 1e-9), np.ceil(high * 10**digits - 1e-9)
+        ends = (f"{end / 10**digits:.{digits}f}".lstrip("0") for end in (low, high))
+        return "-".join("1" if end == "1.00" else end for end in ends)
+    return f"{np.floor(100 * low + 1e-9):.0f}-{np.ceil(100 * high - 1e-9):.0f}"
+
+
+def _scores(result: Evaluation) -> Any:
+    table = plain_table("model", right=tuple(_HEADERS.values()))
+    for row in result.to_frame().to_dict("records"):
+        cells = (
+            Text.assemble(
+                _figure(m, row[m]), "\n", (_interval(m, row[f"{m}_low"], row[f"{m}_high"]), "dim")
+            )
+            for m in _HEADERS
+        )
+        table.add_row(printable(row["model"]), *cells)
+    return Group(table, Text("Under each score is its 95% interval.", "dim"))
+
+
+def _comparisons(result: Evaluation) -> Iterator[Any]:
+    if len(result.models) < 2:
+        return
+    first, pairs = result.models[0], result.comparisons()
+    table = plain_table("against", right=("points", "95% interval", "p", "p adj"))
+    for pair in pairs[pairs["model"] == first].itertuples():
+        table.add_row(
+            printable(pair.against),
+            f"{100 * pair.difference:+.1f}",
+            f"{100 * pair.low:+.1f} to {100 * pair.high:+.1f}",
+            *(number("p_adjusted", p) for p in (pair.p, pair.p_adjusted)),
+        )
+    yield Group(Text(printable(f"Accuracy of {first}, on the same folds"), "bold"), table)
+
+
+def _confusions(result: Evaluation) -> Iterator[Any]:
+    if len(labels := list(map(printable, result.task.classes))) > MOST_CLASSES_SHOWN:
+        return
+    table = plain_table("model", "actual", right=tuple(label[:14] for label in labels))
+    for model in result.models if len(labels) <= 3 else result.models[:1]:
+        for at, counts in enumerate(result.confusion(model).to_numpy().tolist()):
+            table.add_row("" if at else printable(model), labels[at], *(f"{n:,}" for n in counts))
+    yield Group(Text("Held-out rows, by the class predicted", "bold"), table)
+
+
+def _picks(result: Evaluation) -> Iterator[Any]:
+    for selector, picks in result.picks().groupby("selector", sort=False):
+        table = plain_table("feature", right=("splits",))
+        for pick in picks[:MOST_PICKS].itertuples():
+            table.add_row(printable(pick.feature), f"{pick.share:.0%}")
+        title = f"Picked by {selector}: {picks['share'].sum():.3g} features a split"
+        more = [Text(f"and {len(picks) - MOST_PICKS:,} more", "dim")] * (len(picks) > MOST_PICKS)
+        yield Group(Text(printable(title), "bold"), table, *more)

@@ -1,0 +1,133 @@
+"""A fitted model, its predictions and their explanations, on a terminal of 80 columns."""
+
+from typing import Any
+
+import pandas as pd
+from rich.console import Group
+from rich.text import Text
+
+from farm.cli.terminal import plain_table, printable
+from farm.data.names import find_column
+from farm.models.additive import AdditiveRules
+from farm.models.rule_base import Rule, RuleBase
+
+MOST_PROBABILITIES = 4  # among more classes, only the predicted one's is shown
+
+
+def model_screen(model: Any, risk: Any, output: str | None) -> Group:
+    if hasattr(model, "rules_"):
+        parts = _rules(model.rules_)
+    else:
+        parts = [Text("\n".join(map(printable, str(model).splitlines())))]
+    if risk:
+        table = plain_table("risk group", right=("rows", "events", "rate", "95% interval"))
+        for name, rows, events, rate, low, high in risk.to_frame().itertuples(index=False):
+            rates = (f"{rate:.1%}", f"{low:.1%} to {high:.1%}") if rows else ("-", "-")
+            table.add_row(name, f"{rows:,}", f"{events:,}", *rates)
+        parts += ["", Text(printable(risk.description)), table]
+    saving = f"Saved to {output}." if output else "Not saved; add -o model.json to keep it."
+    return Group(*parts, "", Text(printable(f"{saving} `farm evaluate` scores it on unseen rows.")))
+
+
+def _antecedent(rule: Rule, notes: list[str]) -> list[Text]:
+    return [
+        Text.assemble(
+            "  AND " if at else "IF ",
+            printable(condition),
+            (printable(note and f" ({note})"), "dim"),
+        )
+        for at, (condition, note) in enumerate(zip(rule.conditions, notes, strict=True))
+    ]
+
+
+def _rules(rules: RuleBase) -> list[Any]:
+    table = plain_table("", "rule", right=("weight", "supp", "conf"), expand=True)
+    table.columns[1].ratio = 1
+    for number, rule in enumerate(rules.rules, 1):
+        lines = _antecedent(rule, [condition.span(rules.crisp) for condition in rule.conditions])
+        lines.append(Text(printable(f"THEN {rules.consequent(rule)}"), "bold"))
+        figures = abs(rule.weight), rule.support, rule.confidence
+        table.add_row(str(number), Text("\n").join(lines), *(f"{value:.2f}" for value in figures))
+    if isinstance(rules, AdditiveRules):
+        base = ", ".join(f"{c} {s:.2f}" for c, s in zip(rules.classes_, rules.base, strict=True))
+        how = f"A rule adds its degree times its weight to a class's score. Scores start at {base}."
+    else:
+        how = "A class is as strong as its strongest rule, and the classes' centroid is the score."
+    if not len(rules):
+        return [
+            Text(
+                printable(
+                    f"No rule for {rules.target!r} beats chance, so all rows get the classes' shares."
+                )
+            )
+        ]
+    title = f"{len(rules)} rules for {rules.target!r}, on {len(rules.columns)} columns. {how}"
+    spans = "the values for which it holds" if rules.crisp else "its degree at these values"
+    note = Text(f"In brackets after a condition: {spans}.", "dim")
+    return [Text(printable(title)), "", table, "", note]
+
+
+def _cell(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    return printable(f"{value:.15g}" if isinstance(value, float) else value)
+
+
+def _share(value: float) -> str:
+    """No model is sure, so rounding must not say that it is."""
+    return "" if pd.isna(value) else f"{min(max(value, 0.001), 0.999):.3f}"
+
+
+def _split(predictions: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The columns to print as they are, and those of shares."""
+    own = predictions.iloc[:, predictions.columns.get_loc("predicted") + 1 :]
+    shares = own.select_dtypes(float)
+    texts = predictions.drop(columns=shares.columns)
+    if len(by_class := [name for name in shares if name.startswith("p(")]) > MOST_PROBABILITIES:
+        shares = shares.drop(columns=by_class).assign(p=shares[by_class].max(axis=1))
+    return texts, shares
+
+
+def _footer(predictions: pd.DataFrame, shown: int) -> Text:
+    counts = predictions["predicted"].value_counts()
+    text = f"Predicted: {', '.join(f'{n:,} {label}' for label, n in counts.items())}."
+    if shown < len(predictions):
+        text += f" Showing {shown} of {len(predictions):,} rows; -o FILE saves all."
+    return Text(printable(text))
+
+
+def prediction_screen(predictions: pd.DataFrame, top: int) -> Group:
+    texts, shares = _split(predictions[:top])
+    table = plain_table(*texts.columns, right=tuple(shares.columns))
+    for words, numbers in zip(texts.to_numpy(object), shares.to_numpy(), strict=True):
+        table.add_row(*map(_cell, words), *map(_share, numbers))
+    return Group(table, "", _footer(predictions, len(texts)))
+
+
+def explanation_screen(
+    rules: RuleBase, predictions: pd.DataFrame, lines: pd.DataFrame, table: pd.DataFrame
+) -> Group:
+    """`table` holds the rows to show, and `lines` their explanations."""
+    (texts, shares), part = _split(predictions[: len(table)]), lines.columns[-2]
+    values = {name: table[find_column(table.columns, name)].tolist() for name in rules.columns}
+    parts: list[Any] = []
+    for at in range(len(table)):
+        heading = [f"{name} {_cell(column.iloc[at])}" for name, column in texts.items()]
+        heading += [f"{name} {_share(column.iloc[at])}" for name, column in shares.items()]
+        listed = plain_table("", "rule", "for", right=("degree", part), expand=True)
+        listed.columns[1].ratio = 1
+        own = lines[(lines["row"] == at + 1) & (lines[part] != 0)]
+        for line in own.sort_values(part, key=abs, ascending=False).to_dict("records"):
+            text = [Text("where every row starts")]
+            if line["rule"]:
+                rule = rules.rules[line["rule"] - 1]
+                seen = [_cell(values[c.variable.name][at]) or "missing" for c in rule.conditions]
+                text = _antecedent(rule, seen)
+            figures = f"{line['degree']:.2f}", f"{line[part]:.2f}"
+            label = _cell(line["class"])
+            listed.add_row(str(line["rule"] or ""), Text("\n").join(text), label, *figures)
+        body = (
+            listed if len(own) else Text("No rule fires, so these are the classes' usual shares.")
+        )
+        parts += [Text(printable(", ".join(heading)), "bold"), body, ""]
+    return Group(*parts, _footer(predictions, len(table)))

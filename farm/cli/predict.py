@@ -1,0 +1,52 @@
+"""farm predict"""
+
+import click
+
+from farm.cli import options
+from farm.cli.reading import Data, table_argument
+
+
+@click.command()
+@click.argument("model")
+@table_argument
+@click.option(
+    "--explain", is_flag=True, help="Give the rules that each row fires, and their parts."
+)
+@options.names("--keep", "Columns to copy beside the predictions. Identifiers always are.")
+@click.option(
+    "--top", type=click.IntRange(1), metavar="N", help="Rows to show.  [default: 20; 5 explained]"
+)
+@options.output("Save every row's prediction, in any table format; with --explain, a line a rule.")
+def command(
+    model: str,
+    data: Data,
+    explain: bool,
+    keep: tuple[str, ...],
+    top: int | None,
+    output: str | None,
+) -> None:
+    """Predict each row of DATA with a MODEL that `farm train` saved."""
+    from farm.cli.model_screen import explanation_screen, prediction_screen
+    from farm.cli.terminal import console, reporting
+    from farm.models.model_file import load_predictor
+    from farm.tables import save_table, table_format
+    from farm.writing import check_destination
+
+    if output:
+        table_format(output)
+        check_destination(output, [data.source, model])
+    with reporting():
+        predictor, table = load_predictor(model), data.load()
+        saved = predictions = predictor.predict(table, keep)
+        if explain:
+            lines = predictor.explain(table[: top or 5])
+            screen = explanation_screen(predictor.model, predictions, lines, table[: top or 5])
+        else:
+            screen = prediction_screen(predictions, top or 20)
+        if output:
+            if explain:
+                saved = predictions.merge(
+                    predictor.explain(table), "left", "row", suffixes=(" (input)", "")
+                )
+            save_table(saved, output, [table.attrs.get("source")])
+    console().print(screen)

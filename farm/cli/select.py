@@ -1,0 +1,62 @@
+"""farm select"""
+
+from typing import Any
+
+import click
+
+from farm.cli import model_options, options
+from farm.cli.reading import Data, table_argument
+from farm.selection.registry import SELECTORS
+
+
+@click.command()
+@table_argument
+@model_options.columns
+@click.option("--selector", type=click.Choice(list(SELECTORS)), default="rules", show_default=True)
+@options.together(model_options.n_features, options.n_terms, options.crisp)
+@click.option("--threshold", type=float, metavar="R", help="For correlation.  [default: 0.9]")
+@click.option("--min-support", type=float, metavar="SHARE", help="For redundancy.  [default: 0.3]")
+@click.option("--min-confidence", type=float, metavar="SHARE", help="Likewise.  [default: 0.9]")
+@options.together(options.jobs, options.seed)
+@options.output("Save the identifiers, the selected columns and the target, in any table format.")
+@click.option("--ranking", metavar="FILE", help="Save the whole ranking, with its reasons.")
+def command(
+    data: Data,
+    target: str | None,
+    ignore: tuple[str, ...],
+    categorical: tuple[str, ...],
+    selector: str,
+    n_jobs: int,
+    seed: int,
+    output: str | None,
+    ranking: str | None,
+    **settings: Any,
+) -> None:
+    """Rank the features of DATA, with the reason for each, and keep the best."""
+    from farm.cli.selection_screen import selection_screen
+    from farm.cli.terminal import console, reporting
+    from farm.evaluation.folding import fitted
+    from farm.models.registry import make
+    from farm.models.task import Task
+    from farm.tables import save_table, table_format
+    from farm.writing import check_destination
+
+    if output and output == ranking:
+        raise click.UsageError("Give -o and --ranking different files.")
+    for path in filter(None, [output, ranking]):
+        table_format(path)
+        check_destination(path, [data.source])
+    chosen = make(selector, SELECTORS, "The selector", **settings, random_state=seed % 2**32)
+    model_options.refuse_unused(chosen, selector, settings)
+    with reporting():
+        table = data.load()
+        task = Task.of(table, target, ignore=ignore, categorical=categorical)
+        chosen = fitted(chosen, task.X, task.y, task.categorical, n_jobs)
+        inputs = [table.attrs.get("source")]
+        if output:
+            identifiers = [name for name, why in task.left_out.items() if why == "an identifier"]
+            kept = {*identifiers, *chosen.selected_, task.y.name}
+            save_table(table[[name for name in table if name in kept]], output, inputs)
+        if ranking:
+            save_table(chosen.ranking_.reset_index(), ranking, inputs)
+    console().print(selection_screen(chosen.ranking_, str(task.y.name), selector))

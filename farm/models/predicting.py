@@ -1,0 +1,62 @@
+"""A saved model's predictions for a table, as `farm predict` gives them."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farm.data.identifiers import named_as_identifier
+from farm.data.names import find_column
+from farm.data.values import listing
+from farm.errors import FarmError
+from farm.fuzzy.fitting import find_columns
+from farm.models.risk_scale import RiskScale
+from farm.models.rule_base import RuleBase
+from farm.notices import muted, notice
+
+
+@dataclass(frozen=True)
+class Predictor:
+    model: Any  # rules where the model has them, which need no scikit-learn
+    risk: RiskScale | None
+
+    def predict(self, table: pd.DataFrame, keep: Iterable[Hashable] = ()) -> pd.DataFrame:
+        """Row numbers from 1, identifiers and the columns to `keep`, and then the predictions."""
+        model, table = self.model, table.reset_index(drop=True)
+        if isinstance(model, RuleBase):
+            _tell_of_gaps(table, model.columns)
+        probabilities = self.model.predict_proba(table)
+        own = {"predicted": model.classes_[probabilities.argmax(axis=1)]}
+        own |= {f"p({label})": probabilities[:, at] for at, label in enumerate(model.classes_)}
+        with muted():
+            if hasattr(model, "predict_score"):
+                own["score"] = model.predict_score(table)
+        if self.risk:
+            own |= dict(self.risk.assign(probabilities, model.classes_).items())
+        kept = [name for name in table.columns if named_as_identifier(name)]
+        kept += [find_column(table.columns, name) for name in keep]
+        theirs = {
+            f"{name} (input)" if name in {*own, "row"} else name: table[name] for name in kept
+        }
+        return pd.DataFrame({"row": np.arange(1, len(table) + 1), **theirs, **own})
+
+    def explain(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The model's own `explain`, with rows numbered from 1."""
+        if not isinstance(self.model, RuleBase):
+            raise FarmError("This model has no rules, so --explain has nothing to show.")
+        with muted():
+            return self.model.explain(table.set_axis(range(1, len(table) + 1)))
+
+
+def _tell_of_gaps(table: pd.DataFrame, needed: list[str]) -> None:
+    present = {str(name).strip().casefold() for name in table.columns}
+    if len(absent := [name for name in needed if name.strip().casefold() not in present]) > 1:
+        raise FarmError(
+            f"The model needs {len(absent)} columns that this table lacks: "
+            f"{listing(map(repr, absent), len(absent), most=8)}. Columns are matched by name."
+        )
+    gaps = [column.isna().to_numpy() for column in find_columns(table, needed)]
+    if gaps and (count := np.count_nonzero(np.any(gaps, axis=0))):
+        notice(f"In {count:,} of {len(table):,} rows, a value that the model uses is missing.")

@@ -1,0 +1,52 @@
+"""Simulated patients, for trying prognosis where no public table has an ordered outcome."""
+
+import numpy as np
+import pandas as pd
+
+from farm.errors import FarmError, check_count, check_share
+
+RISKS = ("Low", "Moderate", "High")
+MOST_PATIENTS = 10_000_000
+
+
+def simulate_patients(
+    n_patients: int = 250, *, seed: int = 0, missing: float = 0.02
+) -> pd.DataFrame:
+    """A table of simulated patients. No real person is in it, and it proves nothing about any.
+
+    One hidden severity drives five measurements, the `diagnosis` and the `risk`; age is noise.
+    `missing` is the share of measurements left blank. The declared target is `risk`, and
+    `diagnosis`, the other outcome, is declared ignored.
+    """
+    check_count("n_patients", n_patients)
+    check_count("seed", seed, least=0)
+    check_share("missing", missing, zero=True)
+    if n_patients > MOST_PATIENTS:
+        raise FarmError(f"The limit is {MOST_PATIENTS:,} simulated patients.")
+    random = np.random.default_rng(seed)
+    severity = random.normal(size=n_patients)
+
+    def seen(blur: float) -> np.ndarray:
+        return (severity + blur * random.normal(size=n_patients)) / np.hypot(1, blur)
+
+    table = pd.DataFrame(
+        {
+            "age": np.clip(random.normal(57, 12, n_patients), 25, 90).round(),
+            "tumour size": (20 * np.exp(0.45 * seen(0.5))).round(1),
+            "texture": np.maximum(19 + 4 * seen(0.9), 5).round(1),
+            "shape irregularity": (1 / (1 + np.exp(0.5 - seen(0.7)))).round(2),
+            "cell uniformity": np.clip(6 - 2.2 * seen(0.5), 1, 10).round(),
+            "mitotic rate": (5 * np.exp(0.7 * seen(0.6))).round(),
+        }
+    )
+    table = table.mask(random.random(table.shape) < missing)
+    table["diagnosis"] = np.where(seen(0.15) > 0.2, "Malignant", "Benign")
+    table["risk"] = pd.Categorical.from_codes(np.digitize(seen(0.15), [-0.3, 0.7]), RISKS, True)
+    table.insert(0, "patient id", [f"simulated-{number + 1}" for number in range(n_patients)])
+    ignore = {
+        "patient id": "an identifier",
+        "diagnosis": "another outcome",
+        "risk": "another outcome",
+    }
+    table.attrs = {"target": "risk", "ignore": ignore}
+    return table
