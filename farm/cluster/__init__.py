@@ -1,0 +1,1 @@
+"""Fuzzy clusters of rows, and what each cluster holds."""
