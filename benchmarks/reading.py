@@ -1,6 +1,7 @@
 """Time and peak memory of reading tables, beside pandas. Run: python benchmarks/reading.py
 
-Each reading runs in a new process, after its imports. The best of the repeats is shown.
+Each reading runs in a new process, after its imports, on Linux. The quickest of the repeats is
+shown, with its CPU seconds in brackets.
 """
 
 import argparse
@@ -21,11 +22,11 @@ import json, sys, time
 import pandas as pd
 from farm.data.reading import read_pieces, read_table
 path = sys.argv[1]
-start = time.perf_counter()
+start, used = time.perf_counter(), time.process_time()
 {call}
-seconds = time.perf_counter() - start
+seconds, cpu = time.perf_counter() - start, time.process_time() - used
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
-print(json.dumps([seconds, int(peak.split()[1]) / 1000]))
+print(json.dumps([seconds, cpu, int(peak.split()[1]) / 1000]))
 """
 WHOLE = "read_table(path)"
 PIECES = "for piece in read_pieces(path, 100_000): pass"
@@ -75,8 +76,8 @@ CASES: dict[str, tuple[Callable[[Path], object], str]] = {
 
 def measure(call: str, path: Path, repeats: int) -> str:
     command = [sys.executable, "-c", TIMED.format(call=call), str(path)]
-    seconds, megabytes = min(json.loads(subprocess.check_output(command)) for _ in range(repeats))
-    return f"{seconds:.3f} s, {megabytes:.0f} MB"
+    seconds, cpu, memory = min(json.loads(subprocess.check_output(command)) for _ in range(repeats))
+    return f"{seconds:.2f} s ({cpu:.2f}), {memory:.0f} MB"
 
 
 def main() -> None:
