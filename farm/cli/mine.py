@@ -35,6 +35,10 @@ from farm.cli.reading import Data, table_argument
 @click.option(
     "--limit", type=int, metavar="N", help="Most itemsets or rules to hold.  [default: 10000000]"
 )
+@click.option(
+    "--memory", default="1GB", metavar="SIZE", help="A larger table is streamed.  [default: 1GB]"
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster.")
 @options.together(options.jobs, options.seed)
 @options.output("Save the rules: .csv, .tsv, .xlsx, .parquet, .md, .tex, .json or .pmml.")
 def command(
@@ -51,6 +55,7 @@ def command(
     from farm.cli.rule_screen import rule_screen
     from farm.cli.terminal import console, reporting
     from farm.rules.exports import OWN_FORMATS
+    from farm.rules.opening import open_within
     from farm.tables import table_format
     from farm.writing import check_destination
 
@@ -60,7 +65,10 @@ def command(
     if limit is not None:
         settings["limit"] = limit
     with reporting():
-        table = farm.read_baskets(data.source) if baskets else data.load()
+        if baskets:
+            table = farm.read_baskets(data.source, encoding=data.options.get("encoding"))
+        else:
+            table = open_within(data.source, settings["memory"], **data.options)
         rules = farm.mine(table, options.chosen_target(table, target, no_target), **settings)
         if output:
             rules.save(output)

@@ -1,8 +1,7 @@
 """Results go to standard output; notices and progress go to standard error."""
 
 import logging
-import sys
-import time
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,12 +9,12 @@ from typing import Any
 from numba.core import event
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
 from rich.table import Table
 
 from farm.notices import logger, progress_listener
 
-QUIET_SECONDS = 1.0  # work shorter than this shows no progress
+QUIET_SECONDS = 1.5  # work shorter than this shows no progress
 LINE_SECONDS = 5.0  # between progress lines, where there is no terminal to redraw
 
 
@@ -47,10 +46,16 @@ class _Reporter(logging.Handler, event.Listener):
     def __init__(self) -> None:
         super().__init__()
         self.errors = console(stderr=True)
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+        columns = (
+            SpinnerColumn(),
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+        )
         self.bar = Progress(*columns, console=self.errors, transient=True, redirect_stdout=False)
-        self.task = self.bar.add_task("")
-        self.next_line = time.monotonic() + QUIET_SECONDS
+        self.task = self.bar.add_task("Working")
+        self.doing = "Working"
+        self.finished = threading.Event()
         self.said_compiling = False
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -64,31 +69,37 @@ class _Reporter(logging.Handler, event.Listener):
     def on_end(self, _: Any) -> None:
         """Nothing to say."""
 
-    def show(self, task: str, done: int, total: int) -> None:
-        if time.monotonic() < self.next_line:
+    def note(self, task: str, done: int, total: int) -> None:
+        amount = f": {done / total:.0%}" if total else ""
+        self.doing = printable(task) + amount
+        self.bar.update(self.task, description=printable(task), completed=done, total=total or 1)
+
+    def show_until_finished(self) -> None:
+        """On a thread of its own, so that work which reports nothing is seen to go on too."""
+        if self.finished.wait(QUIET_SECONDS):
             return
         if self.errors.is_terminal:
-            self.bar.update(
-                self.task, description=printable(task), completed=done, total=total or None
-            )
-            self.bar.start()
-        else:
-            self.next_line = time.monotonic() + LINE_SECONDS
-            amount = f"{done / total:.0%}" if total else f"{done:,}"
-            print(f"{printable(task)}: {amount}", file=sys.stderr)
+            with self.bar:
+                self.finished.wait()
+            return
+        self.errors.print(self.doing)
+        while not self.finished.wait(LINE_SECONDS):
+            self.errors.print(self.doing)
 
 
 @contextmanager
 def reporting() -> Iterator[None]:
     """Wrap a command's work in this, and print its results after it."""
     reporter = _Reporter()
+    display = threading.Thread(target=reporter.show_until_finished, daemon=True)
     logger.addHandler(reporter)
-    token = progress_listener.set(reporter.show)
+    token = progress_listener.set(reporter.note)
+    display.start()
     try:
         with event.install_listener("numba:compile", reporter):
             yield
     finally:
-        if reporter.bar.live.is_started:
-            reporter.bar.stop()
+        reporter.finished.set()
+        display.join()
         progress_listener.reset(token)
         logger.removeHandler(reporter)

@@ -45,6 +45,8 @@ def as_table(X: Any) -> pd.DataFrame:
 
 
 def _to_frame(X: Any) -> pd.DataFrame:
+    if hasattr(X, "__dask_graph__"):
+        raise FarmError("Only farm.mine takes a Dask DataFrame; for this, compute a sample of it.")
     if hasattr(X, "to_pandas"):  # Arrow and Polars
         return pd.DataFrame(X.to_pandas())
     if hasattr(X, "toarray"):

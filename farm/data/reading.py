@@ -1,7 +1,8 @@
 """The one reader: a file of any format becomes a typed table, whole or piece by piece."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,7 +15,7 @@ from farm.data import cells
 from farm.data.bundled import catalogue, dataset_path, declarations, load_dataset
 from farm.data.formats.choosing import open_source
 from farm.data.formats.opening import reading
-from farm.data.formats.source import Column, Options
+from farm.data.formats.source import Block, Column, Options
 from farm.data.survey import survey
 from farm.data.values import is_whole
 from farm.errors import FarmError, check_count, suggestion
@@ -52,23 +53,31 @@ def read_table(
     file declares: "target", "ignore" (column -> reason) and "categorical".
     """
     options = Options(sheet, delimiter, header, skip_rows, decimal, encoding, missing)
-    return TableFile(path, options, keep=True).whole()
+    return TableFile(path, options, keep_cells=np.inf).whole()
 
 
 def load_table(source: FilePath, **options: Any) -> pd.DataFrame:
     """Read a path, "-" or the name of a bundled table. A file of that name comes first."""
-    name, path = str(source), Path(source).expanduser()
-    if name.casefold() in catalogue() and not path.is_file():
+    name = str(source)
+    if is_bundled(source):
         if not options:
             return load_dataset(name)
         table = read_table(dataset_path(name), **options)
         table.attrs = declarations(name)
         return table
+    return read_table(source, **options)
+
+
+def is_bundled(source: FilePath) -> bool:
+    """Whether DATA names a bundled table. A bare word that names nothing is an error."""
+    name, path = str(source), Path(source).expanduser()
+    if name.casefold() in catalogue() and not path.is_file():
+        return True
     if name.isalpha() and not path.exists():
         raise FarmError(
             f"There is no file or bundled table {name!r}. {suggestion(name, catalogue())}"
         )
-    return read_table(source, **options)
+    return False
 
 
 def read_pieces(path: FilePath, rows_per_piece: int, **options: Any) -> Iterator[pd.DataFrame]:
@@ -77,15 +86,18 @@ def read_pieces(path: FilePath, rows_per_piece: int, **options: Any) -> Iterator
     return open_table(path, **options).pieces(rows_per_piece)
 
 
-def open_table(path: FilePath, **options: Any) -> "TableFile":
-    """Survey a file once, so that `pieces` can then go through it any number of times."""
-    return TableFile(path, Options(**options), keep=False)
+def open_table(path: FilePath, *, keep_cells: int = 0, **options: Any) -> "TableFile":
+    """Survey a file once, so that `pieces` can then go through it any number of times.
+
+    A table of at most `keep_cells` is `kept`, and `whole` gives it without reading it again.
+    """
+    return TableFile(path, Options(**options), keep_cells)
 
 
 class TableFile:
     """A surveyed file. `rows`, `names` and `attrs` describe the whole table."""
 
-    def __init__(self, path: FilePath, options: Options, *, keep: bool) -> None:
+    def __init__(self, path: FilePath, options: Options, keep_cells: float) -> None:
         if not isinstance(path, str | PathLike):
             raise FarmError(f"Expected the path of a file, not {type(path).__name__}.")
         self._path = path
@@ -94,8 +106,8 @@ class TableFile:
         ]
         with reading(path):
             self._source = open_source(path, options)
-            self._survey = survey(self._source, options, keep=keep)
-        self.rows = self._survey.rows
+            self._survey = survey(self._source, options, keep_cells)
+        self.rows, self.kept = self._survey.rows, bool(self._survey.blocks)
         self.names = [self._source.names[at] for at in self._survey.places]
         self.attrs = {key: value for key, value in self._source.attrs.items() if value}
         if path != "-":
@@ -137,6 +149,17 @@ class TableFile:
                 raise FarmError(CHANGED)
             if held:
                 yield self._piece(held, start)
+
+    def shards(self) -> list[Callable[[], pd.DataFrame]]:
+        """For Parquet, functions that each read some rows, in any process that sees the files."""
+
+        def read(blocks: Callable[[], Iterator[Block]]) -> pd.DataFrame:
+            with reading(self._path):
+                places = self._survey.places
+                values = [[self._values(at, b.columns[at]) for at in places] for b in blocks()]
+                return self._piece(values, 0)
+
+        return [partial(read, blocks) for blocks in self._source.shards]
 
     def _piece(self, blocks: list[list[Values]], start: int) -> pd.DataFrame:
         columns = map(_joined, zip(*blocks, strict=True))

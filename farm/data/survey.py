@@ -23,16 +23,16 @@ class Survey:
     blocks: list[list[Column]]  # if they were to be kept
 
 
-def survey(source: Source, options: Options, *, keep: bool) -> Survey:
-    """Tally the text columns. Unless the blocks are to be kept, memory stays bounded."""
+def survey(source: Source, options: Options, keep_cells: float) -> Survey:
+    """Tally the text columns. The blocks are kept only if they come to at most `keep_cells`."""
     missing = cells.MISSING | {str(text).casefold() for text in options.missing}
-    if keep and source.rows:
+    if keep_cells == np.inf and source.rows:
         limits.check_table(8 * source.rows * len(source.names))
-    rows, tallies, blocks = _tally(source, missing, keep)
+    rows, tallies, blocks = _tally(source, missing, keep_cells)
     if any(tally.rows < rows for tally in tallies.values()):
         # A column turned out late to be text, and has to be seen as text from its first row.
         blocks.clear()
-        rows, tallies, blocks = _tally(source, missing, keep)
+        rows, tallies, blocks = _tally(source, missing, keep_cells)
     rows = source.rows or rows
     empty = {at for at in source.spare if at in tallies and not tallies[at].counts}
     places = [at for at in range(len(source.names)) if at not in empty]
@@ -42,9 +42,10 @@ def survey(source: Source, options: Options, *, keep: bool) -> Survey:
 
 
 def _tally(
-    source: Source, missing: frozenset[str], keep: bool
+    source: Source, missing: frozenset[str], keep_cells: float
 ) -> tuple[int, dict[int, Tally], list[list[Column]]]:
     rows, tallies, blocks = 0, dict[int, Tally](), []
+    keep = (source.rows or 1) * len(source.names) <= keep_cells
     only_text = not keep and source.text_blocks
     for block in _reported(
         source.text_blocks() if only_text and source.text_blocks else source.blocks()
@@ -61,7 +62,11 @@ def _tally(
         if keep:
             blocks.append(block.columns)
             size = 8 * rows * len(source.names) + sum(tally.size for tally in tallies.values())
-            limits.check_table(size / block.done)  # what it will come to
+            expected = size / block.done  # what it will come to
+            if keep_cells == np.inf:
+                limits.check_table(expected)
+            elif expected > 8 * keep_cells:
+                keep, blocks = False, []
     return rows, tallies, blocks
 
 

@@ -1,6 +1,6 @@
 """Fit a variable to each column of a table."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,8 @@ from farm.threads import in_threads
 
 FEWEST_ROWS_FOR_THREADS = 5_000
 
+Tally = tuple[np.ndarray, np.ndarray]  # sorted distinct values, and their weights
+
 
 def find_columns(table: pd.DataFrame, names: Iterable[Hashable]) -> list[pd.Series]:
     bare = table.copy(deep=False)
@@ -31,6 +33,7 @@ def fit_variables(
     ignore: Iterable[Hashable],
     categorical: Iterable[Hashable],
     fixed: Sequence[Variable],
+    tallies: Callable[[Hashable], Tally] | None,
     n_jobs: int,
 ) -> tuple[tuple[Variable, ...], dict[str, str]]:
     """The variables, and for each column left out, the reason."""
@@ -51,7 +54,10 @@ def fit_variables(
             return replace(given[name], name=str(name))
         if role == "categorical":
             return Variable(str(name), role, tuple(as_categories(columns[at]).categories))
-        return quantity(str(name), role, *tally(as_numbers(columns[at])), n_terms)
+        centres = term_centres(
+            *(tallies(name) if tallies else tally(as_numbers(columns[at]))), n_terms
+        )
+        return Variable(str(name), role, term_names(len(centres)), tuple(centres.tolist()))
 
     variables = []
     for variable in in_threads(fit, range(len(used)), _threads(table, n_jobs)):
@@ -64,13 +70,6 @@ def check_n_terms(n_terms: int) -> None:
     check_count("n_terms", n_terms, least=2)
     if n_terms > MAX_TERMS:
         raise FarmError(f"n_terms must be from 2 to {MAX_TERMS}, not {n_terms}.")
-
-
-def quantity(
-    name: str, role: str, values: np.ndarray, weights: np.ndarray, n_terms: int
-) -> Variable:
-    centres = term_centres(values, weights, n_terms)
-    return Variable(name, role, term_names(len(centres)), tuple(centres.tolist()))
 
 
 def refit_variables(

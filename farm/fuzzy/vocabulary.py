@@ -12,7 +12,7 @@ from farm.data.names import as_table, find_column
 from farm.data.values import listing
 from farm.documents import read_document, write_document
 from farm.errors import FarmError
-from farm.fuzzy.fitting import find_columns, fit_variables, refit_variables
+from farm.fuzzy.fitting import Tally, find_columns, fit_variables, refit_variables
 from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary_file import variable_from_json, variable_to_json
 from farm.notices import notice
@@ -38,13 +38,16 @@ class Vocabulary:
         ignore: Iterable[Hashable] = (),
         categorical: Iterable[Hashable] = (),
         given: "Vocabulary | FilePath | None" = None,
+        tallies: Callable[[Hashable], Tally] | None = None,
         n_jobs: int = -1,
     ) -> "Vocabulary":
-        """Fit terms to each usable column, except those whose terms are `given`."""
+        """Fit terms to each usable column, except those whose terms are `given`.
+
+        Where the table only stands in for a larger one, `tallies` gives that one's values.
+        """
         fixed = () if given is None else cls.of(given).variables
-        vocabulary = cls(
-            *fit_variables(as_table(table), n_terms, target, ignore, categorical, fixed, n_jobs)
-        )
+        roles = target, ignore, categorical
+        vocabulary = cls(*fit_variables(as_table(table), n_terms, *roles, fixed, tallies, n_jobs))
         vocabulary.tell_left_out()
         return vocabulary
 

@@ -44,6 +44,9 @@ class TiledRows:
     n_rows: int
     crisp: bool
 
+    def __sizeof__(self) -> int:
+        return int(self.tiles.nbytes)  # by which Dask sends the work to the tiles
+
     @property
     def n_items(self) -> int:
         return int(self.tiles.shape[1])

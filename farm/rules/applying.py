@@ -78,8 +78,8 @@ def firing(rules: "Rules", data: Any) -> np.ndarray:
     return fire(degrees, _renumbered(sides, used, numbers), rules.settings.t_norm).T
 
 
-def recounted(rules: "Rules", data: Any) -> tuple[RuleArrays, np.ndarray]:
-    """The rules' sums over other rows, and p-values corrected for the number of rules."""
+def recounted(rules: "Rules", data: Any, test: bool = False) -> tuple[RuleArrays, np.ndarray]:
+    """The rules' sums over other rows and, to `test`, p-values corrected for their number."""
     arrays, settings = rules.arrays.compacted(), rules.settings
     if not len(arrays):
         return arrays, np.empty(0)
@@ -101,5 +101,5 @@ def recounted(rules: "Rules", data: Any) -> tuple[RuleArrays, np.ndarray]:
         rows.n_rows,
         Precision.of(rows.n_rows, settings.t_norm, rows.crisp),
     )
-    p_values = np.exp(log_p_values(counted, rows, settings.t_norm, n_jobs))
+    p_values = np.exp(log_p_values(counted, rows, settings.t_norm, n_jobs) if test else [])
     return replace(counted, sides=sides), np.minimum(p_values * len(counted), 1)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from farm.data.reading import TableFile
 from farm.notices import muted
 from farm.rules.ruleset import Rules
 
@@ -13,6 +14,8 @@ MOST_ROWS, MOST_RULES = 4000, 2600
 
 def leading_rules(rules: Rules, data: Any, most: int) -> dict[int, list[int]]:
     """Up to `most` rules of a ranked set, each with the later ones that fold under it."""
+    if isinstance(data, TableFile):
+        data = next(data.pieces(MOST_ROWS))
     n_rows = len(data)
     if n_rows > MOST_ROWS:
         rows = np.random.default_rng(0).choice(n_rows, MOST_ROWS, replace=False)

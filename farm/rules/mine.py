@@ -2,14 +2,18 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import fields, replace
+from os import PathLike
 from typing import Any, Literal
 
-from farm.data.names import as_table
+import pandas as pd
+
 from farm.errors import FarmError, check_choice, check_count
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import notice
 from farm.rules.advice import why_nothing
 from farm.rules.discovery import Discovery
+from farm.rules.opening import DEFAULT_MEMORY, is_baskets, is_dask, opened, resolved
+from farm.rules.recipe import Recipe
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 from farm.rules.source import Source
@@ -32,6 +36,8 @@ def mine(
     categorical: Iterable[Hashable] = (),
     vocabulary: Vocabulary | FilePath | None = None,
     bootstrap: int = 0,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
     seed: int = 0,
     n_jobs: int = -1,
     **constraints: Any,
@@ -41,6 +47,9 @@ def mine(
     With a `target`, rules conclude that column. With no thresholds, FARM chooses a support and
     keeps the best rules; `max_length="auto"` is 3, or 2 where a table is too wide for that.
     `bootstrap` is a number of resamples, which adds each rule's `stability`.
+
+    `table` may also be a Dask DataFrame, or a path, which is streamed if it needs more than
+    `memory` ("1GB" by default). With `scheduler`, an address, that Dask cluster does the counting.
 
     The further keywords are `antecedent`, `consequent`, `require_antecedent`,
     `require_consequent`, `min_antecedent`, `max_antecedent`, `min_consequent`, `max_consequent`,
@@ -63,31 +72,30 @@ def mine(
     )
     settings.longest()
     given = None if vocabulary is None else Vocabulary.of(vocabulary)
-    if isinstance(table, list) or hasattr(table, "tocsr"):
-        if given or ignore or categorical:
-            raise FarmError("Baskets have no columns, so no vocabulary, ignore or categorical.")
-        source = Source.of_items(table, n_jobs)
-        settings = replace(settings, crisp=source.rows.crisp)
-    else:
-        table = as_table(table)
-        fitted = Vocabulary.fit(
-            table,
-            n_terms=n_terms,
-            target=target,
-            ignore=ignore,
-            categorical=categorical,
-            given=given,
-            n_jobs=n_jobs,
+    if memory is None and isinstance(table, str | PathLike):
+        memory = DEFAULT_MEMORY
+    data = resolved(table, memory)
+    if is_baskets(data) and (given or ignore or categorical or scheduler):
+        raise FarmError("Baskets take no vocabulary, ignore, categorical or scheduler.")
+    if bootstrap and (scheduler or not (is_baskets(data) or isinstance(data, pd.DataFrame))):
+        raise FarmError(
+            "bootstrap needs the table in memory, so it cannot be used on Dask or on a streamed "
+            "file; raise memory (--memory), or mine a sample."
         )
-        if target is not None:
-            settings = replace(settings, target=fitted[target].name)
-        source = Source.of_table(table, fitted, crisp=crisp, target=settings.target, n_jobs=n_jobs)
-    rules = Discovery(source, settings).run()
-    _tell_of_gaps(rules, source, settings)
+    fitting = {"n_terms": n_terms, "ignore": ignore, "categorical": categorical, "given": given}
+    with opened(data, Recipe(fitting, target, crisp, n_jobs), memory, scheduler) as source:
+        if source.vocabulary is None:
+            settings = replace(settings, crisp=source.rows.crisp)
+        elif target is not None:
+            settings = replace(settings, target=source.vocabulary[target].name)
+        rules = Discovery(source, settings).run()
+        _tell_of_gaps(rules, source, settings)
     if bootstrap:
-        returns = stability(rules, table, given, settings, bootstrap, seed)
+        returns = stability(rules, data, given, settings, bootstrap, seed)
         rules = replace(rules, extras={**rules.extras, "stability": returns})
-    return replace(rules, input_path=getattr(table, "attrs", {}).get("source"))
+    return replace(
+        rules, input_path=None if is_dask(data) else getattr(data, "attrs", {}).get("source")
+    )
 
 
 def _tell_of_gaps(rules: Rules, source: Source, settings: Settings) -> None:

@@ -81,7 +81,7 @@ class Rules:
 
     def score(self, table: Any) -> "Rules":
         """The same rules and terms, in the same order, measured on another table."""
-        arrays, p_adjusted = applying.recounted(self, table)
+        arrays, p_adjusted = applying.recounted(self, table, test=True)
         return replace(
             self,
             arrays=arrays,

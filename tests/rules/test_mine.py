@@ -55,7 +55,8 @@ CONSTRAINTS = [
     ({"require_antecedent": ["mean texture"]}, lambda a, b: "mean texture" in columns(a)),
     ({"require_antecedent": ["mean texture", "mean area is Low"]},
      lambda a, b: "mean texture" in columns(a) and "mean area is Low" in a),
-    ({"require_antecedent": ["mean area", "mean area is Low"]}, lambda a, b: "mean area is Low" in a),
+    ({"require_antecedent": ["mean area", "mean area is Low"]},
+     lambda a, b: "mean area is Low" in a),
     ({"require_consequent": "diagnosis is benign"}, lambda a, b: "diagnosis is benign" in b),
     ({"min_antecedent": 2, "max_antecedent": 2}, lambda a, b: len(a) == 2),
 ]  # fmt: skip

@@ -1,7 +1,9 @@
 """A Parquet file, or a folder of them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -18,10 +20,11 @@ from farm.errors import FarmError
 
 BLOCK_CELLS = 2_000_000
 Part = tuple[Path | bytes, dict[str, str]]  # a file, and the values that its folders' names give
+Run = tuple[Path | bytes, dict[str, str], list[int]]  # a part, and some of its row groups
 
 
 def open_parquet(file: Input) -> Source:
-    return _open([(file.piped or file.path, {})])
+    return _open([(file.piped or file.path.absolute(), {})])
 
 
 def open_folder(folder: Path) -> Source:
@@ -32,7 +35,7 @@ def open_folder(folder: Path) -> Source:
         hidden = any(step.startswith((".", "_")) for step in steps)
         if path.suffix.lower() in (".parquet", ".parq", ".pq") and path.is_file() and not hidden:
             pairs = (step.split("=", 1) for step in steps[:-1] if "=" in step)
-            parts.append((path, {key: unquote(value) for key, value in pairs}))
+            parts.append((path.absolute(), {key: unquote(value) for key, value in pairs}))
     if not parts:
         raise FarmError("it is a folder with no Parquet files.")
     return _open(parts)
@@ -40,7 +43,7 @@ def open_folder(folder: Path) -> Source:
 
 def _open(parts: Sequence[Part]) -> Source:
     kinds: dict[str, set[pa.DataType]] = {}
-    rows = 0
+    rows, runs = 0, list[Run]()
     for place, keys in parts:
         with _opened(place) as file:
             limits.check_columns(file.metadata.num_columns)
@@ -52,7 +55,8 @@ def _open(parts: Sequence[Part]) -> Source:
                 if not field.name.startswith("__")  # the index that pandas or Dask adds
             }
             rows += file.metadata.num_rows
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+            runs += [(place, keys, run) for run in _runs(groups)]
             if (largest := max((group.total_byte_size for group in groups), default=0)) > 0:
                 limits.check_packing(
                     largest, place.stat().st_size if isinstance(place, Path) else len(place)
@@ -68,13 +72,13 @@ def _open(parts: Sequence[Part]) -> Source:
     stored = [name for name in kinds if name not in unfit]
     text = {at for at, name in enumerate(stored) if not all(map(_is_number, kinds[name]))}
 
-    def blocks(wanted: Sequence[int]) -> Iterator[Block]:
+    def blocks(wanted: Sequence[int], runs: Sequence[Run]) -> Iterator[Block]:
         done = 0
-        for place, keys in parts:
+        for place, keys, groups in runs:
             with _opened(place, [stored[at] for at in text]) as file:
                 inside = [stored[at] for at in wanted if stored[at] in file.schema_arrow.names]
                 for batch in file.iter_batches(
-                    max(256, BLOCK_CELLS // len(stored)), columns=inside
+                    max(256, BLOCK_CELLS // len(stored)), groups, inside
                 ):
                     found = {key: pa.repeat(value, len(batch)) for key, value in keys.items()}
                     found |= dict(zip(batch.schema.names, batch.columns, strict=True))
@@ -85,14 +89,25 @@ def _open(parts: Sequence[Part]) -> Source:
     nominal = [at for at in sorted(text) if any(map(pa.types.is_dictionary, kinds[stored[at]]))]
     return Source(
         names,
-        lambda: blocks(range(len(stored))),
+        lambda: blocks(range(len(stored)), runs),
         text,
-        text_blocks=lambda: blocks(sorted(text)) if text else iter(()),
+        text_blocks=lambda: blocks(sorted(text), runs) if text else iter(()),
+        shards=[partial(blocks, range(len(stored)), [run]) for run in runs],
         rows=rows,
         verbatim=set(nominal),
         attrs={"categorical": [names[at] for at in nominal]},
         notices=notices,
     )
+
+
+def _runs(groups: Sequence[pq.RowGroupMetaData]) -> list[list[int]]:
+    """The row groups that have rows, gathered into runs of about a block."""
+    runs, cells = defaultdict(list), 0
+    for at, group in enumerate(groups):
+        if group.num_rows:
+            runs[cells // BLOCK_CELLS].append(at)
+            cells += group.num_rows * group.num_columns
+    return list(runs.values())
 
 
 @contextmanager
@@ -109,6 +124,10 @@ def _opened(place: Path | bytes, labels: Sequence[str] = ()) -> Iterator[pq.Parq
                 buffer_size=1 << 16,  # or a whole row group is read at once
                 pre_buffer=False,
             )
+    except FileNotFoundError as error:
+        raise FarmError(
+            f"{place!s} is not there; a cluster's workers need it at that path."
+        ) from error
     except (pa.ArrowException, OSError, UnicodeError) as error:
         name = place.name if isinstance(place, Path) else "it"
         raise FarmError(f"{name} is damaged or cut off ({str(error).strip()}).") from error

@@ -63,6 +63,8 @@ class Source:
     text: set[int]
     # Set where the format declares its types, and can give only the `text` columns, in order.
     text_blocks: Callable[[], Iterator[Block]] | None = None
+    # Like `blocks`, for runs of rows that other processes can read for themselves.
+    shards: Sequence[Callable[[], Iterator[Block]]] = ()
     rows: int | None = None  # where the format states it
     decimal: str | None = None  # the decimal mark that the first rows show, or the format has
     usual_decimal: str | None = "."  # what 1.234 has, failing other evidence

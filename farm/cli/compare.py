@@ -1,0 +1,56 @@
+"""farm compare"""
+
+from typing import Any
+
+import click
+
+from farm.cli import options
+from farm.cli.reading import Data, table_argument
+
+
+def _shares(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[float]:
+    return [click.FLOAT(share) for share in options.split_names(given)]
+
+
+@click.command(context_settings={"show_default": True})
+@table_argument
+@options.together(options.target, options.no_target, options.ignore, options.categorical)
+@click.option("--min-support", default=0.05, metavar="SHARE", help="Above 0, up to 1.")
+@click.option("--min-confidence", default=0.8, metavar="SHARE", help="0 to 1.")
+@click.option("--max-length", type=options.Length(), default=3, help="Most items, or none.")
+@options.together(options.t_norm, options.n_terms, options.vocabulary, options.no_prune)
+@click.option(
+    "--sweep", metavar="A,B", multiple=True, callback=_shares, help="More supports to time."
+)
+@click.option("--folds", default=5, help="For held-out confidence and the classifiers.")
+@click.option("--rounds", default=20, help="Resamples, and noisy copies.")
+@click.option("--noise", default=0.05, help="In standard deviations of each quantity.")
+@options.together(options.jobs, options.seed)
+@options.output("Save the figures as a table.")
+@click.option("--differences", metavar="FILE", help="Save the rules that only one finds.")
+def command(
+    data: Data,
+    target: str | None,
+    no_target: bool,
+    output: str | None,
+    differences: str | None,
+    **settings: Any,
+) -> None:
+    """Mine DATA crisp and fuzzy on one vocabulary, and show how the two differ."""
+    import farm
+    from farm.cli.comparison_screen import comparison_screen
+    from farm.cli.terminal import console, reporting
+    from farm.tables import save_table, table_format
+    from farm.writing import check_destination
+
+    for path in filter(None, [output, differences]):
+        table_format(path)
+        check_destination(path, [data.source, settings["vocabulary"]])
+    with reporting():
+        table = data.load()
+        result = farm.compare(table, options.chosen_target(table, target, no_target), **settings)
+        if output:
+            result.save(output)
+        if differences:
+            save_table(result.differences, differences)
+    console().print(comparison_screen(result))

@@ -1,0 +1,69 @@
+"""The rules that only crisp or only fuzzy finds, and the rows that make the difference."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from farm.notices import muted
+from farm.rules.applying import recounted
+from farm.rules.arrays import RuleArrays
+from farm.rules.measures import compute
+from farm.rules.ruleset import Rules
+
+NEAR = 0.1  # a row is near a boundary if a rule's crisp and fuzzy degrees differ by more
+ROWS_NAMED = 5
+MOST_CELLS = 10_000_000  # rows x rules examined, which is every rule of a usual table
+
+
+def differences(crisp: Rules, fuzzy: Rules, table: pd.DataFrame) -> pd.DataFrame:
+    """One row a rule that one mode alone finds, best first, but last if the other pruned it."""
+    with muted():
+        parts = [_only_in(crisp, fuzzy, table), _only_in(fuzzy, crisp, table)]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _only_in(own: Rules, other: Rules, table: pd.DataFrame) -> pd.DataFrame:
+    rules = own[~np.isin(own.arrays.keys(), other.arrays.keys())]
+    twins = replace(rules, settings=other.settings)
+    twins = replace(twins, arrays=recounted(twins, table)[0])
+    order = np.argsort(_shortfall(twins.arrays, own) == "improvement", kind="stable")
+    rules, twins = rules[order], twins[order]
+    crisp, fuzzy = (rules, twins) if own.settings.crisp else (twins, rules)
+    frame = rules.to_frame([])
+    frame.insert(0, "found_by", "crisp" if own.settings.crisp else "fuzzy")
+    for name in "support", "confidence":
+        frame[f"crisp_{name}"], frame[f"fuzzy_{name}"] = crisp.measure(name), fuzzy.measure(name)
+    frame["other_lacks"] = _shortfall(twins.arrays, own)
+    most = max(ROWS_NAMED, MOST_CELLS // len(table))
+    gaps = _gaps(crisp[:most], fuzzy[:most], table)
+    frame["boundary_rows"] = pd.Series((gaps > NEAR).sum(axis=1), dtype="Int64")
+    frame["nearest_rows"] = pd.Series([_nearest(gap) for gap in gaps], dtype="str")
+    return frame
+
+
+def _shortfall(arrays: RuleArrays, like: Rules) -> np.ndarray:
+    """Why the other mode does not list each rule."""
+    settings, slack = like.settings, 1 - arrays.precision.relative
+    short = [
+        ~(compute("support", arrays.counts) >= (settings.min_support or 0) * slack),
+        ~(compute("confidence", arrays.counts) >= (settings.min_confidence or 0) * slack),
+    ]
+    return np.select(short, ["support", "confidence"], "improvement")
+
+
+def _gaps(crisp: Rules, fuzzy: Rules, table: pd.DataFrame) -> np.ndarray:
+    """How far apart the two modes put each row, shaped (rule, row). Either side may do it."""
+    crisp_fired = crisp.firing(table)
+    antecedents = np.abs(crisp_fired - fuzzy.firing(table))
+    flipped = [
+        replace(r, arrays=replace(r.arrays, antecedents=r.arrays.consequents))
+        for r in (crisp, fuzzy)
+    ]
+    consequents = np.abs(flipped[0].firing(table) - flipped[1].firing(table)) * crisp_fired
+    return np.asarray(np.maximum(antecedents, consequents).T)
+
+
+def _nearest(gap: np.ndarray) -> str:
+    rows = np.flatnonzero(gap > NEAR)
+    return ", ".join(map(str, rows[np.argsort(-gap[rows], kind="stable")[:ROWS_NAMED]] + 1))

@@ -1,0 +1,69 @@
+"""Rows whose tiles stay on Dask workers. Only candidates and sums travel."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import dask
+import numpy as np
+from distributed import KilledWorker
+from distributed.client import FutureCancelledError
+
+from farm.errors import FarmError
+from farm.mining.candidates import Candidates
+from farm.mining.rows import TiledRows
+from farm.notices import progress
+
+FAN_IN = 8
+
+
+@dataclass(frozen=True)
+class DaskRows:
+    pieces: Sequence[Any]  # persisted; each is a TiledRows, or None for an empty partition
+    n_rows: int
+    n_items: int
+    crisp: bool
+    is_small = False
+
+    def count(
+        self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
+    ) -> np.ndarray:
+        request = dask.delayed(_Request(candidates, kind, given), traverse=False)
+        parts = [dask.delayed(_count)(piece, request) for piece in self.pieces]
+        return np.asarray(folded(parts, np.add, f"Counting itemsets of {candidates.length}"))
+
+
+class _Request:
+    """Opaque to Dask, which would take a tuple apart."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments
+
+
+def _count(piece: TiledRows | None, request: _Request) -> np.ndarray | int:
+    candidates, kind, given = request.arguments
+    return 0 if piece is None else piece.count(candidates, kind, given, 1)
+
+
+@contextmanager
+def quiet_about_size() -> Iterator[None]:
+    """Dask advises scattering large data, but scattered data is lost with its worker."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
+
+
+def folded(parts: Sequence[Any], combine: Callable[[Any, Any], Any], task: str) -> Any:
+    """Compute delayed parts and combine them on the workers, always in the same order."""
+    while len(parts) > 1:
+        runs = (parts[at : at + FAN_IN] for at in range(0, len(parts), FAN_IN))
+        parts = [dask.delayed(reduce)(combine, list(run)) for run in runs]
+    progress(task, 0, 0)
+    try:
+        with quiet_about_size():
+            return parts[0].compute()
+    except (KilledWorker, FutureCancelledError) as error:
+        raise FarmError(f"The cluster could not finish: {str(error).splitlines()[0]}") from error

@@ -1,0 +1,78 @@
+"""Rows that do not fit in memory. Tiles beyond a budget wait in a scratch file."""
+
+import tempfile
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+
+from farm.errors import FarmError
+from farm.mining.candidates import Candidates
+from farm.mining.counting import empty_chunks
+from farm.mining.rows import TiledRows
+from farm.notices import muted, progress
+
+
+class SpooledRows:
+    """Use it in a `with` block. The file has no name, so it goes however the process ends."""
+
+    is_small = False
+
+    def __init__(self, n_items: int, crisp: bool, budget: int) -> None:
+        self.n_rows, self.n_items, self.crisp, self._budget = 0, n_items, crisp, budget
+        self._kept: list[TiledRows] = []
+        self._spilled: list[tuple[tuple[int, ...], int]] = []  # each piece's shape, and its rows
+        self._file: IO[bytes] | None = None
+
+    def __enter__(self) -> "SpooledRows":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._file:
+            self._file.close()
+
+    def add(self, piece: TiledRows) -> None:
+        self.n_rows += piece.n_rows
+        self._budget -= piece.tiles.nbytes
+        if self._budget >= 0:
+            self._kept.append(piece)
+            return
+        try:
+            self._file = self._file or tempfile.TemporaryFile(prefix="farm-", buffering=0)  # noqa: SIM115
+            unwritten = piece.tiles.data.cast("B")
+            while unwritten:
+                unwritten = unwritten[self._file.write(unwritten) :]
+        except OSError as error:
+            raise FarmError(
+                f"Cannot write a scratch file in {tempfile.gettempdir()}: {error.strerror}. Free some "
+                "space, point TMPDIR at another disk, or raise memory (--memory)."
+            ) from error
+        self._spilled.append((piece.tiles.shape, piece.n_rows))
+
+    def count(
+        self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
+    ) -> np.ndarray:
+        sums = np.zeros((len(given), len(candidates.items)))
+        done = 0
+        for piece in self._pieces():
+            with muted():
+                sums += piece.count(candidates, kind, given, n_jobs)
+            progress(
+                f"Counting itemsets of {candidates.length}",
+                done := done + piece.n_rows,
+                self.n_rows,
+            )
+        return sums
+
+    def _pieces(self) -> Iterator[TiledRows]:
+        yield from self._kept
+        if not self._file:
+            return
+        room = empty_chunks(max(int(np.prod(shape[:-1])) for shape, _ in self._spilled))
+        self._file.seek(0)
+        for shape, n_rows in self._spilled:
+            tiles = room[: np.prod(shape[:-1])].reshape(shape)
+            unread = tiles.data.cast("B")
+            while unread:
+                unread = unread[self._file.readinto(unread) :]  # type: ignore[attr-defined]
+            yield TiledRows(tiles, n_rows, self.crisp)
