@@ -57,7 +57,7 @@ def _rules(rules: RuleBase) -> list[Any]:
         return [
             Text(
                 printable(
-                    f"No rule for {rules.target!r} beats chance, so all rows get the classes' shares."
+                    f"No rule for {rules.target!r} beats chance; all rows get the same answer."
                 )
             )
         ]
@@ -126,8 +126,6 @@ def explanation_screen(
             figures = f"{line['degree']:.2f}", f"{line[part]:.2f}"
             label = _cell(line["class"])
             listed.add_row(str(line["rule"] or ""), Text("\n").join(text), label, *figures)
-        body = (
-            listed if len(own) else Text("No rule fires, so these are the classes' usual shares.")
-        )
+        body = listed if len(own) else Text("No rule fires, so the score is 0.5.")
         parts += [Text(printable(", ".join(heading)), "bold"), body, ""]
     return Group(*parts, _footer(predictions, len(table)))

@@ -11,47 +11,43 @@ from farm.errors import FarmError
 from farm.models.logistic import softmax
 from farm.models.rule_base import RuleBase, bounded
 
+# Without it, one rule that barely fires would pull the score as far as one that fires fully.
+FLOOR = 0.2
+
 
 def centroid(strengths: np.ndarray) -> np.ndarray:
-    """From strengths shaped (level, ...), a score from 0 to 1, or NaN where all are 0.
+    """From strengths shaped (level, ...), a score between 0 and 1.
 
     The levels' triangles are evenly spaced, and each ends at its neighbours' peaks. The area of
     their union is that of the clipped triangles less their overlaps, so no grid is needed.
     """
     peaks = np.linspace(0, 1, len(strengths))
+    strengths = FLOOR + (1 - FLOOR) * strengths
     areas = strengths * (2 - strengths)
     heights = np.minimum(np.minimum(strengths[:-1], strengths[1:]), 0.5)
     overlaps = heights * (1 - heights)
     moment = np.tensordot(peaks, areas, 1) - np.tensordot((peaks[:-1] + peaks[1:]) / 2, overlaps, 1)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(moment / (areas.sum(axis=0) - overlaps.sum(axis=0)))
+    return np.asarray(moment / (areas.sum(axis=0) - overlaps.sum(axis=0)))
 
 
 def aggregate(weighted: np.ndarray, levels: np.ndarray, n_levels: int) -> np.ndarray:
-    """Each level's strength is that of its strongest rule. Shaped (level, row), from (rule, row)."""
+    """A level is as strong as its strongest rule. Shaped (level, row), from (rule, row)."""
     return np.array([weighted[levels == level].max(axis=0, initial=0) for level in range(n_levels)])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MamdaniRules(RuleBase):
     levels: np.ndarray  # for each class, its place from the lowest to the highest
-    shares: np.ndarray  # the probabilities where no rule fires
     base: np.ndarray
     slope: float  # a class's log-odds are its base, plus the slope times its level times the score
 
-    def _centroids(self, table: pd.DataFrame) -> np.ndarray:
+    def predict_score(self, table: pd.DataFrame) -> np.ndarray:
         weighted = self.fired(table)[0] * self.weights[:, np.newaxis]
         return centroid(aggregate(weighted, self.levels[self.concluded], len(self.levels)))
 
-    def predict_score(self, table: pd.DataFrame) -> np.ndarray:
-        scores = self._centroids(table)
-        usual = self.shares @ self.levels / (len(self.levels) - 1)
-        return np.where(np.isnan(scores), usual, scores)
-
     def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
-        scores = self._centroids(table)
-        found = softmax(self.base[:, np.newaxis] + self.slope * np.outer(self.levels, scores)).T
-        return np.where(np.isnan(found), self.shares, found)
+        scores = self.predict_score(table)
+        return softmax(self.base[:, np.newaxis] + self.slope * np.outer(self.levels, scores)).T
 
     def explain(self, table: pd.DataFrame) -> pd.DataFrame:
         return self._listing(table, "strength", np.empty(0))
@@ -59,18 +55,16 @@ class MamdaniRules(RuleBase):
     def to_json(self) -> dict[str, Any]:
         content = super().to_json()
         rules = content.pop("rules")
-        own = {name: getattr(self, name).tolist() for name in ("levels", "shares", "base")}
+        own = {name: getattr(self, name).tolist() for name in ("levels", "base")}
         return {**content, **own, "slope": self.slope, "rules": rules}
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> "MamdaniRules":
         fields, size = cls._fields(content), len(content["classes"])
-        levels, shares, base = (bounded(content[key], size) for key in ("levels", "shares", "base"))
+        levels, base = (bounded(content[key], size) for key in ("levels", "base"))
         if sorted(levels) != list(range(size)):
             raise FarmError("The model's levels must number its classes from 0.")
-        if shares.min() < 0 or abs(shares.sum() - 1) > 1e-9:
-            raise FarmError("The model's shares must sum to 1.")
         if not all(0 <= rule.weight <= 1 for rule in fields[0]):
             raise FarmError("In a Mamdani model, each rule needs a weight from 0 to 1.")
         slope = float(bounded([content["slope"]], 1)[0])
-        return cls(*fields, levels.astype(int), shares, base, slope)
+        return cls(*fields, levels.astype(int), base, slope)

@@ -15,10 +15,9 @@ from farm.models.proposing import Proposer, extensions, frequent_pairs
 from farm.models.wide_terms import is_broad
 
 # A rule must gain more log-likelihood than it costs.
-RULE_COST, NARROW_COST = 0.3, 1.0
+RULE_COST, NARROW_COST = 0.3, 0.5
 FIRST_RIDGE = 0.5
 FIRST_BEAM, LATER_BEAM, SHORTLIST = 20, 4, 40
-A, B, C, KAPPA = 1.0, 0.0, 1.0, 1.0
 
 
 class Choice(NamedTuple):
@@ -39,12 +38,22 @@ def serial_algebra() -> AbstractContextManager[Any]:
 
 
 class Learner:
-    """Grows `chosen`, and refits `model` after each choice."""
+    """Grows `chosen`, and refits `model` after each choice.
+
+    `by_column` shares a rule's merit among its conditions, for when columns are what is scarce.
+    """
 
     def __init__(
-        self, pool: Pool, class_weights: np.ndarray, max_conditions: int, n_jobs: int
+        self,
+        pool: Pool,
+        class_weights: np.ndarray,
+        max_conditions: int,
+        n_jobs: int,
+        *,
+        by_column: bool = False,
     ) -> None:
         self.pool, self.max_conditions, self.n_jobs = pool, max_conditions, n_jobs
+        self.by_column = by_column
         n_classes, row_weights = len(class_weights), class_weights[pool.codes]
         self.model = Logistic.start(
             pool.codes, n_classes, row_weights / row_weights.mean(), FIRST_RIDGE
@@ -57,9 +66,9 @@ class Learner:
         # The best of m columns of noise gains about log m. A column that does no better by itself
         # pays the difference, and so does each further condition, which is one more such choice.
         by_chance = np.log(len(pool.evidence) + 1)
-        self.joining_cost = by_chance / len(self.classes) ** C
+        self.joining_cost = by_chance / len(self.classes)
         narrow = np.array([not is_broad(condition) for condition in pool.conditions])
-        doubt = np.maximum(A * by_chance + B - pool.evidence, 0)
+        doubt = np.maximum(by_chance - pool.evidence, 0)
         self.costs = NARROW_COST * narrow + doubt[pool.groups]
 
     def choices(self) -> Iterator[Choice]:
@@ -100,7 +109,8 @@ class Learner:
         model.fit()
         # MacKay's update: strong evidence earns large weights, and weak evidence small ones.
         sizes = (model.weights[model.n_classes :] ** 2).sum()
-        model.ridge = 2 * (model.determined() + 1) / (sizes + 2 / FIRST_RIDGE)
+        caution = 2 if model.n_classes == 2 else 1  # chosen by cross-validation
+        model.ridge = caution * (model.determined() + 1) / (sizes + caution / FIRST_RIDGE)
         model.fit()
         return choice
 
@@ -111,7 +121,7 @@ class Learner:
             return 1.0
         lengths = np.array([len(choice.conditions) for choice in self.chosen])
         rivals = len(self.pool.evidence) / (1 + np.arange(len(lengths)))
-        luck = KAPPA * (lengths * np.log(1 + rivals)).sum()
+        luck = (lengths * np.log(1 + rivals)).sum()
         already = self.model.determined() / len(lengths)
         return float(np.clip((1 - luck / gained) / max(already, 1e-9), 0.1, 1))
 
@@ -124,6 +134,7 @@ class Learner:
         for length in range(1, self.max_conditions + 1):
             merits = gains - self.costs[members].sum(axis=1)
             merits -= RULE_COST + self.joining_cost * (length - 1)
+            merits /= length if self.by_column else 1
             order = np.argsort(-merits, kind="stable")
             new = next((at for at in order if tuple(members[at]) not in taken), None)
             if new is not None and merits[new] > best.merit:

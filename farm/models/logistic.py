@@ -100,13 +100,18 @@ class ScoreTest:
         self.variances = model.row_weights * own * (1 - own)
         same = (model.concluded == concluded)[:, np.newaxis]
         slopes = model.row_weights * own * (same - model.probabilities[model.concluded])
-        self._against = np.vstack([model.features * slopes, self.residuals], dtype=np.float32)
+        truth = model.truth[concluded]
+        alone = model.row_weights * (truth - np.average(truth, weights=model.row_weights))
+        against = [model.features * slopes, self.residuals, alone]
+        self._against = np.vstack(against, dtype=np.float32)
 
     def gains(self, features: np.ndarray, squares: np.ndarray | None = None) -> np.ndarray:
         """For float32 features shaped (feature, row), net of what the model already explains."""
         products = (self._against @ features.T).astype(float)
-        shared, slope = products[:-1], products[-1]
+        shared, slope = products[:-2], products[-2]
         squares = features * features if squares is None else squares
         explained = (self.model.covariance @ shared * shared).sum(axis=0)
         new = np.maximum(squares @ self.variances.astype(np.float32) - explained, 0)
-        return np.asarray(slope**2 / (new + self.model.ridge) / 2)
+        # Of two classes, a rule may speak only for the one that it points to by itself.
+        contrary = (slope * products[-1] < 0) & (self.model.n_classes == 2)
+        return np.where(contrary, 0, slope**2 / (new + self.model.ridge) / 2)

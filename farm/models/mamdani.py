@@ -33,8 +33,8 @@ LEAST_GAIN = 1.0  # in log-likelihood, for each condition of a rule
 class MamdaniClassifier(RuleEstimator):
     """Rules fire, each class takes its strongest, and the centroid of the classes is a score.
 
-    `predict_score` gives that score, from 0 at the lowest class to 1 at the highest. The label and
-    the probabilities follow from the score alone. `order` lists the classes from the lowest; by
+    `predict_score` gives that score, between 0 (the lowest class) and 1 (the highest). The label
+    and the probabilities follow from the score alone. `order` lists the classes from the lowest; by
     default it is read from numbers, an ordered Categorical, or words such as Low and Moderate.
     `max_rules` is five for each class by default. The fitted rules are `rules_`.
     """
@@ -86,13 +86,12 @@ class MamdaniClassifier(RuleEstimator):
             weighted = fired * chosen.weights[:, np.newaxis]
             scores = centroid(aggregate(weighted, levels[chosen.concluded], len(levels)))
             calibration = _calibrated(scores, levels, codes)
-        shares = np.bincount(codes) / len(codes)
-        rules = MamdaniRules(chosen.rules, *shared, levels, shares, *calibration)
+        rules = MamdaniRules(chosen.rules, *shared, levels, *calibration)
         self.rules_ = rules.measured(fired, codes)
         return self
 
     def predict_score(self, X: Any) -> np.ndarray:
-        """The centroid for each row, from 0 (surely the lowest class) to 1 (surely the highest)."""
+        """The centroid for each row, between 0 and 1. It is 0.5 where no rule fires."""
         table = self._new_table(X)
         return np.asarray(self.rules_.predict_score(table))
 
@@ -144,11 +143,8 @@ def _choose(
             np.maximum(tried[level], weighted[own == level], out=tried[level])
             fits[own == level] = _fit(centroid(tried), truth)
         best = int(np.argmax(fits - costs))
-        # One class alone gives one score, so each gets a rule whatever it gains.
         if fits[best] - costs[best] <= fit:
-            if len(lacking := np.flatnonzero(~np.isin(own, own[chosen]))) == 0:
-                break
-            best = int(lacking[np.argmax((fits - costs)[lacking])])
+            break
         np.maximum(strengths[own[best]], weighted[best], out=strengths[own[best]])
         chosen.append(best)
         fit = fits[best]
@@ -158,7 +154,6 @@ def _choose(
 
 def _fit(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """For each row of scores, the log-likelihood that a rising line through them gains."""
-    scores = np.where(np.isnan(scores), truth.mean(), scores)
     covariance = np.maximum(scores @ (truth - truth.mean()) / len(truth), 0)
     explained = covariance**2 / (scores.var(axis=1) * truth.var() + 1e-12)
     return np.asarray(-len(truth) / 2 * np.log(np.maximum(1 - explained, 1e-3)))
@@ -169,7 +164,6 @@ def _calibrated(
 ) -> tuple[np.ndarray, float]:
     """Base log-odds and one slope, so that a higher score never means a lower class."""
     size, ones = len(levels), np.ones(len(codes))
-    scores = np.where(np.isnan(scores), levels[codes].mean() / (size - 1), scores)
     free = Logistic.start(codes, size, ones, ridge=0.01)
     free.add(np.tile(scores, (size, 1)), np.arange(size))
     free.fit()

@@ -56,7 +56,7 @@ class RuleSelector(TableSelector):
         check_count("max_conditions", self.max_conditions)
         pool = Pool.of(table, codes, terms, self.crisp, wide=True)
         weights = np.ones(len(self.classes_))
-        learner = Learner(pool, weights, self.max_conditions, self.n_jobs)
+        learner = Learner(pool, weights, self.max_conditions, self.n_jobs, by_column=True)
         scores = self._picked(learner)
         self.rules_ = weighted_rules(
             learner, table, codes, weights, self.classes_, self.target_, self.crisp
