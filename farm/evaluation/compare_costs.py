@@ -43,8 +43,8 @@ def costs(
     if rows[0]["itemsets"] <= min(MOST_MLXTEND_ITEMSETS, MOST_MLXTEND_CELLS / len(table)):
         from mlxtend import frequent_patterns  # before the clock starts
 
-        work = partial(_mlxtend, frequent_patterns, pd.DataFrame(bits), settings)
-        found, cost = _measured(work, with_memory, warm_up=False)
+        baseline = partial(_mlxtend, frequent_patterns, pd.DataFrame(bits), settings)
+        found, cost = _measured(baseline, with_memory, warm_up=False)
         rows.append({"miner": "mlxtend", **found, **cost})
     else:
         notice(

@@ -102,7 +102,9 @@ class Trials:
             with muted():
                 again = mine_both(*altered(), self.settings)
             changes.append([_change(*pair) for pair in zip(self.found, again, strict=True)])
-        overlap, shift = (pd.DataFrame(part).mean().tolist() for part in np.moveaxis(changes, 2, 0))
+        overlap, shift = (
+            pd.DataFrame(part).mean().tolist() for part in np.transpose(changes, (2, 0, 1))
+        )
         return {f"overlap_under_{cause}": overlap, f"confidence_shift_under_{cause}": shift}
 
 

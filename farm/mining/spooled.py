@@ -44,8 +44,8 @@ class SpooledRows:
                 unwritten = unwritten[self._file.write(unwritten) :]
         except OSError as error:
             raise FarmError(
-                f"Cannot write a scratch file in {tempfile.gettempdir()}: {error.strerror}. Free some "
-                "space, point TMPDIR at another disk, or raise memory (--memory)."
+                f"Cannot write a scratch file in {tempfile.gettempdir()}: {error.strerror}. Free "
+                "some space, point TMPDIR at another disk, or raise memory (--memory)."
             ) from error
         self._spilled.append((piece.tiles.shape, piece.n_rows))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import dask
 import pandas as pd
-from distributed import Client
+from distributed import Client, get_client
 
 from farm.data.names import as_table
 from farm.data.reading import TableFile
@@ -49,7 +49,7 @@ def dask_source(frame: Any, recipe: Recipe) -> Source:
     return _source(frame.to_delayed(), {}, recipe)
 
 
-def cluster_source(table: pd.DataFrame | TableFile, client: Client, recipe: Recipe) -> Source:
+def cluster_source(table: pd.DataFrame | TableFile, recipe: Recipe) -> Source:
     """Workers read Parquet themselves. Other tables are read here, and sent a piece at a time."""
     if isinstance(table, TableFile) and (shards := table.shards()):
         return _source([dask.delayed(read, pure=False)() for read in shards], table.attrs, recipe)
@@ -62,7 +62,7 @@ def cluster_source(table: pd.DataFrame | TableFile, client: Client, recipe: Reci
     for piece in pieces:
         progress("Sending rows to the cluster", 0, 0)
         with quiet_about_size():
-            sent.append(client.submit(pd.DataFrame, piece, pure=False))
+            sent.append(get_client().submit(pd.DataFrame, piece, pure=False))
     return _source(sent, table.attrs, recipe)
 
 

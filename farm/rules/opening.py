@@ -83,7 +83,7 @@ def opened(
             else:
                 vocabulary.degrees_by_piece(data, crisp=False)  # tells of unseen categories once
                 pieces = lambda most: (data.iloc[r] for r in even_slices(len(data), most))  # noqa: E731
-                yield _spooled(pieces, *data.shape, vocabulary, recipe, budget, stack)
+                yield _spooled(pieces, len(data), data.shape[1], vocabulary, recipe, budget, stack)
 
 
 def _on_dask(data: Any, recipe: Recipe, scheduler: str | None, stack: ExitStack) -> Source:
@@ -91,10 +91,11 @@ def _on_dask(data: Any, recipe: Recipe, scheduler: str | None, stack: ExitStack)
         from farm.rules import on_dask
     except ImportError as error:
         raise FarmError('This needs Dask; install FARM with its extra, ".[dask]".') from error
-    client = stack.enter_context(on_dask.connected(scheduler)) if scheduler else None
+    if scheduler:
+        stack.enter_context(on_dask.connected(scheduler))
     if is_dask(data):
         return on_dask.dask_source(data, recipe)
-    return on_dask.cluster_source(data, client, recipe)
+    return on_dask.cluster_source(data, recipe)
 
 
 def _spooled(

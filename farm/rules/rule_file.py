@@ -83,7 +83,7 @@ def _fields(content: dict[str, Any]) -> dict[str, Any]:
     _require(set(content["extras"]) <= set(EXTRAS), "it names an unknown extra")
     rules, search = content["rules"], dict(content["search"])
     support = search.get("min_support", 0 if search.get("scored") else settings.min_support)
-    supports = list(support.values()) if isinstance(support, dict) else [support]
+    supports: list[Any] = list(support.values()) if isinstance(support, dict) else [support]
     numbers = [*supports, search.get("found", 0), search.get("pruned", 0)]
     _require(supports and all(isfinite(n) for n in numbers), "its search is damaged")
     sums = np.array([rule["sums"] for rule in rules], float).reshape(len(rules), 3)

@@ -56,8 +56,8 @@ class Rules:
     def to_frame(self, measures: Sequence[str] | None = None) -> pd.DataFrame:
         """One row a rule: `antecedent`, `consequent`, and measures by name, or "all"."""
         if measures is None or measures == "all":
-            names = self.measures if measures is None else MEASURES
-            measures = list(dict.fromkeys([*BASIC, *self.extras, *names]))
+            known = self.measures if measures is None else tuple(MEASURES)
+            measures = list(dict.fromkeys([*BASIC, *self.extras, *known]))
         names = [measures] if isinstance(measures, str) else measures
         for name in names:
             check_choice("The measure", name, [*MEASURES, *self.extras])
