@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.text import Text
 
 from farm.cli.terminal import plain_table, printable
-from farm.rules.folding import leading_rules
+from farm.rules.folding import findings_first, leading_rules
 from farm.rules.ruleset import Rules
 
 SCREEN_RULES = 10
@@ -23,6 +23,8 @@ def rule_screen(rules: Rules, data: Any = None) -> Group:
     sections = _sections(rules)
     n_shown = 0
     for title, section in sections:
+        if data is not None:
+            section = findings_first(section)
         most = max(2, SCREEN_RULES // len(sections))
         leaders = (
             {rule: [] for rule in range(len(section))}
@@ -92,7 +94,7 @@ def number(name: str, value: float) -> str:
         return "<.001" if value < 0.001 else f"{value:.3f}"
     if name == "stability":
         return f"{value:.0%}"
-    if 0 < abs(value) < 0.001:
+    if 0 < abs(value) < 0.00095:
         return f"{value:.0e}"
     if name == "confidence" and 0.999 < value < 1:
         return "0.999"  # only a rule without a counterexample shows 1
