@@ -50,6 +50,8 @@ def command(
         if not output.lower().endswith(".json"):
             raise click.UsageError(f"A model is saved as JSON, so end {output} with .json.")
         check_destination(output, [data.source, settings["vocabulary"]])
+    if positive and not risk_groups:
+        raise click.UsageError("--positive names the event of --risk-groups; add that too.")
     columns = {name: settings.pop(name) for name in ("ignore", "categorical", "group")}
     settings["order"] = settings["order"] or None
     model = make(

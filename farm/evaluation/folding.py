@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -61,7 +62,7 @@ def fitted(
 ) -> Any:
     """A fitted copy. One that cannot take a raw table gets a `NumericEncoder` in front."""
     model = clone(estimator)
-    if not isinstance(reader := _first_step(model), TableEstimator):
+    if not isinstance(reader := _first_step(model), TableEstimator | ColumnTransformer):
         model = make_pipeline(reader := NumericEncoder(), model)
     if "categorical" in (options := reader.get_params(deep=False)):
         own = options["categorical"]

@@ -31,4 +31,4 @@ class AdditiveRules(RuleBase):
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> "AdditiveRules":
         check_choice("The model's t_norm", content["t_norm"], ["product"])
-        return cls(*cls._fields(content), bounded(content["base"], len(content["classes"])))  # type: ignore[call-arg]
+        return cls(*cls._fields(content), bounded(content["base"], len(content["classes"])))

@@ -27,6 +27,7 @@ from farm.writing import FilePath
 
 MINED_ROWS, CHOOSING_CELLS = 20_000, 12_000  # the latter: rows times classes
 MOST_CANDIDATES = 600
+STEPS = 500  # scores are calibrated in this many bins, however many the rows
 LEAST_GAIN = 1.0  # in log-likelihood, for each condition of a rule
 
 
@@ -163,12 +164,16 @@ def _calibrated(
     scores: np.ndarray, levels: np.ndarray, codes: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """Base log-odds and one slope, so that a higher score never means a lower class."""
-    size, ones = len(levels), np.ones(len(codes))
-    free = Logistic.start(codes, size, ones, ridge=0.01)
+    size = len(levels)
+    cells, counts = np.unique(
+        np.rint(scores * STEPS).astype(int) * size + codes, return_counts=True
+    )
+    scores, codes = cells // size / STEPS, cells % size
+    free = Logistic.start(codes, size, counts, ridge=0.01)
     free.add(np.tile(scores, (size, 1)), np.arange(size))
     free.fit()
     slope = max(0.0, float(np.polyfit(levels, free.weights[size:], 1)[0]))
-    tied = Logistic.start(codes, size, ones)
+    tied = Logistic.start(codes, size, counts)
     tied.offset = slope * np.outer(levels, scores)
     tied.weights = tied.weights - tied.offset.mean(axis=1)
     tied.fit()

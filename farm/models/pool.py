@@ -13,7 +13,7 @@ from farm.models.wide_terms import plain_conditions, wide_conditions
 from farm.notices import progress
 
 MOST_CONDITIONS, BATCH = 1_500, 1_000
-SEARCH_ROWS = 16_000
+SEARCH_ROWS = 16_000  # for two classes; more classes mean more rules, each dearer to fit
 
 
 def class_sample(codes: np.ndarray, most: int) -> np.ndarray:
@@ -41,7 +41,8 @@ class Pool:
         cls, table: pd.DataFrame, codes: np.ndarray, vocabulary: Vocabulary, crisp: bool, wide: bool
     ) -> "Pool":
         """Of a wide table, only the conditions that say most about the class are kept."""
-        if len(rows := class_sample(codes, SEARCH_ROWS)) < len(codes):
+        most = int(SEARCH_ROWS * np.sqrt(2 / (codes.max() + 1)))
+        if len(rows := class_sample(codes, most)) < len(codes):
             sample, codes = table.iloc[rows], codes[rows]
         else:
             sample = table

@@ -147,7 +147,7 @@ class RuleBase:
         }
 
     @staticmethod
-    def _fields(content: Mapping[str, Any]) -> tuple[Any, ...]:
+    def _fields(content: Mapping[str, Any]) -> tuple[tuple[Rule, ...], np.ndarray, str, bool, str]:
         """The fields of this class, from what `to_json` gave."""
         classes = content["classes"]
         kinds = {type(label) for label in classes}

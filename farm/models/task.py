@@ -47,12 +47,12 @@ class Task:
             )
         if not isinstance(target, Hashable):
             raise FarmError("target is the name of a column; put the classes in the table.")
-        target, group = find_column(table.columns, target), _found(table, group)
-        if group == [target]:
+        target, grouping = find_column(table.columns, target), _found(table, group)
+        if grouping == [target]:
             raise FarmError(f"{target!r} is the target, so it cannot be the group too.")
         nominal = _found(table, categorical)
         roles = assign_roles(
-            table, target=target, ignore=[*_found(table, ignore), *group], categorical=nominal
+            table, target=target, ignore=[*_found(table, ignore), *grouping], categorical=nominal
         )
         if next(role.role for role in roles if role.name == target) != "categorical":
             raise FarmError(
@@ -70,11 +70,12 @@ class Task:
             table = table[known]
         X, y = table[used], _as_labels(table[target])
         X.attrs = {
-            "categorical": [name for name in table.attrs.get("categorical", ()) if name in X]
+            "categorical": [name for name in table.attrs.get("categorical", ()) if name in X],
+            "ignore": {**left_out, target: "the target"},  # a given vocabulary may name them
         }
         if telling := giveaways(table, target, used):
             notice(giveaway_warning(telling, target))
-        groups = _group_codes(table[group[0]]) if group else None
+        groups = _group_codes(table[grouping[0]]) if grouping else None
         return cls(X, y, *class_codes(y), groups, nominal, telling, left_out)
 
     def positive(self, given: object = None) -> int:

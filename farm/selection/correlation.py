@@ -55,7 +55,7 @@ class CorrelationSelector(TableSelector):
         rows = np.sort(np.random.default_rng(0).permutation(len(table))[:MOST_ROWS])
         blocks = numeric_blocks(table, terms, rows)
         kept = np.empty((sum(map(len, blocks)), len(rows)), np.float32)
-        owners, size, verdicts = np.empty(len(kept), int), 0, []
+        owners, size, verdicts = np.empty(len(kept), int), 0, list[Verdict]()
         for done, at in enumerate(best_first(gains), 1):
             axes, freedom = _axes(blocks[at])
             explained = ((kept[:size] @ axes.T) ** 2).sum(axis=1)

@@ -68,7 +68,7 @@ class EntropySelector(TableSelector):
     def _rank(self, table: pd.DataFrame, codes: np.ndarray, terms: Vocabulary) -> list[Verdict]:
         gains = entropy_gains(table, codes, terms)
         shares = np.maximum(gains, 0) / (_bits(np.bincount(codes)[np.newaxis])[0] / len(codes))
-        count = self.n_features or max(1, np.count_nonzero(gains >= max(gains.mean(), 0)))
+        count = self.n_features or max(1, int((gains >= max(gains.mean(), 0)).sum()))
         return [
             Verdict(
                 terms.columns[at],

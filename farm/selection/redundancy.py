@@ -56,7 +56,7 @@ class RedundancySelector(TableSelector):
             if not undecided[at]:
                 continue
             undecided[at], dropped = False, []
-            for item in np.flatnonzero(groups == at):
+            for item in np.flatnonzero(groups == at).tolist():
                 partners = pairs[pairs[:, 0] == item, 1]
                 itemset, total = self._grown(
                     item, partners[undecided[groups[partners]]], source, search

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import farm
+from farm.mining.listed import fire
+from farm.models.logistic import Logistic, ScoreTest
+from farm.models.pool import Pool, class_sample
+from farm.models.proposing import Proposer, extensions
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_newton_agrees_with_scikit_learn(seed):
+    random = np.random.default_rng(seed)
+    features, weights = random.random((4, 200)), random.random(200) + 0.5
+    codes = (features[0] + random.normal(size=200) > 0.5).astype(int)
+    model = Logistic.start(codes, 2, weights, ridge=0.5)
+    model.add(features, np.ones(4, int))
+    model.fit()
+    twin = LogisticRegression(C=2, tol=1e-10).fit(features.T, codes, weights)
+    np.testing.assert_allclose(model.probabilities.T, twin.predict_proba(features.T), atol=2e-3)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_score_test_foretells_the_gain_of_a_refit(n_classes):
+    random = np.random.default_rng(0)
+    codes = random.integers(n_classes, size=3000)
+    old = random.normal(size=3000) + codes
+    new = (old + random.normal(size=3000) + 0.15 * (codes == 1)).astype(np.float32)
+    model = Logistic.start(codes, n_classes, np.ones(3000), ridge=1e-3)
+    model.add(old, n_classes - 1)
+    model.fit()
+    before, [foretold] = model.log_likelihood(), ScoreTest(model, 1).gains(new[np.newaxis])
+    model.add(new, 1)
+    model.fit()
+    assert foretold == pytest.approx(model.log_likelihood() - before, rel=0.15)
+
+
+def test_the_miner_ranks_pairs_as_firing_them_does():
+    table = farm.load_dataset("haberman")
+    codes, X = (table["survival"] == "died").to_numpy(int), table.drop(columns="survival")
+    pool = Pool.of(X, codes, farm.Vocabulary.fit(X), crisp=False, wide=True)
+    test = ScoreTest(Logistic.start(codes, 2, np.ones(len(X)), ridge=0.5), 1)
+    size = len(pool.conditions)
+    pairs = np.array([(a, b) for a in range(3) for b in range(size) if pool.groups[b] != 0])
+    naive = test.gains(fire(pool.degrees, pairs, "product"))
+    candidates = extensions(np.arange(3)[:, np.newaxis], pool.groups)
+    found = Proposer(pool, test, 1).best(candidates, np.zeros(size), 5)
+    gains = test.gains(fire(pool.degrees, found, "product"))
+    np.testing.assert_allclose(np.sort(gains), np.sort(naive)[-5:], rtol=1e-4)
+
+
+def test_a_sample_thins_only_the_large_classes():
+    codes = np.repeat([0, 1, 2], [1000, 10, 500])
+    assert np.bincount(codes[class_sample(codes, 210)]).tolist() == [100, 10, 100]
