@@ -1,18 +1,19 @@
-"""Fuzzy c-means beside scikit-fuzzy and fuzzy-c-means. Run: python benchmarks/cmeans.py
+"""Fuzzy c-means beside scikit-fuzzy and fuzzy-c-means. Run: python -m benchmarks.cmeans
 
 Every tool makes the same number of iterations on the same rows, with all the threads that it
-can use. The best of the repeats is shown. A peer that is not installed is named and skipped.
+can use. Times are medians. A peer that is not installed is named and skipped.
 """
 
 import argparse
 from collections.abc import Callable
 from functools import partial
-from timeit import repeat
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
 import farm
+from benchmarks.common import timed
 
 
 def ours(rows: np.ndarray, start: np.ndarray, m: float, steps: int, n_jobs: int = -1) -> np.ndarray:
@@ -22,9 +23,10 @@ def ours(rows: np.ndarray, start: np.ndarray, m: float, steps: int, n_jobs: int 
 
 def scikit_fuzzy(rows: np.ndarray, start: np.ndarray, m: float, steps: int) -> np.ndarray:
     """It starts from degrees, so it gets those of our starting centres."""
-    from skfuzzy.cluster import cmeans, cmeans_predict
+    from skfuzzy.cluster import cmeans
 
-    degrees = cmeans_predict(rows.T, start, m, error=0, maxiter=2)[0]
+    degrees = cdist(start, rows) ** (-2 / (m - 1))
+    degrees /= degrees.sum(axis=0)
     return cmeans(rows.T, len(start), m, error=0, maxiter=steps, init=degrees)[0]
 
 
@@ -57,11 +59,10 @@ def main() -> None:
     seconds = {}
     for name, tool in tools.items():
         try:
-            found = tool(*job)
+            seconds[name], found = timed(partial(tool, *job), given.repeats, budget=60)
         except ImportError as error:
             print(f"{name:18}skipped: {error}")
             continue
-        seconds[name] = min(repeat(partial(tool, *job), number=1, repeat=given.repeats))
         gap = "" if found is None else f"{np.abs(found - centres).max():.0e}"
         print(f"{name:18}{seconds[name]:9.3f}{seconds[name] / seconds['FARM']:8.1f}  {gap}")
 

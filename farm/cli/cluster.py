@@ -73,8 +73,8 @@ def command(
     }
     with reporting():
         table = data.load()
-        target = options.chosen_target(table, target, no_target)
-        table.attrs["target"] = target
+        settings["target"] = options.chosen_target(table, target, no_target)
+        table.attrs.pop("target", None)  # or the library would take it in spite of --no-target
         count = "auto" if n_clusters is None else n_clusters
         found = farm.cluster_table(
             table, n_clusters=count, method=method, **own.pop(method), **settings

@@ -48,7 +48,7 @@ def _summary(found: Clustering) -> Iterator[Any]:
             f"Partition coefficient {model.partition_coefficient_:.2f} (crisp is 1, "
             f"even is {1 / len(found):.2f}); Xie-Beni index {model.xie_beni_:.3g}."
         )
-    if len(model.scores_) > 1:
+    if len(found) > 1 and len(model.scores_) > 1:
         tried = ", ".join(
             f"{row.n_clusters}: {row.xie_beni:.3g}"
             for row in model.scores_.itertuples()

@@ -33,7 +33,7 @@ def cluster_pairs(clustering: "Clustering", columns: Sequence[Hashable] = ()) ->
     values = [as_numbers(clustering.table[name]) for name in names]
     centres, side = clustering.centres()[names].to_numpy(), len(names) - 1
     span = max(4.5, 1.5 * side)
-    width, height = LEFT + span + (LEGEND if side < 4 else 0.2), BOTTOM + span + TOP
+    width, height = LEFT + span + (LEGEND if side == 1 else 0.2), BOTTOM + span + TOP
     figure = new_figure(width, height, layout=None)  # a layout engine would draw it all twice
     grid = figure.add_gridspec(
         side, side, left=LEFT / width, right=(LEFT + span) / width, bottom=BOTTOM / height,
@@ -51,7 +51,7 @@ def cluster_pairs(clustering: "Clustering", columns: Sequence[Hashable] = ()) ->
             axes.plot(values[x][rows], values[y][rows], alpha=0.7, **dots, **series_style(at))[0]
             for at, rows in enumerate(groups.values())
         ]
-        axes.locator_params(nbins=3 if side > 2 else 6)
+        axes.locator_params(nbins=3 if side > 2 else 5, steps=[1, 2, 5, 10])
         _number_centres(axes, centres[:, x], centres[:, y])
         for axis, at, outer in ((axes.xaxis, x, y == side), (axes.yaxis, y, x == 0)):
             axis.set_label_text(label(names[at], 20, lines=3) if outer else "")

@@ -109,6 +109,11 @@ def test_no_target_clusters_the_declared_one_too():
     assert "3 columns" in run("haberman", "--n-clusters", 2).stdout
 
 
+def test_a_target_typed_in_another_case_is_still_held_out():
+    printed = run("haberman", "--target", "SURVIVAL", "--n-clusters", 2).stdout
+    assert "3 columns" in printed and "Against survival" in printed
+
+
 def test_many_clusters_fit_the_screen():
     lines = run("wdbc", "--n-clusters", 12, "--method", "k-means").stdout.splitlines()
     assert max(map(len, lines)) <= 80 and "…" not in "".join(lines)
@@ -121,6 +126,7 @@ def test_many_clusters_fit_the_screen():
         (["--n-clusters", 51], "more than the rows"),
         (["--m", 1], "above 1"),
         (["--cut", 2], "cut"),
+        (["--target", "clustre"], "Did you mean"),
         (["--seed", 2**40], "seed"),
         (["--plot", "x.gif"], ".svg"),
         (["--profile", "in.csv"], "is the input"),
