@@ -10,10 +10,13 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 from farm.errors import FarmError
 from farm.fuzzy.encoding import NumericEncoder
 from farm.fuzzy.estimators import TableEstimator
+from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.evolution.formulas import formula, tree_from_json, tree_to_json
 from farm.models.evolution.search import Evolution
 from farm.models.evolution.trees import as_blocks, outputs
+from farm.models.model_file import save_model
 from farm.notices import progress
+from farm.writing import FilePath
 
 _LEAST_PROBABILITY = 1e-12
 
@@ -55,6 +58,7 @@ class EvolvedNetworkClassifier(ClassifierMixin, TableEstimator):
         )
         table, codes = self._training_data(X, y)
         self.encoder_ = NumericEncoder(ignore=self.ignore, categorical=self.categorical).fit(table)
+        Vocabulary((), self.encoder_.left_out_).tell_left_out()
         rows = np.asarray(self.encoder_.transform(table))
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         modelled = self._modelled()
@@ -102,10 +106,16 @@ class EvolvedNetworkClassifier(ClassifierMixin, TableEstimator):
             parts.append("The classes' values are then scaled to sum to 1.")
         return "\n".join(parts)
 
+    def save(self, path: FilePath) -> None:
+        """Write the model as JSON, for `farm.load_model` and `farm predict`."""
+        save_model(self, path)
+
     def to_json(self) -> dict[str, Any]:
         check_is_fitted(self)
+        settings = {k: v for k, v in self.get_params().items() if isinstance(v, int | str)}
+        settings.pop("n_jobs", None)  # the file is the same for any number of threads
         return {
-            "operators": self.operators,
+            "settings": settings,
             "classes": self.classes_.tolist(),
             "encoder": self.encoder_.to_json(),
             "networks": [tree_to_json(tree, self._inputs()) for tree in self.networks_],
@@ -113,7 +123,7 @@ class EvolvedNetworkClassifier(ClassifierMixin, TableEstimator):
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> "EvolvedNetworkClassifier":
-        model = cls(operators=str(content["operators"]))
+        model = cls(**content["settings"])
         model.classes_ = np.array(content["classes"])
         if model.classes_.ndim != 1 or len(set(content["classes"])) != len(model.classes_):
             raise FarmError("The model's classes must be a list of distinct labels.")

@@ -5,12 +5,14 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from sklearn.datasets import load_iris
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import farm
 from farm import EvolvedNetworkClassifier, FarmError
+from farm.cli.main import main
 from farm.models.evolution.formulas import tree_from_json, tree_to_json
 from farm.models.evolution.operators import breed, plant
 from farm.models.evolution.trees import SPAN, as_blocks, outputs, squared_errors
@@ -122,6 +124,17 @@ def test_json_keeps_the_predictions(fitted):
     loaded = EvolvedNetworkClassifier.from_json(json.loads(json.dumps(model.to_json())))
     np.testing.assert_array_equal(loaded.predict_proba(X.iloc[:, ::-1]), model.predict_proba(X))
     assert str(loaded) == str(model)
+
+
+def test_train_then_predict_in_commands(tmp_path):
+    path, out = tmp_path / "model.json", tmp_path / "out.csv"
+    trained = CliRunner().invoke(main, ["train", "haberman", "--classifier", "evolved", "-o", path])
+    assert "P(survived) = 0.5 + 0.5 * tanh(" in trained.stdout
+    CliRunner().invoke(main, ["predict", str(path), "haberman", "-o", out])
+    X, y = split("haberman")
+    EvolvedNetworkClassifier().fit(X, y).save(path)
+    expected = farm.load_model(path).predict_proba(X)[:, 1]
+    np.testing.assert_allclose(pd.read_csv(out)["p(survived)"], expected)
 
 
 def places(entry, path=()):
