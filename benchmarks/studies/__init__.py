@@ -1,0 +1,1 @@
+"""Five published studies, measured again. docs/studies.md discusses the results."""
