@@ -1,6 +1,33 @@
-"""Pictures. Each function gives a matplotlib `Figure`, and `save_figure` writes one."""
+"""Pictures. Each function gives a matplotlib `Figure`, and `save_figure` writes one.
+
+A single plot takes `ax`. Those named `*_figure`, and `cluster_pairs`, lay out several.
+"""
 
 from farm.plot.clusters import cluster_pairs
+from farm.plot.comparison import comparison_figure, crisp_against_fuzzy, support_sweep
+from farm.plot.evaluation import calibration, confusion, decision_curve, evaluation_figure, roc
+from farm.plot.features import contributions, feature_ranking
+from farm.plot.rules import rule_graph, rule_matrix, rules_figure, support_confidence
 from farm.plot.style import save_figure
+from farm.plot.terms import column_terms, terms_figure
 
-__all__ = ["cluster_pairs", "save_figure"]
+__all__ = [
+    "calibration",
+    "cluster_pairs",
+    "column_terms",
+    "comparison_figure",
+    "confusion",
+    "contributions",
+    "crisp_against_fuzzy",
+    "decision_curve",
+    "evaluation_figure",
+    "feature_ranking",
+    "roc",
+    "rule_graph",
+    "rule_matrix",
+    "rules_figure",
+    "save_figure",
+    "support_confidence",
+    "support_sweep",
+    "terms_figure",
+]

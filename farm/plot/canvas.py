@@ -1,0 +1,89 @@
+"""What the plots share: their axes, legends and rows of labels."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from farm.plot.style import COLOURS, label, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+WIDTH, HEIGHT = 4.4, 3.9  # inches: a journal's column, and still legible on a phone
+GREY, FAINT = "#666666", "#E4E4E4"
+
+
+def axes_for(ax: Any, title: str, height: float = HEIGHT, width: float = WIDTH) -> Any:
+    """The given axes, or those of a new figure."""
+    ax = _padded_figure(width, height).add_subplot() if ax is None else ax
+    ax.set_title(title, loc="left", fontsize=10, fontweight="bold")
+    return ax
+
+
+def figure_of(ax: Any) -> "Figure":
+    return ax.figure.figure  # the first may be a subfigure
+
+
+def panels(count: int, across: int, height: float = HEIGHT, width: float = WIDTH) -> list[Any]:
+    """Axes in a grid, each laid out on its own so that long labels squeeze no neighbour."""
+    across = min(across, count)
+    down = -(-count // across)
+    parts = _padded_figure(width * across, height * down).subfigures(down, across, squeeze=False)
+    return [part.add_subplot() for part in parts.flat[:count]]
+
+
+def _padded_figure(width: float, height: float) -> "Figure":
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+    return new_figure(width, height, ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.08))
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+def legend_below(
+    ax: Any, entries: Iterable[Sequence[Any]], title: object = None, drop: float = 0.43
+) -> None:
+    """`drop` inches under the axes, where it covers nothing. An entry is an artist and a name."""
+    from matplotlib.transforms import ScaledTranslation
+
+    if not (pairs := list(entries)):
+        return
+    names = [label(name, 44) for _, name in pairs]
+    longest = max(map(len, names))
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    ax.legend(
+        [artist for artist, _ in pairs],
+        names,
+        title=None if title is None else label(title),
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans),
+        ncols=max(1, min(4, int(inches / (0.45 + 0.06 * longest)))),
+        fontsize=8,
+        title_fontsize=8,
+        columnspacing=1.2,
+        handlelength=1.6,
+        handletextpad=0.5,
+    )
+
+
+def key(**style: Any) -> Any:
+    """A marker for a legend."""
+    from matplotlib.lines import Line2D
+
+    return Line2D([], [], linestyle="", **style)
+
+
+def name_rows(ax: Any, names: Sequence[object], width: int = 26, lines: int = 2) -> None:
+    """Label the rows 0, 1, ... from the top down."""
+    ax.set_yticks(range(len(names)), [label(name, width, lines) for name in names], fontsize=8)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+
+
+def nothing(ax: Any, why: str) -> "Figure":
+    ax.text(0.5, 0.5, why, ha="center", va="center", color=GREY, transform=ax.transAxes)
+    ax.set_axis_off()
+    return figure_of(ax)

@@ -1,0 +1,78 @@
+"""Crisp against fuzzy."""
+
+from typing import TYPE_CHECKING, Any
+
+from farm.errors import check_choice
+from farm.plot.canvas import FAINT, axes_for, figure_of, legend_below, name_rows, nothing, panels
+from farm.plot.style import series_style, styled
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from farm.evaluation.compare_result import Comparison
+
+MINERS = ("fuzzy", "crisp", "mlxtend")
+SHARES = (
+    "held_out_confidence",
+    "overlap_under_resampling",
+    "overlap_under_noise",
+    "classifier_accuracy",
+    "classifier_auc",
+)
+_SWEPT = {"itemsets": "Frequent itemsets", "rules": "Rules before pruning", "seconds": "Time"}
+
+
+@styled()
+def crisp_against_fuzzy(comparison: "Comparison", *, ax: Any = None) -> "Figure":
+    """The figures that run from 0 to 1, where more is better."""
+    frame = comparison.to_frame()
+    frame = frame[frame["figure"].isin(SHARES)].dropna(subset=["crisp", "fuzzy"], how="all")
+    ax = axes_for(ax, "Crisp against fuzzy", 1.4 + 0.48 * max(len(frame), 2))
+    if frame.empty:
+        return nothing(ax, "Neither finds a rule at these thresholds.")
+    entries = []
+    for at, mode in enumerate(MINERS[:2]):
+        places = [row + 0.36 * at - 0.18 for row in range(len(frame))]
+        bars = ax.barh(places, frame[mode], 0.33, color=series_style(at)["color"])
+        ax.bar_label(bars, fmt="%.3f", padding=2, fontsize=7.5)
+        entries.append((bars, mode))
+    name_rows(ax, frame["description"].tolist(), 20)
+    ax.set(xlim=(0, 1.17), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel="more is better")
+    ax.spines["bottom"].set_bounds(0, 1)
+    legend_below(ax, entries)
+    return figure_of(ax)
+
+
+@styled()
+def support_sweep(
+    comparison: "Comparison", measure: str = "seconds", *, ax: Any = None
+) -> "Figure":
+    """Each miner's "itemsets", "rules" or "seconds" at each support that was swept."""
+    check_choice("The measure", measure, _SWEPT)
+    ax, sweep = axes_for(ax, _SWEPT[measure]), comparison.sweep
+    if sweep.empty:
+        return nothing(ax, "Nothing was timed.")
+    entries = []
+    for at, miner in enumerate(MINERS if measure == "seconds" else MINERS[:2]):  # equal counts
+        if len(own := sweep[sweep["miner"] == miner]):
+            entries.append((*ax.plot(own["min_support"], own[measure], **series_style(at)), miner))
+    if sweep[measure].min() > 0 and sweep[measure].max() > 20 * sweep[measure].min():
+        ax.set_yscale("log")
+        ax.yaxis.set_major_formatter("{x:,g}")
+        ax.tick_params(axis="y", which="minor", labelleft=False)
+    ax.set(xlabel="minimum support", ylabel=measure)
+    ax.locator_params(axis="x", nbins=6)
+    ax.grid(axis="y", color=FAINT)
+    legend_below(ax, entries)
+    return figure_of(ax)
+
+
+@styled()
+def comparison_figure(comparison: "Comparison") -> "Figure":
+    """The figures and, where several supports were swept, the counts and times."""
+    if comparison.sweep["min_support"].nunique() < 2:
+        return crisp_against_fuzzy(comparison)
+    first, *others = panels(4, 2)
+    for ax, measure in zip(others, _SWEPT, strict=True):
+        support_sweep(comparison, measure, ax=ax)
+    return crisp_against_fuzzy(comparison, ax=first)

@@ -1,0 +1,165 @@
+"""Held-out predictions: ROC, calibration, decision curve and confusion matrix.
+
+With a positive class there is a curve for each model. Otherwise the first model has a curve for
+each class, against the rest. `fewest` is the least number of rows behind a point.
+"""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from farm.plot.canvas import GREY, axes_for, figure_of, legend_below, panels
+from farm.plot.style import COLOURS, label, series_style, styled
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from farm.evaluation.result import Evaluation
+
+HEIGHT, MOST_NUMBERED_CLASSES = 4.3, 12
+_DASHES = ("-", "--", "-.", (0, (1, 1)))
+_GUIDE: dict[str, Any] = {"color": GREY, "lw": 0.8, "ls": ":"}
+_UNIT = (-0.02, 1.02)
+
+
+class Curve(NamedTuple):
+    name: str
+    model: str
+    event: Any
+    happened: np.ndarray
+    risks: np.ndarray
+
+
+@styled()
+def roc(evaluation: "Evaluation", *, fewest: int = 1, ax: Any = None) -> "Figure":
+    """The AUC in the legend is the evaluation's: the mean over its splits."""
+    ax, entries = axes_for(ax, f"ROC: {_subject(evaluation)}", HEIGHT), []
+    aucs = evaluation.to_frame().set_index("model")["auc"]
+    for at, curve in enumerate(_curves(evaluation)):
+        xs, ys, _ = evaluation.roc(curve.model, curve.event).to_numpy().T
+        passed = (xs * (~curve.happened).sum() + ys * curve.happened.sum()).round()
+        if fewest > 1:
+            steps = np.linspace(0, passed[-1], max(2, min(int(passed[-1]) // fewest, 1000))).round()
+            xs, ys = np.interp(steps, passed, xs), np.interp(steps, passed, ys)
+        auc = "" if evaluation.positive is None else f" (AUC {aucs[curve.model]:.3f})"
+        entries.append((*ax.plot(xs, ys, **_line(at)), curve.name + auc))
+    entries.append((*ax.plot([0, 1], [0, 1], **_GUIDE), "chance"))
+    ax.set(xlabel="1 - specificity", ylabel="sensitivity", xlim=_UNIT, ylim=_UNIT)
+    legend_below(ax, entries)
+    return figure_of(ax)
+
+
+@styled()
+def calibration(evaluation: "Evaluation", *, fewest: int = 5, ax: Any = None) -> "Figure":
+    """The first model's points have their 95% intervals."""
+    ax, entries = axes_for(ax, f"Calibration: {_subject(evaluation)}", HEIGHT), []
+    bins = 10 if len(evaluation.task.codes) >= 1000 else 5
+    for at, curve in enumerate(_curves(evaluation)):
+        steps = evaluation.calibration(curve.model, curve.event, bins=bins)
+        steps = steps[steps["rows"] >= fewest]
+        style = {**series_style(at), **_line(at), "markersize": 4}
+        entries.append((*ax.plot(steps["predicted"], steps["observed"], **style), curve.name))
+        if at == 0 and evaluation.positive is not None:
+            ax.vlines(steps["predicted"], steps["low"], steps["high"], style["color"], lw=0.8)
+    entries.append((*ax.plot([0, 1], [0, 1], **_GUIDE), "ideal"))
+    ax.set(xlabel="predicted probability", ylabel="share observed", xlim=_UNIT, ylim=_UNIT)
+    legend_below(ax, entries)
+    return figure_of(ax)
+
+
+@styled()
+def decision_curve(evaluation: "Evaluation", *, ax: Any = None) -> "Figure":
+    """The net benefit of acting on each row whose probability reaches a threshold."""
+    ax, entries = axes_for(ax, f"Decision curve: {_subject(evaluation)}", HEIGHT), []
+    thresholds, curves = np.arange(1, 96) / 100, _curves(evaluation)
+    for at, curve in enumerate(curves):
+        benefit = net_benefit(curve.happened, curve.risks, thresholds)
+        entries.append((*ax.plot(thresholds, benefit, **_line(at)), curve.name))
+    if evaluation.positive is not None:
+        everyone = net_benefit(curves[0].happened, np.ones(len(curves[0].risks)), thresholds)
+        entries.append((*ax.plot(thresholds, everyone, color=GREY, lw=1), "act on all"))
+    entries.append((ax.axhline(0, **_GUIDE), "act on none"))
+    top = max(curve.happened.mean() for curve in curves)
+    ax.set(xlabel="threshold probability", ylabel="net benefit", xlim=(0, 1))
+    ax.set_ylim(-0.2 * top, 1.08 * top)
+    legend_below(ax, entries)
+    return figure_of(ax)
+
+
+def net_benefit(happened: np.ndarray, risks: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """True positives less false ones at the threshold's odds, as shares of all rows."""
+    true, false = (
+        len(own) - np.searchsorted(np.sort(own), thresholds)
+        for own in (risks[happened], risks[~happened])
+    )
+    return np.asarray((true - false * thresholds / (1 - thresholds)) / len(risks))
+
+
+@styled()
+def confusion(evaluation: "Evaluation", model: str | None = None, *, ax: Any = None) -> "Figure":
+    """Counts, shaded by their share of the actual class."""
+    frame = evaluation.confusion(model)
+    ax = axes_for(ax, f"Confusion: {label(model or evaluation.models[0], 22)}", HEIGHT)
+    counts, size = frame.to_numpy(), len(frame)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    edges = np.arange(size + 1) - 0.5
+    mesh = ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1)
+    if size > MOST_NUMBERED_CLASSES:
+        ax.figure.colorbar(mesh, ax=ax, label="share of the actual class")
+    else:
+        for (row, column), count in np.ndenumerate(counts):
+            shade = "white" if shares[row, column] > 0.55 else "black"
+            text = {"color": shade, "size": min(13, 60 / size), "ha": "center", "va": "center"}
+            ax.text(column, row, f"{count:,}", **text)
+    names, font = [label(name, 16) for name in frame.index], min(9, 170 / size)
+    upright = size * max(map(len, names)) > 36
+    ax.set_xticks(range(size), names, rotation=90 * upright, fontsize=font)
+    ax.set_yticks(range(size), names, fontsize=font)
+    ax.set(xlabel="predicted", ylabel="actual", ylim=(size - 0.5, -0.5))
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    return figure_of(ax)
+
+
+@styled()
+def evaluation_figure(evaluation: "Evaluation") -> "Figure":
+    """All four."""
+    *others, last = panels(4, 2, HEIGHT + 0.3, 4.8)
+    for plot, ax in zip((roc, calibration, decision_curve), others, strict=True):
+        plot(evaluation, ax=ax)
+    return confusion(evaluation, ax=last)
+
+
+def _line(number: int) -> dict[str, Any]:
+    style = {"color": series_style(number)["color"], "ls": _DASHES[number % len(_DASHES)]}
+    return {**style, "lw": 1.2, "zorder": 2} if number else {**style, "lw": 2, "zorder": 3}
+
+
+def _subject(evaluation: "Evaluation") -> str:
+    return label(evaluation.models[0] if evaluation.positive is None else evaluation.positive, 22)
+
+
+def _curves(evaluation: "Evaluation") -> list[Curve]:
+    """As many as there are colours. A model that only gives the classes' shares has none."""
+    classes, held_out = evaluation.task.classes.tolist(), evaluation.held_out
+    if evaluation.positive_code is None:
+        commonest = np.argsort(-np.bincount(evaluation.task.codes), kind="stable")[: len(COLOURS)]
+        wanted = [(str(classes[c]), evaluation.models[0], c) for c in sorted(commonest.tolist())]
+    else:
+        models = [name for name, own in held_out.items() if _tells_rows_apart(own)]
+        wanted = [(name, name, evaluation.positive_code) for name in models or evaluation.models]
+    return [
+        Curve(
+            label(name, 30),
+            model,
+            classes[code],
+            held_out[model].actual == code,
+            held_out[model].probabilities[:, code],
+        )
+        for name, model, code in wanted[: len(COLOURS)]
+    ]
+
+
+def _tells_rows_apart(own: Any) -> bool:
+    differs = np.diff(own.probabilities, axis=0).any(axis=1)
+    return bool(differs[np.diff(own.splits) == 0].any())

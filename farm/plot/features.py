@@ -1,0 +1,78 @@
+"""Bars: the ranking of features, and what each rule adds to one prediction."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from farm.data.names import as_table
+from farm.errors import FarmError, check_count
+from farm.notices import muted
+from farm.plot.canvas import axes_for, colour, figure_of, key, legend_below, name_rows, nothing
+from farm.plot.style import label, styled
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_CONTRIBUTIONS = 15
+
+
+@styled()
+def feature_ranking(selector: Any, most: int = 15, *, ax: Any = None) -> "Figure":
+    """The first features of a fitted selector, or of its `ranking_`."""
+    check_count("most", most)
+    ranking = getattr(selector, "ranking_", selector).dropna(subset="score")
+    shown = ranking[:most]
+    title = f"First {most} of {len(ranking):,} features" if len(ranking) > most else "Features"
+    ax = axes_for(ax, title, 1.5 + 0.27 * len(shown))
+    shades = {True: colour(0), False: "#BBBBBB"}
+    bars = ax.barh(range(len(shown)), shown["score"], 0.7, color=shown["selected"].map(shades))
+    ax.bar_label(bars, fmt=_brief, padding=2, fontsize=7.5)
+    name_rows(ax, shown["feature"].tolist())
+    ax.set_xlabel("the selector's score")
+    ax.margins(x=0.16)
+    ax.locator_params(axis="x", nbins=4)
+    names = {True: "selected", False: "not selected"}
+    kinds = dict.fromkeys(shown["selected"])
+    legend_below(ax, [(key(marker="s", color=shades[kind]), names[kind]) for kind in kinds])
+    return figure_of(ax)
+
+
+@styled()
+def contributions(model: Any, table: Any, row: int = 0, *, ax: Any = None) -> "Figure":
+    """The rules that the row at this place fires. `model` is a rule classifier or its `rules_`."""
+    rules, table = getattr(model, "rules_", model), as_table(table)
+    if not hasattr(rules, "explain"):
+        raise FarmError("This model has no fitted rules, so there are no contributions to draw.")
+    check_count("row", row, least=0)
+    if row >= len(table):
+        raise FarmError(f"The table has {len(table):,} rows, so row runs to {len(table) - 1:,}.")
+    with muted():
+        one = table.iloc[[row]]
+        lines, [shares] = rules.explain(one), rules.predict_proba(one)
+    what = "contribution" if "contribution" in lines else "strength"
+    lines = lines[lines[what] != 0].sort_values(what, key=np.abs, ascending=False, kind="stable")
+    shown, classes = lines[:MOST_CONTRIBUTIONS], rules.classes_.tolist()
+    title = f"{label(classes[shares.argmax()], 20)}: probability {shares.max():.3f}"
+    ax = axes_for(ax, title, 1.6 + 0.45 * max(len(shown), 2), 7)
+    if shown.empty:
+        return nothing(ax, "No rule fires.")
+    shades = {name: colour(classes.index(name)) for name in shown["class"]}
+    bars = ax.barh(range(len(shown)), shown[what], 0.6, color=shown["class"].map(shades))
+    ax.bar_label(bars, fmt="%+.2f", padding=2, fontsize=7.5)
+    texts = [
+        f"{line['antecedent']}{' (a value is missing)' * line['missing']}"
+        if line["rule"]
+        else f"base score of {line['class']}"
+        for line in shown.to_dict("records")
+    ]
+    name_rows(ax, texts, 52, 3)
+    rest = f" ({len(lines) - len(shown)} more not shown)" * (len(lines) > len(shown))
+    ax.set_xlabel(f"{what} to its class's score" + rest if what == "contribution" else what + rest)
+    ax.axvline(0, color="black", lw=0.8)
+    ax.margins(x=0.18)
+    legend_below(ax, [(key(marker="s", color=c), name) for name, c in shades.items()], rules.target)
+    return figure_of(ax)
+
+
+def _brief(score: float) -> str:
+    return f"{score:,.0f}" if abs(score) >= 100 else f"{score:.3g}"
