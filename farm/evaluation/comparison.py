@@ -20,6 +20,7 @@ from farm.rules.settings import Settings
 from farm.writing import FilePath
 
 MOST_ROWS_FOR_CLASSIFIERS = 20_000
+_SWEPT = ["min_support", "miner", "itemsets", "rules", "seconds", "megabytes"]
 
 
 def compare(
@@ -39,6 +40,8 @@ def compare(
     folds: int = 5,
     rounds: int = 20,
     noise: float = 0.05,
+    timing: bool = True,
+    classifiers: bool = True,
     seed: int = 0,
     n_jobs: int = -1,
 ) -> Comparison:
@@ -46,6 +49,7 @@ def compare(
 
     `sweep` lists more supports at which to count and time. `rounds` is the number of resamples,
     and of copies with normal noise of `noise` standard deviations added to each quantity.
+    `timing=False` and `classifiers=False` skip the two slowest parts.
     """
     for support in min_support, *sweep:
         check_share("min_support", support)
@@ -79,9 +83,9 @@ def compare(
         trials.resampled(rounds),
         trials.with_noise(rounds, noise),
     ]
-    if target is not None and not fitted[target].centres:
+    if classifiers and target is not None and not fitted[target].centres:
         measured.append(_classifier_scores(table, roles, n_terms, folds, seed, n_jobs))
-    supports = sorted({min_support, *sweep}, reverse=True)
+    supports = sorted({min_support, *sweep}, reverse=True) if timing else []
     by_support = []
     for done, support in enumerate(supports):
         progress("Timing", done, len(supports))
@@ -92,7 +96,7 @@ def compare(
         fuzzy,
         differences(crisp, fuzzy, table),
         pd.concat([pd.DataFrame(part, index=["crisp", "fuzzy"]).T for part in measured]),
-        pd.concat(by_support, ignore_index=True),
+        pd.concat(by_support, ignore_index=True) if timing else pd.DataFrame(columns=_SWEPT),
         {"folds": folds, "rounds": rounds, "noise": noise, "seed": seed},
         table.attrs.get("source"),
     )

@@ -1,0 +1,42 @@
+"""farm report"""
+
+from typing import Any
+
+import click
+
+from farm.cli import model_options, options
+from farm.cli.reading import Data, table_argument
+
+USUAL_NAME = "report.html"
+
+
+@click.command()
+@table_argument
+@options.together(options.target, options.no_target, options.ignore, options.categorical)
+@options.together(options.min_support, options.min_confidence, options.max_length)
+@options.together(options.t_norm, options.n_terms, options.vocabulary, options.no_prune)
+@options.together(model_options.positive, model_options.group, model_options.folds)
+@click.option(
+    "--max-rules", type=int, metavar="N", help="For the classifier.  [default: 5 for each class]"
+)
+@options.together(model_options.n_features, options.jobs, options.seed)
+@click.option("--title", metavar="TEXT", help="The page's heading.")
+@options.output("The page.  [default: report.html, unless that exists]")
+def command(
+    data: Data, target: str | None, no_target: bool, output: str | None, **settings: Any
+) -> None:
+    """Write one HTML page about DATA, which works offline and holds none of its rows."""
+    from pathlib import Path
+
+    from farm.cli.terminal import console, printable, reporting
+
+    if not output and Path(USUAL_NAME).exists():
+        raise click.ClickException(f"{USUAL_NAME} exists; replace it with -o {USUAL_NAME}.")
+    output = output or USUAL_NAME
+    with reporting():
+        from farm.report.page import check_report_path, write_report
+
+        check_report_path(output, [data.source, settings["vocabulary"]])
+        table = data.load()
+        write_report(table, output, options.chosen_target(table, target, no_target), **settings)
+    console().print(f"Wrote {printable(output)}. Open it in any browser.", soft_wrap=True)

@@ -1,0 +1,25 @@
+// The scripts are joined into one module, this one first. Users' text only ever becomes text nodes.
+const data = JSON.parse(document.getElementById("payload").textContent);
+const byId = (id) => document.getElementById(id);
+
+function filled(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.flat());
+  return node;
+}
+const html = (tag, attributes = {}, ...children) =>
+  filled(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+const counted = (number) => number.toLocaleString("en", { maximumFractionDigits: 1 });
+const cut = (text, width) => (text.length > width ? `${text.slice(0, width - 1)}…` : text);
+const spanOf = (column, term) => column.spans[term].replace("<=", "≤");
+const short = (number) => String(Number(number.toPrecision(10)));
+
+// Only all or none reads as 100% or 0%.
+function percent(share) {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  return share > 0.999 && share < 1 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
+}

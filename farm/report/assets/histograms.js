@@ -1,0 +1,115 @@
+// A column's counts by class, with its terms over them. `chosen` is a term to stand out.
+const WIDTH = 340;
+
+function legend() {
+  if (data.classes.length < 2) return [];
+  const keys = data.classes.map(({ name, colour }) =>
+    html("span", {}, html("i", { style: `background: ${colour}` }), name));
+  return [html("b", {}, data.columns[data.target].name), ...keys];
+}
+
+function chart(column, chosen) {
+  const totals = column.counts[0].map((_, bin) => sum(column.counts.map((own) => own[bin])));
+  const draw = column.centres.length ? quantityChart : categoryChart;
+  const [height, parts] = draw(column, totals, Math.max(1, ...totals), chosen);
+  const label = `Cases by ${column.name}`;
+  const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": label }, parts);
+  return html("figure", { class: "chart" }, html("figcaption", {}, column.name), picture);
+}
+
+const text = (x, y, words, anchor = "middle", more = {}) =>
+  svg("text", { x, y, "text-anchor": anchor, ...more }, words);
+
+// One stacked bar. `box` turns the counts at a piece's two ends into a rectangle.
+function stack(column, bin, box) {
+  let below = 0;
+  return column.counts.flatMap((own, at) => {
+    const [count, { name, colour }] = [own[bin], data.classes[at]];
+    const place = box(below, (below += count));
+    const tip = svg("title", {}, `${name}: about ${counted(count)}`);
+    return count ? [svg("rect", { ...place, fill: colour, class: "bar" }, tip)] : [];
+  });
+}
+
+// Evenly spaced names cannot collide, as they would over the centres of a skewed column.
+// Where they do not fit, terms are numbered, or only the chosen one is named.
+function termName(column, at, chosen, [peak, top]) {
+  const [name, span] = [column.terms[at], spanOf(column, at)];
+  const room = (WIDTH - 40) / column.terms.length;
+  const fits = column.terms.every((term) => term.length * 6.3 <= room);
+  const alone = !fits && chosen !== undefined;
+  if (alone && at !== chosen) return [];
+  const place = alone ? WIDTH / 2 : 25 + (at + 0.5) * room;
+  const spanned = alone || column.spans.every((other) => other.length * 5.6 <= room + 12);
+  return [
+    text(place, spanned ? 12 : 26, fits || alone ? cut(name, 48) : String(at + 1), "middle", { class: at === chosen ? "name chosen" : "name" }),
+    text(place, 26, spanned ? span : ""),
+    svg("line", { x1: place, y1: 31, x2: peak, y2: top, class: "leader" }),
+  ];
+}
+
+function quantityChart(column, totals, most, chosen) {
+  const { edges, centres, terms } = column;
+  const [left, right, top, bottom] = [46, WIDTH - 26, 46, 156];
+  const x = (value) => left + ((right - left) * (value - edges[0])) / (edges.at(-1) - edges[0]);
+  const y = (share) => bottom - (bottom - top) * share;
+  const parts = totals.flatMap((_, bin) =>
+    stack(column, bin, (low, high) => ({
+      x: x(edges[bin]) + 0.4,
+      width: x(edges[bin + 1]) - x(edges[bin]) - 0.8,
+      y: y(high / most),
+      height: y(low / most) - y(high / most),
+    })));
+  const peaks = centres.map((centre) => Math.min(right, Math.max(left, x(centre))));
+  terms.forEach((term, at) => {
+    const corners = peaks.map((peak, other) => [peak, y(other === at)]);
+    const points = [[left, corners[0][1]], ...corners, [right, corners.at(-1)[1]]];
+    const kind = chosen === undefined ? "" : at === chosen ? "chosen" : "faded";
+    if (at === chosen) parts.push(svg("polygon", { points: [[left, bottom], ...points, [right, bottom]].join(" "), class: "area" }));
+    parts.push(svg("polyline", { points: points.join(" "), class: `term ${kind}` }));
+    parts.push(...termName(column, at, chosen, [peaks[at], top]));
+  });
+  const ticks = column.ticks.map((tick) => [
+    svg("line", { x1: x(tick), x2: x(tick), y1: bottom, y2: bottom + 4, class: "axis" }),
+    text(x(tick), bottom + 16, short(tick)),
+  ]);
+  const upright = (at, words) => text(0, 0, words, "middle", { transform: `translate(${at} ${y(0.5)}) rotate(-90)` });
+  const brief = most.toLocaleString("en", { notation: most > 9999 ? "compact" : "standard" });
+  parts.push(
+    ...ticks.flat(), svg("line", { x1: left, x2: right, y1: bottom, y2: bottom, class: "axis" }),
+    text(left - 5, top + 4, brief, "end"), text(left - 5, bottom, "0", "end"), upright(left - 10, "cases"),
+    text(right + 6, top + 4, "1", "start"), text(right + 6, bottom, "0", "start"), upright(right + 14, "degree"));
+  return [bottom + 22, parts];
+}
+
+function categoryChart(column, totals, most, chosen) {
+  const [right, step] = [WIDTH - 90, 34];
+  const x = (count) => (right * count) / most;
+  const rows = column.categories.map((name, at) => {
+    const kind = chosen === undefined ? "" : name === column.terms[chosen] ? "chosen" : "faded";
+    const top = at * step + 16;
+    const bars = stack(column, at, (low, high) => ({ x: x(low), width: x(high) - x(low), y: top, height: 13 }));
+    const label = text(0, top - 4, cut(name, 48), "start", { class: `name ${kind}` });
+    const size = text(x(totals[at]) + 4, top + 10, `${totals[at] ? counted(totals[at]) : "few"} cases`, "start");
+    return svg("g", { class: kind }, label, bars, size);
+  });
+  return [rows.length * step, rows];
+}
+
+function showTerms() {
+  const [charts, more] = [byId("term-charts"), byId("all-terms")];
+  const draw = (places) => places.forEach((place) => charts.append(chart(data.columns[place])));
+  const others = data.order.filter((place) => place !== data.target);
+  const order = data.columns[data.target]?.centres.length ? [data.target, ...others] : others;
+  const first = order.length <= 9 ? 9 : 6;
+  document.querySelector("#terms .legend").append(...legend());
+  draw(order.slice(0, first));
+  more.hidden = order.length <= first;
+  more.textContent = `Show all ${counted(order.length)} columns`;
+  more.onclick = () => {
+    draw(order.slice(first));
+    more.hidden = true;
+  };
+}
+
+showTerms();

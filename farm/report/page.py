@@ -1,0 +1,158 @@
+"""`write_report`: from a table to one HTML file that needs nothing else."""
+
+import platform
+from base64 import b64encode
+from collections.abc import Callable, Hashable
+from dataclasses import fields
+from functools import partial
+from hashlib import sha256
+from importlib.metadata import version
+from importlib.resources import files
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from farm import __version__, plot
+from farm.data.names import as_table
+from farm.errors import FarmError, check_choice
+from farm.fuzzy.vocabulary import Vocabulary
+from farm.notices import progress
+from farm.plot.rules import best_rules
+from farm.plot.style import styled
+from farm.report import findings
+from farm.report.analysis import MOST_RULES, Analysis, analyse
+from farm.report.options import Options
+from farm.report.payload import payload
+from farm.report.privacy import FEWEST
+from farm.rules.summary import USUAL_ALPHA
+from farm.writing import FilePath, atomic_path, check_destination
+
+SCRIPTS = ("common.js", "histograms.js", "rules.js", "patient.js")
+LIBRARIES = ("numpy", "pandas", "numba", "scipy", "scikit-learn", "matplotlib")
+
+
+def write_report(
+    table: Any,
+    path: FilePath,
+    target: Hashable | None = None,
+    *,
+    title: str | None = None,
+    **options: Any,
+) -> None:
+    """Write findings, terms, rules and, for a `target` with classes, a tested classifier.
+
+    The further keywords are `ignore`, `categorical`, `n_terms`, `vocabulary`, `min_support`,
+    `min_confidence`, `max_length`, `t_norm` and `prune`, as in `mine`; `positive`, `group`,
+    `folds`, `max_rules` and `n_features`, as in `evaluate`; `seed` and `n_jobs`.
+    See docs/report.md.
+    """
+    for name in options:
+        check_choice("A keyword of write_report", name, [field.name for field in fields(Options)])
+    settings, table = Options(**options), as_table(table)
+    terms = None if isinstance(settings.vocabulary, Vocabulary) else settings.vocabulary
+    check_report_path(path, inputs := [table.attrs.get("source"), terms])
+    page = render(analyse(table, target, settings), title)
+    with atomic_path(path, inputs) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")
+
+
+def check_report_path(path: FilePath, inputs: list[Any]) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise FarmError(f"A report is a web page; end {path} with .html.")
+    check_destination(path, inputs)
+
+
+def render(found: Analysis, title: str | None = None) -> str:
+    environment = Environment(
+        loader=PackageLoader("farm.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(percent=percent, count="{:,.0f}".format, short="{:.3g}".format)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    script = "\n".join(map(_asset, SCRIPTS))
+    versions = {"Python": platform.python_version(), **{n: version(n) for n in LIBRARIES}}
+    return environment.get_template("page.html").render(
+        **vars(found),
+        title=title,
+        columns=_columns(found),
+        classes=_classes(found),
+        sampled=len(found.sample),
+        standing=len(findings.standing_out(found)),
+        patterns=findings.patterns(found),
+        verdict=findings.verdict(found),
+        pictures=_pictures(found),
+        data=payload(found),
+        style=_asset("page.css"),
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        farm_version=__version__,
+        versions=versions,
+        alpha=USUAL_ALPHA,
+        fewest=FEWEST,
+        most_rules=MOST_RULES,
+    )
+
+
+def percent(share: float, digits: int = 0) -> str:
+    """Only all or none reads as 100% or 0%."""
+    if np.isnan(share):
+        return "undefined"
+    step = 10.0**-digits
+    if 0 < 100 * share < step or 100 - step < 100 * share < 100:
+        return f"under {step:g}%" if share < 0.5 else f"over {100 - step:g}%"
+    return f"{share:.{digits}%}"
+
+
+def _asset(name: str) -> str:
+    return (files("farm.report") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _columns(found: Analysis) -> list[dict[str, Any]]:
+    """Each column that was used, with its count of missing values."""
+    rows = []
+    for variable in found.vocabulary.variables:
+        values = variable.encode(found.table[variable.name])
+        missing = np.isnan(values) if variable.centres else values < 0
+        rows.append({"variable": variable, "missing": int(missing.sum())})
+    return rows
+
+
+def _classes(found: Analysis) -> dict[str, int]:
+    if found.target is None or (variable := found.vocabulary[found.target]).centres:
+        return {}
+    codes = variable.encode(found.table[found.target])
+    sizes = np.bincount(codes[codes >= 0], minlength=len(variable.terms))
+    return dict(zip(variable.terms, sizes.tolist(), strict=True))
+
+
+def _pictures(found: Analysis) -> dict[str, str]:
+    """As images, in which no text of the user's can be more than text."""
+    plots: dict[str, Callable[[], Any]] = {}
+    if len(rules := found.rules):
+        places = findings.standing_out(found)
+        places = places if len(places) else np.arange(len(rules))
+        which = places[best_rules(rules[places], table=found.table)].tolist()
+        plots["scatter"] = partial(plot.support_confidence, rules)
+        plots["matrix"] = partial(plot.rule_matrix, rules, which)
+        plots["graph"] = partial(plot.rule_graph, rules, which)
+    if found.comparison:
+        plots["comparison"] = partial(plot.crisp_against_fuzzy, found.comparison)
+    if scored := found.evaluation:
+        plots["ranking"] = partial(plot.feature_ranking, found.selector)
+        plots["roc"] = partial(plot.roc, scored, fewest=FEWEST)
+        plots["calibration"] = partial(plot.calibration, scored, fewest=FEWEST)
+        plots["decision"] = partial(plot.decision_curve, scored)
+        plots["confusion"] = partial(plot.confusion, scored)
+    pictures: dict[str, str] = {}
+    for name, draw in plots.items():
+        with styled():
+            draw().savefig(svg := BytesIO(), format="svg", metadata={"Date": None})
+        pictures[name] = f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
+        progress("Drawing", len(pictures), len(plots))
+    return pictures
