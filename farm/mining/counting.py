@@ -2,12 +2,13 @@
 
 Rows lie in tiles shaped (block, item, chunk, lane), where a chunk is one vector: 16 degrees or
 512 bits. Within a block, a stack holds the t-norm of each leading part of the current prefix,
-with only its live chunks, those that are not all zero. Extensions are summed over these alone.
+and a mask of its live chunks, those not all zero. Extensions are summed over these alone.
 """
 
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from farm.compiling import inlined, kernel
 from farm.mining import lanes
@@ -17,6 +18,10 @@ T_NORMS = {"product": PRODUCT, "min": MIN, "lukasiewicz": LUKASIEWICZ}
 SQUARES = 3  # sums the square of each row's product, which gives an itemset's variance
 BITS = 4
 CHUNK_BYTES = 4 * lanes.LANES
+# A block's live chunks are the bits of one integer. The number is odd so that the same chunk of
+# different items falls in different cache sets.
+MOST_CHUNKS = 63
+STOREY_BYTES = MOST_CHUNKS * CHUNK_BYTES
 Address = np.int64
 EVERY_ROW = -1  # stands in `given` for no item
 
@@ -46,32 +51,27 @@ def _add_meet(kind: int, total: Any, a: Any, b: Any) -> Any:
 
 
 @inlined
-def _narrow(
-    kind: int, stack: Address, live: np.ndarray, depth: int, size: int, column: Address
-) -> Any:
-    """Fill the stack's next storey with the t-norm of this one and a column; give its size."""
-    source = stack + depth * live.shape[1] * CHUNK_BYTES
-    target = source + live.shape[1] * CHUNK_BYTES
-    kept = np.uint64(0)
-    for i in range(np.uint64(size)):
-        place = live[np.uint64(depth), i]
-        both = _meet(kind, lanes.load(source + i * CHUNK_BYTES), lanes.load(column + place))
-        lanes.store(target + np.int64(kept) * CHUNK_BYTES, both)
-        live[np.uint64(depth + 1), kept] = place
-        kept += np.uint64(lanes.any_set(both))
-    return kept
+def _narrow(kind: int, source: Address, live: int, column: Address) -> int:
+    """Fill the stack's next storey with the t-norm of this one and a column; give its live mask."""
+    still_live = 0
+    while live:
+        chunk = trailing_zeros(live)
+        live &= live - 1
+        place = chunk * CHUNK_BYTES
+        both = _meet(kind, lanes.load(source + place), lanes.load(column + place))
+        lanes.store(source + STOREY_BYTES + place, both)
+        still_live |= lanes.any_set(both) << chunk
+    return still_live
 
 
 @inlined
-def _sum_four(
-    kind: int, stack: Address, live: np.ndarray, depth: int, size: int, columns: tuple[Address, ...]
-) -> Any:
+def _sum_four(kind: int, source: Address, live: int, columns: tuple[Address, ...]) -> Any:
     """Sum four extensions in one pass, so that the prefix is loaded once."""
-    source = stack + depth * live.shape[1] * CHUNK_BYTES
     a = b = c = d = lanes.filled(0)
-    for i in range(np.uint64(size)):
-        place = live[np.uint64(depth), i]
-        prefix = lanes.load(source + i * CHUNK_BYTES)
+    while live:
+        place = trailing_zeros(live) * CHUNK_BYTES
+        live &= live - 1
+        prefix = lanes.load(source + place)
         a = _add_meet(kind, a, prefix, lanes.load(columns[0] + place))
         b = _add_meet(kind, b, prefix, lanes.load(columns[1] + place))
         c = _add_meet(kind, c, prefix, lanes.load(columns[2] + place))
@@ -88,28 +88,28 @@ def _count(
     tiles: np.ndarray,
     given: int,
     candidates: tuple[np.ndarray, np.ndarray, np.ndarray],
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    scratch: tuple[np.ndarray, np.ndarray],
     sums: np.ndarray,
 ) -> None:
     prefixes, offsets, items = candidates
-    vectors, live, sizes = scratch
+    vectors, live = scratch
     stack, stride, depth = np.int64(vectors.ctypes.data), tiles.strides[1], prefixes.shape[1]
+    top = stack + (depth + 1) * STOREY_BYTES
     for block_number in range(len(tiles)):
         block = np.int64(tiles.ctypes.data) + block_number * tiles.strides[0]
-        sizes[1] = sizes[0]
         if given != EVERY_ROW:
-            sizes[1] = _narrow(kind, stack, live, 0, sizes[0], block + given * stride)
-        if sizes[1] == 0:
+            live[1] = _narrow(kind, stack, live[0], block + given * stride)
+        if not live[1]:
             continue
         for p in range(len(prefixes)):
             shared = 0
             while p > 0 and shared < depth and prefixes[p, shared] == prefixes[p - 1, shared]:
                 shared += 1
-            for d in range(shared, depth):
-                column = block + prefixes[p, d] * stride
-                sizes[d + 2] = _narrow(kind, stack, live, d + 1, sizes[d + 1], column)
-            size, last = sizes[depth + 1], offsets[p + 1] - 1
-            if size == 0:
+            for d in range(shared + 1, depth + 1):
+                column = block + prefixes[p, d - 1] * stride
+                live[d + 1] = _narrow(kind, stack + d * STOREY_BYTES, live[d], column)
+            mask, last = live[depth + 1], offsets[p + 1] - 1
+            if not mask:
                 continue
             for c in range(offsets[p], last + 1, 4):
                 columns = (
@@ -118,7 +118,7 @@ def _count(
                     block + items[np.uint64(min(c + 2, last))] * stride,
                     block + items[np.uint64(min(c + 3, last))] * stride,
                 )
-                found = _sum_four(kind, stack, live, depth + 1, size, columns)
+                found = _sum_four(kind, top, mask, columns)
                 for i in range(4):  # the spare ones add 0, which is quicker than a branch
                     sums[np.uint64(c + i - offsets[0])] += found[i] * np.float32(c + i <= last)
 
@@ -156,14 +156,12 @@ def count_tiles(
     """Sums shaped (given, candidate): each candidate together with each item in `given`."""
     prefixes, offsets, _ = candidates
     storeys, chunks = prefixes.shape[1] + 2, tiles.shape[2]
-    vectors = empty_chunks(storeys, chunks)
-    live = np.empty((storeys, chunks), np.int32)
-    live[:2] = np.arange(chunks) * CHUNK_BYTES
+    vectors = empty_chunks(storeys, MOST_CHUNKS)
     if kind == BITS:
         vectors[:2].view(np.int32).fill(-1)
     else:
         vectors[:2] = 1
-    scratch = vectors, live, np.full(storeys, chunks)
+    scratch = vectors, np.full(storeys, (1 << chunks) - 1)
     sums = np.zeros((len(given), offsets[-1] - offsets[0] + 3))
     # An item overwrites the stack's second storey, so EVERY_ROW goes first.
     for row in sorted(range(len(given)), key=given.__getitem__):

@@ -5,14 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from farm.compiling import kernel
-from farm.mining.counting import empty_chunks
+from farm.mining.counting import MOST_CHUNKS, empty_chunks
 from farm.mining.lanes import LANES
 from farm.mining.rows import TiledRows
 from farm.notices import progress
 from farm.threads import even_slices, in_threads
 
-# Odd, so that the same chunk of different items falls in different cache sets.
-MOST_CHUNKS = 63
 CHUNK_BITS = 32 * LANES
 PIECE_ROWS, PIECE_CELLS = 1 << 16, 1 << 23
 KEY_BITS = 64 - 17  # the rest of a sort key is the row's number in its piece

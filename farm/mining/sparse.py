@@ -6,8 +6,8 @@ import numpy as np
 
 from farm.compiling import kernel
 from farm.mining.candidates import Candidates
-from farm.mining.counting import EVERY_ROW
-from farm.mining.layout import CHUNK_BITS, MOST_CHUNKS, empty_tiles
+from farm.mining.counting import EVERY_ROW, MOST_CHUNKS
+from farm.mining.layout import CHUNK_BITS, empty_tiles
 from farm.mining.rows import Rows, TiledRows
 from farm.threads import even_slices, run_all
 
