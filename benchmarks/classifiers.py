@@ -85,7 +85,7 @@ def speed(options: argparse.Namespace) -> None:
     sizes = {"wdbc": farm.load_dataset("wdbc"), "100,000 x 30": noisy_wdbc(100_000, target=True)}
 
     def seconds(name: str, table: pd.DataFrame) -> float:
-        return timed(lambda: getattr(farm, name)().fit(table, table["diagnosis"]), budget=1.5)[0]
+        return timed(lambda: getattr(farm, name)().fit(table, table["diagnosis"]), budget=4)[0]
 
     found = {size: {n: seconds(n, table) for n in names.split()} for size, table in sizes.items()}
     show("Seconds to fit", pd.DataFrame(found))

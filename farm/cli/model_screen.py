@@ -70,7 +70,9 @@ def _rules(rules: RuleBase) -> list[Any]:
 def _cell(value: object) -> str:
     if pd.isna(value):
         return ""
-    return printable(f"{value:.15g}" if isinstance(value, float) else value)
+    if isinstance(value, float):  # a whole one may be an identifier
+        return f"{value:.{15 if value.is_integer() else 5}g}"
+    return printable(value)
 
 
 def _share(value: float) -> str:
@@ -117,7 +119,9 @@ def explanation_screen(
         listed = plain_table("", "rule", "for", right=("degree", part), expand=True)
         listed.columns[1].ratio = 1
         own = lines[(lines["row"] == at + 1) & (lines[part] != 0)]
-        for line in own.sort_values(part, key=abs, ascending=False).to_dict("records"):
+        totals = own.groupby("class")[part].transform("sum" if part == "contribution" else "max")
+        own = own.assign(total=totals).sort_values(["total", part], ascending=False)
+        for line in own.to_dict("records"):
             text = [Text("where every row starts")]
             if line["rule"]:
                 rule = rules.rules[line["rule"] - 1]

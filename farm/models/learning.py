@@ -1,6 +1,6 @@
 """Choose rules one at a time, each for what it adds to those before it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from farm.models.wide_terms import is_broad
 # A rule must gain more log-likelihood than it costs.
 RULE_COST, NARROW_COST = 0.3, 0.5
 FIRST_RIDGE = 0.5
+LEAST_TRUST = 0.1  # rules that may be all luck still rank the rows
 FIRST_BEAM, LATER_BEAM, SHORTLIST = 20, 4, 40
 
 
@@ -35,6 +36,12 @@ def _thread_pools() -> ThreadpoolController:
 def serial_algebra() -> AbstractContextManager[Any]:
     """The matrices are small: threads would slow them, and make sums depend on the machine."""
     return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def lucky_gain(antecedents: Sequence[Sized], n_columns: int) -> float:
+    """The log-likelihood that as many rules would gain if chosen among columns of noise."""
+    rivals = n_columns / (1 + np.arange(len(antecedents)))
+    return float(np.log(1 + rivals) @ np.array([len(own) for own in antecedents]))
 
 
 class Learner:
@@ -119,11 +126,9 @@ class Learner:
         gained = self.model.log_likelihood() - self.first_likelihood
         if not self.chosen or gained <= 0:
             return 1.0
-        lengths = np.array([len(choice.conditions) for choice in self.chosen])
-        rivals = len(self.pool.evidence) / (1 + np.arange(len(lengths)))
-        luck = (lengths * np.log(1 + rivals)).sum()
-        already = self.model.determined() / len(lengths)
-        return float(np.clip((1 - luck / gained) / max(already, 1e-9), 0.1, 1))
+        luck = lucky_gain([choice.conditions for choice in self.chosen], len(self.pool.evidence))
+        already = self.model.determined() / len(self.chosen)
+        return float(np.clip((1 - luck / gained) / max(already, 1e-9), LEAST_TRUST, 1))
 
     def _best(self, concluded: int) -> Choice:
         pool, test = self.pool, ScoreTest(self.model, concluded)

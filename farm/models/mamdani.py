@@ -13,7 +13,7 @@ from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.counting import T_NORMS
 from farm.models.centroid import MamdaniRules, aggregate, centroid
 from farm.models.estimator import RuleEstimator, fit_vocabulary, target_name
-from farm.models.learning import serial_algebra
+from farm.models.learning import LEAST_TRUST, lucky_gain, serial_algebra
 from farm.models.logistic import Logistic
 from farm.models.ordering import class_levels
 from farm.models.pool import class_sample
@@ -86,7 +86,8 @@ class MamdaniClassifier(RuleEstimator):
             fired = chosen.fired(table)[0]
             weighted = fired * chosen.weights[:, np.newaxis]
             scores = centroid(aggregate(weighted, levels[chosen.concluded], len(levels)))
-            calibration = _calibrated(scores, levels, codes)
+            luck = lucky_gain([r.conditions for r in chosen.rules], len(self.vocabulary_.variables))
+            calibration = _calibrated(scores, levels, codes, luck)
         rules = MamdaniRules(chosen.rules, *shared, levels, *calibration)
         self.rules_ = rules.measured(fired, codes)
         return self
@@ -161,7 +162,7 @@ def _fit(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 def _calibrated(
-    scores: np.ndarray, levels: np.ndarray, codes: np.ndarray
+    scores: np.ndarray, levels: np.ndarray, codes: np.ndarray, luck: float
 ) -> tuple[np.ndarray, float]:
     """Base log-odds and one slope, so that a higher score never means a lower class."""
     size = len(levels)
@@ -170,9 +171,11 @@ def _calibrated(
     )
     scores, codes = cells // size / STEPS, cells % size
     free = Logistic.start(codes, size, counts, ridge=0.01)
+    before = free.log_likelihood()
     free.add(np.tile(scores, (size, 1)), np.arange(size))
     free.fit()
     slope = max(0.0, float(np.polyfit(levels, free.weights[size:], 1)[0]))
+    slope *= max(LEAST_TRUST, 1 - luck / max(free.log_likelihood() - before, 1e-9))
     tied = Logistic.start(codes, size, counts)
     tied.offset = slope * np.outer(levels, scores)
     tied.weights = tied.weights - tied.offset.mean(axis=1)

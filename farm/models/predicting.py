@@ -11,7 +11,6 @@ from farm.data.identifiers import named_as_identifier
 from farm.data.names import find_column
 from farm.data.values import listing
 from farm.errors import FarmError
-from farm.fuzzy.fitting import find_columns
 from farm.models.risk_scale import RiskScale
 from farm.models.rule_base import RuleBase
 from farm.notices import muted, notice
@@ -26,7 +25,7 @@ class Predictor:
         """Row numbers from 1, identifiers and the columns to `keep`, and then the predictions."""
         model, table = self.model, table.reset_index(drop=True)
         if isinstance(model, RuleBase):
-            _tell_of_gaps(table, model.columns)
+            _tell_of_gaps(table, model)
         probabilities = self.model.predict_proba(table)
         own = {"predicted": model.classes_[probabilities.argmax(axis=1)]}
         own |= {f"p({label})": probabilities[:, at] for at, label in enumerate(model.classes_)}
@@ -50,13 +49,17 @@ class Predictor:
             return self.model.explain(table.set_axis(range(1, len(table) + 1)))
 
 
-def _tell_of_gaps(table: pd.DataFrame, needed: list[str]) -> None:
+def _tell_of_gaps(table: pd.DataFrame, rules: RuleBase) -> None:
     present = {str(name).strip().casefold() for name in table.columns}
-    if len(absent := [name for name in needed if name.strip().casefold() not in present]) > 1:
+    if (
+        len(absent := [name for name in rules.columns if name.strip().casefold() not in present])
+        > 1
+    ):
         raise FarmError(
             f"The model needs {len(absent)} columns that this table lacks: "
             f"{listing(map(repr, absent), len(absent), most=8)}. Columns are matched by name."
         )
-    gaps = [column.isna().to_numpy() for column in find_columns(table, needed)]
-    if gaps and (count := np.count_nonzero(np.any(gaps, axis=0))):
+    with muted():
+        count = np.count_nonzero(rules.fired(table)[1].any(axis=0))
+    if count:
         notice(f"In {count:,} of {len(table):,} rows, a value that the model uses is missing.")

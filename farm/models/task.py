@@ -42,9 +42,9 @@ class Task:
         table = as_table(table).rename(columns=str)
         target = table.attrs.get("target") if target is None else target
         if target is None:
-            raise FarmError(
-                f"Name the outcome with --target. {suggestion('', table.columns[::-1])}"
-            )
+            sizes = {name: len(set(map(str, column))) for name, column in table[:200].items()}
+            likely = sorted(sizes, key=lambda name: (sizes[name] < 2, sizes[name]))
+            raise FarmError(f"Name the outcome with --target. {suggestion('', likely)}")
         if not isinstance(target, Hashable):
             raise FarmError("target is the name of a column; put the classes in the table.")
         target, grouping = find_column(table.columns, target), _found(table, group)
@@ -106,8 +106,10 @@ def _found(table: pd.DataFrame, names: Any) -> list[str]:
 
 def _as_labels(column: pd.Series) -> pd.Series:
     """Whole numbers stay numbers, though missing values had made them floats; others are text."""
-    if column.dtype.kind in "iub" or isinstance(column.dtype, pd.CategoricalDtype):
+    if isinstance(column.dtype, pd.CategoricalDtype):
         return column
+    if column.dtype.kind in "iub":  # scikit-learn would make floats of pandas' own types
+        return column.astype(bool if column.dtype.kind == "b" else np.int64)
     if column.dtype.kind == "f" and not (column % 1).any():
         return column.astype(np.int64)
     codes, labels = labelled(column)

@@ -176,9 +176,11 @@ def test_the_positive_class_is_named(labels, given, positive):
     assert f"positive class is {positive!r}" in result.summary()
 
 
-def test_rows_without_a_class_are_left_out(caplog):
-    table = noise(30, 1).assign(y=[0, 1, None] * 10)
+@pytest.mark.parametrize("dtype", [float, "Int64", "boolean", "category"])
+def test_rows_without_a_class_are_left_out(dtype, caplog):
+    table = noise(30, 1).assign(y=pd.array([0, 1, None] * 10, dtype))
     assert len(evaluate(table, "y", classifiers="majority").predictions()) == 20
+    assert evaluate(table, "y", classifiers="tree").confusion().to_numpy().sum() == 20
     assert "10 rows that have no 'y'" in caplog.text
 
 

@@ -125,9 +125,10 @@ def test_without_rules_every_row_gets_the_shares():
     assert fitted.explain(X[:1])["rule"].tolist() == [0, 0]
 
 
-def test_noise_gives_no_confidence():
+@pytest.mark.parametrize("kind", [FuzzyRuleClassifier, farm.MamdaniClassifier])
+def test_noise_gives_no_confidence(kind):
     random = np.random.default_rng(0)
-    fitted = FuzzyRuleClassifier().fit(random.normal(size=(100, 300)), np.arange(100) % 2)
+    fitted = kind().fit(random.normal(size=(100, 300)), np.arange(100) % 2)
     assert np.abs(fitted.predict_proba(random.normal(size=(200, 300))) - 0.5).mean() < 0.12
 
 
