@@ -1,8 +1,12 @@
 """Generated inputs, and the clock and memory gauge, for every benchmark."""
 
+import io
+import multiprocessing
 import re
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -33,6 +37,19 @@ def peak_megabytes() -> float:
         if status.exists()
         else np.nan
     )
+
+
+def in_own_process(work: Callable[..., Any], *arguments: Any) -> tuple[float, float, Any]:
+    """Seconds, peak megabytes and result of one call in a new process, whose kernels are loaded."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_gauged, work, *arguments).result()
+
+
+def _gauged(work: Callable[..., Any], *arguments: Any) -> tuple[float, float, Any]:
+    farm.mine(noisy_wdbc(2_000, 5))
+    with redirect_stdout(io.StringIO()):
+        seconds, result = timed(lambda: work(*arguments), repeats=0)
+    return seconds, peak_megabytes(), result
 
 
 def noisy_wdbc(

@@ -13,6 +13,7 @@ _HOMES = {
     "read_baskets": "farm.data.baskets",
     "load_dataset": "farm.data.bundled",
     "Fuzzifier": "farm.fuzzy.fuzzifier",
+    "NumericEncoder": "farm.fuzzy.encoding",
     "Vocabulary": "farm.fuzzy.vocabulary",
     "Itemsets": "farm.mining.itemsets",
     "frequent_itemsets": "farm.mining.apriori",
@@ -29,17 +30,21 @@ _HOMES = {
     "MamdaniClassifier": "farm.models.mamdani",
     "EvolvedNetworkClassifier": "farm.models.evolved_network",
     "load_model": "farm.models.model_file",
+    "save_model": "farm.models.model_file",
     "simulate_patients": "farm.models.simulation",
     "evaluate": "farm.evaluation.cross_validation",
     "risk_groups": "farm.evaluation.risk",
     "FuzzyCMeans": "farm.cluster.cmeans",
     "FuzzyKMeans": "farm.cluster.fuzzy_kmeans",
     "cluster_table": "farm.cluster.clustering",
+    "write_report": "farm.report.page",
 }
 __all__ = ["FarmError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("farm.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'farm' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

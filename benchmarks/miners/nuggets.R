@@ -1,5 +1,6 @@
 # Time nuggets on degrees in FOLDER, and leave its rules there. Called by racing.py.
 suppressMessages(library(nuggets))
+options(cli.progress_show_after = Inf)
 given <- commandArgs(trailingOnly = TRUE)
 folder <- given[1]
 settings <- as.numeric(given[-1])

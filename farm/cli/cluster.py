@@ -1,6 +1,5 @@
 """farm cluster"""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -42,7 +41,7 @@ OWN_OPTION = {"c-means": "m", "k-means": "border"}
 @options.together(options.n_terms, options.vocabulary, options.jobs, options.seed)
 @options.output("Save each row's degrees: .csv, .tsv, .xlsx, .parquet, .md or .tex.")
 @click.option("--profile", metavar="FILE", help="Save every term's share of each cluster.")
-@click.option("--plot", metavar="FILE", help="Draw pairs of quantities: .svg, .pdf or .png.")
+@options.plot("pairs of quantities")
 @options.names("--plot-columns", "The quantities to draw.  [default: the nine most telling]")
 def command(
     data: Data,
@@ -59,6 +58,7 @@ def command(
     """Find fuzzy clusters among the rows of DATA, and say what each holds."""
     import farm
     from farm.cli.cluster_screen import cluster_screen
+    from farm.cli.outputs import check_outputs
     from farm.cli.terminal import console, reporting
     from farm.notices import muted
     from farm.plot import cluster_pairs, save_figure
@@ -66,7 +66,7 @@ def command(
 
     if plot_columns and not plot:
         raise click.UsageError("--plot-columns needs --plot FILE.")
-    _check_outputs([output, profile], plot, [data.source, settings["vocabulary"]])
+    check_outputs(output, profile, plot=plot, inputs=[data.source, settings["vocabulary"]])
     own = {
         name: {} if (value := settings.pop(option)) is None else {option: value}
         for name, option in OWN_OPTION.items()
@@ -92,16 +92,3 @@ def command(
         if profile:
             save_table(found.profile(), profile)
     console().print(screen)
-
-
-def _check_outputs(tables: list[str | None], plot: str | None, inputs: list[str | None]) -> None:
-    from farm.plot.style import picture_format
-    from farm.tables import table_format
-    from farm.writing import check_destination
-
-    paths = [path for path in [*tables, plot] if path]
-    for path in paths:
-        (table_format if path in tables else picture_format)(path)
-        check_destination(path, inputs)
-    if len({Path(path).expanduser().resolve() for path in paths}) < len(paths):
-        raise click.UsageError("Give each output a file of its own.")

@@ -28,24 +28,24 @@ def _shares(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> li
 @options.together(options.jobs, options.seed)
 @options.output("Save the figures as a table.")
 @click.option("--differences", metavar="FILE", help="Save the rules that only one finds.")
+@options.plot("the figures and the sweep")
 def command(
     data: Data,
     target: str | None,
     no_target: bool,
     output: str | None,
+    plot: str | None,
     differences: str | None,
     **settings: Any,
 ) -> None:
     """Mine DATA crisp and fuzzy on one vocabulary, and show how the two differ."""
     import farm
     from farm.cli.comparison_screen import comparison_screen
+    from farm.cli.outputs import check_outputs
     from farm.cli.terminal import console, reporting
-    from farm.tables import save_table, table_format
-    from farm.writing import check_destination
+    from farm.tables import save_table
 
-    for path in filter(None, [output, differences]):
-        table_format(path)
-        check_destination(path, [data.source, settings["vocabulary"]])
+    check_outputs(output, differences, plot=plot, inputs=[data.source, settings["vocabulary"]])
     with reporting():
         table = data.load()
         result = farm.compare(table, options.chosen_target(table, target, no_target), **settings)
@@ -53,4 +53,6 @@ def command(
             result.save(output)
         if differences:
             save_table(result.differences, differences)
+        if plot:
+            farm.plot.save_figure(farm.plot.comparison_figure(result), plot)
     console().print(comparison_screen(result))

@@ -24,11 +24,13 @@ from farm.selection.registry import NO_SELECTOR, SELECTORS
 @options.together(model_options.group, options.jobs, options.seed)
 @options.output("Save the scores with their intervals, in any table format.")
 @click.option("--predictions", metavar="FILE", help="Save each held-out row's probabilities.")
+@options.plot("ROC, calibration, decision curve and confusion")
 def command(
     data: Data,
     classifier: tuple[str, ...],
     selector: tuple[str, ...],
     output: str | None,
+    plot: str | None,
     predictions: str | None,
     **settings: Any,
 ) -> None:
@@ -37,17 +39,13 @@ def command(
 
     import farm
     from farm.cli.evaluation_screen import evaluation_screen
+    from farm.cli.outputs import check_outputs
     from farm.cli.terminal import console, reporting
-    from farm.tables import save_table, table_format
-    from farm.writing import check_destination
+    from farm.tables import save_table
 
-    if output and output == predictions:
-        raise click.UsageError("Give -o and --predictions different files.")
+    check_outputs(output, predictions, plot=plot, inputs=[data.source])
     if settings["n_features"] is not None and not selector:
         selector = ("rules",)
-    for path in filter(None, [output, predictions]):
-        table_format(path)
-        check_destination(path, [data.source])
     classifiers = list(CLASSIFIERS) if classifier == ("all",) else classifier or USUAL_CLASSIFIERS
     with reporting():
         result = farm.evaluate(
@@ -61,5 +59,7 @@ def command(
             )
             rows["row"] += 1
             save_table(rows.reset_index(0), predictions, [result.input_path])
+        if plot:
+            farm.plot.save_figure(farm.plot.evaluation_figure(result), plot)
         screen = evaluation_screen(result)
     console().print(screen)

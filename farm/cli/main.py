@@ -1,7 +1,6 @@
 """The `farm` command. It imports a subcommand only to run it, so that help is instant."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -9,8 +8,10 @@ import click
 from farm import __version__
 from farm.errors import FarmError
 
-_NAMES = "mine inspect compare select evaluate train predict cluster report datasets"
-COMMANDS = [name for name in _NAMES.split() if find_spec(f"farm.cli.{name}")]
+COMMANDS = [
+    "mine", "inspect", "compare", "select", "evaluate", "train", "predict", "cluster", "report",
+    "datasets",
+]  # fmt: skip
 
 
 class Commands(click.Group):

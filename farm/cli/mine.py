@@ -41,6 +41,7 @@ from farm.cli.reading import Data, table_argument
 @click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster.")
 @options.together(options.jobs, options.seed)
 @options.output("Save the rules: .csv, .tsv, .xlsx, .parquet, .md, .tex, .json or .pmml.")
+@options.plot("the rules")
 def command(
     data: Data,
     baskets: bool,
@@ -48,20 +49,20 @@ def command(
     no_target: bool,
     limit: int | None,
     output: str | None,
+    plot: str | None,
     **settings: Any,
 ) -> None:
     """Find and rank the rules of DATA, a file or a bundled table."""
     import farm
+    from farm.cli.outputs import check_outputs
     from farm.cli.rule_screen import rule_screen
     from farm.cli.terminal import console, reporting
     from farm.rules.exports import OWN_FORMATS
     from farm.rules.opening import open_within
-    from farm.tables import table_format
-    from farm.writing import check_destination
 
-    if output:
-        table_format(output, OWN_FORMATS)
-        check_destination(output, [data.source, settings["vocabulary"]])
+    check_outputs(
+        output, plot=plot, inputs=[data.source, settings["vocabulary"]], other_formats=OWN_FORMATS
+    )
     if limit is not None:
         settings["limit"] = limit
     with reporting():
@@ -72,5 +73,7 @@ def command(
         rules = farm.mine(table, options.chosen_target(table, target, no_target), **settings)
         if output:
             rules.save(output)
+        if plot:
+            farm.plot.save_figure(farm.plot.rules_figure(rules, table), plot)
         screen = rule_screen(rules, None if settings["top"] else table)
     console().print(screen)

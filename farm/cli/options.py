@@ -47,6 +47,10 @@ def names(flag: str, help: str) -> Decorator:
     )
 
 
+def plot(what: str) -> Decorator:
+    return click.option("--plot", metavar="FILE", help=f"Draw {what}: .svg, .pdf or .png.")
+
+
 def output(help: str) -> Decorator:
     return click.option("-o", "--output", metavar="FILE", help=help)
 

@@ -17,6 +17,8 @@ from farm.cli.reading import Data, table_argument
     "--top", type=click.IntRange(1), metavar="N", help="Rows to show.  [default: 20; 5 explained]"
 )
 @options.output("Save every row's prediction, in any table format; with --explain, a line a rule.")
+@options.plot("one row's contributions")
+@click.option("--plot-row", default=1, type=click.IntRange(1), metavar="N", help="[default: 1]")
 def command(
     model: str,
     data: Data,
@@ -24,17 +26,18 @@ def command(
     keep: tuple[str, ...],
     top: int | None,
     output: str | None,
+    plot: str | None,
+    plot_row: int,
 ) -> None:
     """Predict each row of DATA with a MODEL that `farm train` saved."""
+    import farm
     from farm.cli.model_screen import explanation_screen, prediction_screen
+    from farm.cli.outputs import check_outputs
     from farm.cli.terminal import console, reporting
     from farm.models.model_file import load_predictor
-    from farm.tables import save_table, table_format
-    from farm.writing import check_destination
+    from farm.tables import save_table
 
-    if output:
-        table_format(output)
-        check_destination(output, [data.source, model])
+    check_outputs(output, plot=plot, inputs=[data.source, model])
     with reporting():
         predictor, table = load_predictor(model), data.load()
         saved = predictions = predictor.predict(table, keep)
@@ -43,6 +46,12 @@ def command(
             screen = explanation_screen(predictor.model, predictions, lines, table[: top or 5])
         else:
             screen = prediction_screen(predictions, top or 20)
+        if plot:
+            if plot_row > len(table):
+                raise click.UsageError(f"--plot-row is beyond the last row, {len(table):,}.")
+            farm.plot.save_figure(
+                farm.plot.contributions(predictor.model, table, plot_row - 1), plot
+            )
         if output:
             if explain:
                 saved = predictions.merge(

@@ -20,6 +20,7 @@ from farm.selection.registry import SELECTORS
 @options.together(options.jobs, options.seed)
 @options.output("Save the identifiers, the selected columns and the target, in any table format.")
 @click.option("--ranking", metavar="FILE", help="Save the whole ranking, with its reasons.")
+@options.plot("the ranking")
 def command(
     data: Data,
     target: str | None,
@@ -29,23 +30,21 @@ def command(
     n_jobs: int,
     seed: int,
     output: str | None,
+    plot: str | None,
     ranking: str | None,
     **settings: Any,
 ) -> None:
     """Rank the features of DATA, with the reason for each, and keep the best."""
+    import farm
+    from farm.cli.outputs import check_outputs
     from farm.cli.selection_screen import selection_screen
     from farm.cli.terminal import console, reporting
     from farm.evaluation.folding import fitted
     from farm.models.registry import make
     from farm.models.task import Task
-    from farm.tables import save_table, table_format
-    from farm.writing import check_destination
+    from farm.tables import save_table
 
-    if output and output == ranking:
-        raise click.UsageError("Give -o and --ranking different files.")
-    for path in filter(None, [output, ranking]):
-        table_format(path)
-        check_destination(path, [data.source])
+    check_outputs(output, ranking, plot=plot, inputs=[data.source])
     chosen = make(selector, SELECTORS, "The selector", **settings, random_state=seed % 2**32)
     model_options.refuse_unused(chosen, selector, settings)
     with reporting():
@@ -59,4 +58,6 @@ def command(
             save_table(table[[name for name in table if name in kept]], output, inputs)
         if ranking:
             save_table(chosen.ranking_.reset_index(), ranking, inputs)
+        if plot:
+            farm.plot.save_figure(farm.plot.feature_ranking(chosen), plot)
     console().print(selection_screen(chosen.ranking_, str(task.y.name), selector))

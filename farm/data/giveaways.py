@@ -1,5 +1,6 @@
 """Columns that all but give away the target, such as a vital status beside survival."""
 
+import re
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -8,12 +9,36 @@ import pandas as pd
 
 from farm.data.names import find_column
 from farm.data.roles import MAX_CLASSES
-from farm.data.values import as_numbers, labelled
+from farm.data.values import as_numbers, labelled, listing
+from farm.notices import notice
 
 MOST_ROWS = 4_000
 # Two classes that one cut tells apart with 2% of errors change about this often.
 SHARE_OF_CHANCE = 0.08
 FEWEST_CHANGES = 15  # with fewer by chance, a perfect column proves nothing
+_FOLLOW_UP = re.compile(r"surviv|follow.?up|(relapse|disease|event).free|^time$|^time.to", re.I)
+
+
+def tell_giveaways(table: pd.DataFrame, target: Hashable, columns: Iterable[Hashable]) -> list[Any]:
+    """Return the giveaways. Give notice of them, and of what is named like a follow-up time."""
+    target = find_column(table.columns, target)
+    others = [column for column in columns if column != str(target)]
+    if telling := giveaways(table, target, others):
+        notice(giveaway_warning(telling, target))
+    if timed := [repr(c) for c in others if c not in telling and _FOLLOW_UP.search(str(c))]:
+        notice(
+            f"By name, {listing(timed, len(timed))} may be part of the outcome. "
+            "If so, --ignore leaves that out."
+        )
+    return telling
+
+
+def giveaway_warning(columns: list[str], target: Hashable) -> str:
+    verb, them = ("gives", "it") if len(columns) == 1 else ("give", "them")
+    return (
+        f"{listing(map(repr, columns), len(columns))} all but {verb} away {target!r}. "
+        f"Unless known before the outcome is, leave {them} out with --ignore."
+    )
 
 
 def giveaways(table: pd.DataFrame, target: Hashable, columns: Iterable[Hashable]) -> list[Any]:

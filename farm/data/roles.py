@@ -56,6 +56,7 @@ def assign_roles(
 
     bare = table.copy(deep=False)
     bare.attrs = {}  # pandas would copy them in depth for every column
+    alone = table.shape[1] - (target is not None) == 1  # a lone counter is the measurement
     roles = []
     for position, (name, column) in enumerate(bare.items()):
         if target is not None and name == target:
@@ -67,7 +68,7 @@ def assign_roles(
         elif name in declared_nominal:
             verdict = _declared(column)
         else:
-            verdict = _judge(column, first=position == 0)
+            verdict = _judge(column, first=position == 0 and not alone)
         roles.append(ColumnRole(name, *verdict))
     return roles
 

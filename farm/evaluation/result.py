@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_curve
 
+from farm.data.giveaways import giveaway_warning
 from farm.errors import check_choice, check_count
 from farm.evaluation.metrics import METRICS, Predictions, estimate, wilson
 from farm.evaluation.paired import paired_differences
 from farm.evaluation.splits import Split
-from farm.models.task import Task, giveaway_warning
+from farm.models.task import Task
 from farm.tables import save_table
 from farm.writing import FilePath
 

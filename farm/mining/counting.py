@@ -8,7 +8,6 @@ and a mask of its live chunks, those not all zero. Extensions are summed over th
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from farm.compiling import inlined, kernel
 from farm.mining import lanes
@@ -51,11 +50,11 @@ def _add_meet(kind: int, total: Any, a: Any, b: Any) -> Any:
 
 
 @inlined
-def _narrow(kind: int, source: Address, live: int, column: Address) -> int:
+def _narrow(kind: int, source: Address, live: Any, column: Address) -> Any:
     """Fill the stack's next storey with the t-norm of this one and a column; give its live mask."""
     still_live = 0
     while live:
-        chunk = trailing_zeros(live)
+        chunk = lanes.lowest_bit(live)
         live &= live - 1
         place = chunk * CHUNK_BYTES
         both = _meet(kind, lanes.load(source + place), lanes.load(column + place))
@@ -65,11 +64,11 @@ def _narrow(kind: int, source: Address, live: int, column: Address) -> int:
 
 
 @inlined
-def _sum_four(kind: int, source: Address, live: int, columns: tuple[Address, ...]) -> Any:
+def _sum_four(kind: int, source: Address, live: Any, columns: tuple[Address, ...]) -> Any:
     """Sum four extensions in one pass, so that the prefix is loaded once."""
     a = b = c = d = lanes.filled(0)
     while live:
-        place = trailing_zeros(live) * CHUNK_BYTES
+        place = lanes.lowest_bit(live) * CHUNK_BYTES
         live &= live - 1
         prefix = lanes.load(source + place)
         a = _add_meet(kind, a, prefix, lanes.load(columns[0] + place))

@@ -137,6 +137,11 @@ def any_set(builder: Any, vector: Any) -> Any:
     return builder.icmp_unsigned("!=", mask, mask.type(0))
 
 
+@_operation(types.int64(types.int64))
+def lowest_bit(builder: Any, mask: Any) -> Any:
+    return builder.cttz(mask, cgutils.true_bit)
+
+
 @_operation(types.UniTuple(types.float32, 4)(lanes, lanes, lanes, lanes))
 def totals(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """The sum of each vector's lanes. Folding them together shares the shuffles."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farm.data.giveaways import giveaways
+from farm.data.giveaways import tell_giveaways
 from farm.data.names import as_table, find_column
 from farm.data.roles import assign_roles
 from farm.data.values import label_of, labelled, listing
@@ -73,8 +73,7 @@ class Task:
             "categorical": [name for name in table.attrs.get("categorical", ()) if name in X],
             "ignore": {**left_out, target: "the target"},  # a given vocabulary may name them
         }
-        if telling := giveaways(table, target, used):
-            notice(giveaway_warning(telling, target))
+        telling = tell_giveaways(table, target, used)
         groups = _group_codes(table[grouping[0]]) if grouping else None
         return cls(X, y, *class_codes(y), groups, nominal, telling, left_out)
 
@@ -89,14 +88,6 @@ class Task:
             return labels.index(events[0])
         numbered = self.classes.dtype.kind in "fiub"
         return len(labels) - 1 if numbered else int(np.bincount(self.codes).argmin())
-
-
-def giveaway_warning(columns: list[str], target: Hashable) -> str:
-    verb, them = ("gives", "it") if len(columns) == 1 else ("give", "them")
-    return (
-        f"{listing(map(repr, columns), len(columns))} all but {verb} away {target!r}. "
-        f"Unless known before the outcome is, leave {them} out with --ignore."
-    )
 
 
 def _found(table: pd.DataFrame, names: Any) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from farm.data.giveaways import tell_giveaways
 from farm.errors import FarmError, check_choice, check_count
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import notice
@@ -90,6 +91,8 @@ def mine(
             settings = replace(settings, target=source.vocabulary[target].name)
         rules = Discovery(source, settings).run()
         _tell_of_gaps(rules, source, settings)
+    if rules.vocabulary and target is not None and isinstance(data, pd.DataFrame):
+        tell_giveaways(data, target, rules.vocabulary.columns)
     if bootstrap:
         returns = stability(rules, data, given, settings, bootstrap, seed)
         rules = replace(rules, extras={**rules.extras, "stability": returns})

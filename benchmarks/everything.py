@@ -1,0 +1,99 @@
+"""Time every public call and command on a small, a tall, a ten times taller and a wide table."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+import farm
+from benchmarks.common import factor_table, timed
+from farm.notices import muted
+
+SHAPES = {"small": (500, 20), "tall": (20_000, 20), "x10": (200_000, 20), "wide": (200, 2_000)}
+Jobs = Iterator[tuple[str, Callable[[], Any]]]
+
+
+def clinic_table(n_rows: int, n_columns: int) -> pd.DataFrame:
+    """Quantities with gaps, a category, a range, and a noisy outcome."""
+    random, table = np.random.default_rng(1), factor_table(n_rows, n_columns - 2).round(4)
+    risk = table["gene 1"] + table["gene 11"] + random.normal(size=n_rows)
+    return table.mask(random.random(table.shape) < 0.02).assign(
+        site=random.choice(list("ABCDE"), n_rows),
+        age=random.choice(["30-39", "40-49", "50-59", "60-69"], n_rows),
+        outcome=np.where(risk > 0.8, "relapse", "free"),
+    )
+
+
+def calls(table: pd.DataFrame, path: Path) -> Jobs:
+    X, y = table.drop(columns="outcome"), table["outcome"]
+    yield "read_table", partial(farm.read_table, path)
+    yield "Fuzzifier", partial(farm.Fuzzifier().fit_transform, table)
+    itemsets = partial(
+        farm.frequent_itemsets, farm.Fuzzifier().fit_transform(table), 0.25, max_length=3
+    )
+    yield "frequent_itemsets", itemsets
+    yield "association_rules", partial(farm.association_rules, itemsets())
+    yield "mine", partial(farm.mine, table, "outcome")
+    yield "mine, no target", partial(farm.mine, table)
+    rules = farm.mine(table, "outcome")
+    yield "Rules.firing", partial(rules.firing, table)
+    yield "Rules.score", partial(rules.score, table)
+    for name in farm.__all__:
+        if name.endswith(("Selector", "Classifier")):
+            yield f"{name}.fit", partial(getattr(farm, name)().fit, X, y)
+    yield "predict_proba", partial(farm.FuzzyRuleClassifier().fit(X, y).predict_proba, X)
+    numbers = farm.NumericEncoder().fit_transform(X)
+    yield "FuzzyCMeans.fit", partial(farm.FuzzyCMeans(n_clusters=4).fit, numbers)
+    yield "FuzzyKMeans.fit", partial(farm.FuzzyKMeans(n_clusters=4).fit, numbers)
+    yield "cluster_table", partial(farm.cluster_table, table, target="outcome")
+    yield "evaluate", partial(farm.evaluate, table, "outcome")
+    yield "risk_groups", partial(farm.risk_groups, table, "outcome")
+    yield "compare", partial(farm.compare, table, "outcome")
+    yield "write_report", partial(farm.write_report, table, path.with_suffix(".html"), "outcome")
+
+
+def commands(table: pd.DataFrame, path: Path) -> Jobs:
+    model, page = path.with_suffix(".json"), path.with_suffix(".html")
+    plain = "inspect", "mine", "select", "cluster", "evaluate", "compare"
+    more = {**dict.fromkeys(plain, ()), "train": ("-o", model), "report": ("-o", page)}
+    lines = [(name, path, "--target", "outcome", *options) for name, options in more.items()]
+    for line in [*lines, ("predict", model, path)]:
+        yield f"farm {line[0]}", partial(_command, line)
+
+
+def _command(line: tuple[Any, ...]) -> None:
+    done = subprocess.run([sys.executable, "-m", "farm", *line], capture_output=True, text=True)
+    if done.returncode:
+        raise farm.FarmError(done.stderr.splitlines()[-1])
+
+
+@click.command()
+@click.option(
+    "--shape", "shapes", multiple=True, type=click.Choice(list(SHAPES)), default=list(SHAPES)
+)
+@click.option("--only", default="", help="Only the jobs whose name holds this text.")
+def main(shapes: tuple[str, ...], only: str) -> None:
+    seconds: dict[str, dict[str, float]] = {shape: {} for shape in shapes}
+    for shape in shapes:
+        with TemporaryDirectory() as folder, muted():
+            table, path = clinic_table(*SHAPES[shape]), Path(folder, "table.csv")
+            table.to_csv(path, index=False)
+            for jobs in calls, commands:
+                for name, job in (entry for entry in jobs(table, path) if only in entry[0]):
+                    try:
+                        seconds[shape][name] = timed(job, repeats=2, budget=3)[0]
+                        print(f"{shape}: {name}: {seconds[shape][name]:.3f} s", file=sys.stderr)
+                    except farm.FarmError as error:
+                        print(f"{shape}: {name}: refused: {error}", file=sys.stderr)
+    print(pd.DataFrame(seconds).to_string(float_format="{:.3f}".format, na_rep="refused"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""Refuse a bad output path before the work, and not after it."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import click
+
+from farm.tables import table_format
+from farm.writing import check_destination
+
+
+def check_outputs(
+    *tables: str | None,
+    plot: str | None,
+    inputs: Sequence[str | None],
+    other_formats: Iterable[str] = (),
+) -> None:
+    for path in filter(None, tables):
+        table_format(path, other_formats)
+    if plot:
+        from farm.plot.style import picture_format
+
+        picture_format(plot)
+    paths = [path for path in [*tables, plot] if path]
+    for path in paths:
+        check_destination(path, inputs)
+    if len({Path(path).expanduser().resolve() for path in paths}) < len(paths):
+        raise click.UsageError("Give each output a file of its own.")

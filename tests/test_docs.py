@@ -1,0 +1,71 @@
+"""Run the examples in the docs, and hold the docs' tables to the code."""
+
+import doctest
+import re
+import shlex
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from support import run
+
+import farm
+from farm.cli.main import COMMANDS
+from farm.rules.measures import MEASURES
+
+ROOT = Path(__file__).parent.parent
+DOCS = ROOT / "docs"
+WITH_EXAMPLES = [ROOT / "README.md", DOCS / "from-mlxtend.md", *sorted(DOCS.glob("tutorials/*.md"))]
+
+
+def text(path):
+    return path.read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names, screen = {}, ""
+    blocks = re.findall(r"^```(python|sh|text)\n(.*?)^```", text(page), re.S | re.M)
+    assert blocks
+    for language, code in blocks:
+        if language == "python":
+            exec(code, names)
+        elif language == "text":  # part of what the last command printed
+            assert set(code.splitlines()) <= {line.rstrip() for line in screen.splitlines()}
+        else:  # what comes before `farm` is set-up, which CI does
+            for arguments in re.findall(r"(?:^|/)farm (.*)", code, re.M):
+                screen = run(*shlex.split(arguments, comments=True)).stdout
+
+
+@pytest.mark.parametrize("module", ["farm.mining.apriori", "farm.rules.generation"])
+def test_docstring_examples(module):
+    outcome = doctest.testmod(import_module(module))
+    assert outcome.attempted
+    assert not outcome.failed
+
+
+def test_ci_runs_the_readmes_test_command():
+    [command] = re.findall(r"^python3 -m venv.*pytest.*", text(ROOT / "README.md"), re.M)
+    assert command in text(ROOT / ".ci/run")
+
+
+def test_the_measures_page_is_the_measures_table():
+    rows = re.findall(r"^\| `(\w+)` \| (.*) \|$", text(DOCS / "measures.md"), re.M)
+    assert rows == [(name, measure.formula) for name, measure in MEASURES.items()]
+
+
+def test_the_reference_names_every_command_and_public_name():
+    reference = text(DOCS / "reference.md")
+    assert [name for name in COMMANDS if f"`farm {name}" not in reference] == []
+    assert [
+        name for name in farm.__all__ if not (getattr(farm, name) and f"`{name}" in reference)
+    ] == []
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", text(page))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
