@@ -75,10 +75,10 @@ def key(**style: Any) -> Any:
     return Line2D([], [], linestyle="", **style)
 
 
-def name_rows(ax: Any, names: Sequence[object], width: int = 26, lines: int = 2) -> None:
+def name_rows(ax: Any, labels: Sequence[str]) -> None:
     """Label the rows 0, 1, ... from the top down."""
-    ax.set_yticks(range(len(names)), [label(name, width, lines) for name in names], fontsize=8)
-    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.set_yticks(range(len(labels)), labels, fontsize=8)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from farm.errors import check_choice
 from farm.plot.canvas import FAINT, axes_for, figure_of, legend_below, name_rows, nothing, panels
-from farm.plot.style import series_style, styled
+from farm.plot.style import label, series_style, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,10 +33,15 @@ def crisp_against_fuzzy(comparison: "Comparison", *, ax: Any = None) -> "Figure"
     entries = []
     for at, mode in enumerate(MINERS[:2]):
         places = [row + 0.36 * at - 0.18 for row in range(len(frame))]
-        bars = ax.barh(places, frame[mode], 0.33, color=series_style(at)["color"])
-        ax.bar_label(bars, fmt="%.3f", padding=2, fontsize=7.5)
+        bars = ax.barh(places, frame[mode].fillna(0), 0.33, color=series_style(at)["color"])
+        ax.bar_label(
+            bars,
+            [f"{v:.3f}".replace("nan", "no rules") for v in frame[mode]],
+            padding=2,
+            fontsize=7.5,
+        )
         entries.append((bars, mode))
-    name_rows(ax, frame["description"].tolist(), 20)
+    name_rows(ax, [label(text, 19, 2) for text in frame["description"]])
     ax.set(xlim=(0, 1.17), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel="more is better")
     ax.spines["bottom"].set_bounds(0, 1)
     legend_below(ax, entries)

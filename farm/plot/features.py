@@ -27,7 +27,7 @@ def feature_ranking(selector: Any, most: int = 15, *, ax: Any = None) -> "Figure
     shades = {True: colour(0), False: "#BBBBBB"}
     bars = ax.barh(range(len(shown)), shown["score"], 0.7, color=shown["selected"].map(shades))
     ax.bar_label(bars, fmt=_brief, padding=2, fontsize=7.5)
-    name_rows(ax, shown["feature"].tolist())
+    name_rows(ax, [label(name, 26, 2) for name in shown["feature"]])
     ax.set_xlabel("the selector's score")
     ax.margins(x=0.16)
     ax.locator_params(axis="x", nbins=4)
@@ -65,7 +65,7 @@ def contributions(model: Any, table: Any, row: int = 0, *, ax: Any = None) -> "F
         else f"base score of {line['class']}"
         for line in shown.to_dict("records")
     ]
-    name_rows(ax, texts, 52, 3)
+    name_rows(ax, [label(text, 52, 3) for text in texts])
     rest = f" ({len(lines) - len(shown)} more not shown)" * (len(lines) > len(shown))
     ax.set_xlabel(f"{what} to its class's score" + rest if what == "contribution" else what + rest)
     ax.axvline(0, color="black", lw=0.8)

@@ -32,7 +32,7 @@ _LEVELS = {"v": "lowest term", "o": "a middle term", "^": "highest term", "s": "
 
 def best_rules(rules: Rules, most: int = SHOWN, table: Any = None) -> list[int]:
     """Places of the best rules, each class in turn. Given the rows, near copies are passed over."""
-    sections = list(_by_class(rules, 10**6).values())
+    sections = sorted(_by_class(rules, len(rules)).values(), key=lambda own: own[:1].tolist())
     if table is not None:
         each = -(-most // max(1, len(sections)))
         sections = [own[list(leading_rules(rules[own], table, each))] for own in sections]
@@ -50,7 +50,7 @@ def support_confidence(rules: Rules, *, ax: Any = None) -> "Figure":
     support, confidence = rules.measure("support"), rules.measure("confidence")
     dots = {"s": 14, "alpha": 0.7, "linewidths": 0, "rasterized": count > MOST_VECTOR_POINTS}
     if None in (classes := _by_class(rules)):
-        points = ax.scatter(support, confidence, c=rules.measure("lift"), cmap="cividis_r", **dots)
+        points = ax.scatter(support, confidence, c=rules.measure("lift"), cmap="viridis", **dots)
         ax.figure.colorbar(points, ax=ax, label="lift")
     else:
         entries = [
@@ -78,7 +78,7 @@ def rule_matrix(rules: Rules, which: Sequence[int] | None = None, *, ax: Any = N
         return nothing(ax, NONE)
     for at, row, marker, shade in marks:
         ax.plot(at, rows.index(row), marker=marker, color=shade, markersize=7)
-    name_rows(ax, rows)
+    name_rows(ax, [text for _, text in rows])
     ax.set_xticks(range(len(which)), [str(place + 1) for place in which], fontsize=7)
     upright = len(which) * len(str(max(which) + 1)) > 30
     ax.tick_params(axis="x", rotation=90 * upright)
@@ -116,8 +116,8 @@ def rule_graph(rules: Rules, which: Sequence[int] | None = None, *, ax: Any = No
         ax.text(0, y, place + 1, ha="center", va="center", size=8, bbox=ring)
     ax.set(xlim=(-1, 1), ylim=(1, 0), xticks=[])
     for axes, nodes in (ax, left), (ax.secondary_yaxis("right"), right):
-        width = 22 if nodes is left else 14 if rules.settings.target is not None else 20
-        names = [label(rules.labels[item], width, 2 if len(nodes) > 6 else 3) for item in nodes]
+        width = 17 if nodes is right and rules.settings.target is not None else 24
+        names = [_item_text(rules, item, width) for item in nodes]
         axes.set_yticks(list(nodes.values()), names, fontsize=8)
         axes.spines[:].set_visible(False)
     return figure_of(ax)
@@ -163,16 +163,26 @@ def _term(rules: Rules, item: int) -> str:
     return str(variable.terms[at] if variable else rules.labels[item])
 
 
+def _item_text(rules: Rules, item: int, width: int) -> str:
+    """On up to two lines, cut so that a long name does not push out the term."""
+    (variable, at), text = _variable(rules, item), str(rules.labels[item])
+    if variable is None or len(text) <= width:
+        return label(text, width, 2)
+    return f"{label(variable.name, width)}\n{label(f'is {variable.terms[at]}', width)}"
+
+
 def _style(rules: Rules, item: int) -> dict[str, Any]:
     """A class has the colour that it has in the histograms."""
     return series_style(0 if rules.settings.target is None else _variable(rules, item)[1])
 
 
-def _row_and_marker(rules: Rules, item: int) -> tuple[str, str]:
+def _row_and_marker(rules: Rules, item: int) -> tuple[tuple[str, str], str]:
+    """A row is its full name and its label, so that two names that are cut alike stay apart."""
     variable, at = _variable(rules, item)
     if not (variable and variable.centres):
-        return str(rules.labels[item]), "s"
-    return variable.name, "v" if at == 0 else "^" if at == len(variable.terms) - 1 else "o"
+        return (str(rules.labels[item]), _item_text(rules, item, 28)), "s"
+    row = variable.name, label(variable.name, 28, 2)
+    return row, "v" if at == 0 else "^" if at == len(variable.terms) - 1 else "o"
 
 
 def _in_order(sides: list[list[int]]) -> dict[int, float]:

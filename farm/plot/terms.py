@@ -87,7 +87,8 @@ def _draw(ax: Any, variable: Variable, counted: Histogram) -> None:
         else:
             ax.barh(range(len(counts)), counts, left=top - counts, height=0.7, **style)
     if not variable.centres:
-        name_rows(ax, counted.categories, 22, lines=2 if len(counted.categories) < 7 else 1)
+        lines = 2 if len(counted.categories) < 7 else 1
+        name_rows(ax, [label(name, 22, lines) for name in counted.categories])
         ax.set_xlabel("rows")
         ax.locator_params(axis="x", nbins=4, integer=True)
         return

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from farm.data.giveaways import giveaways
+from farm.data.giveaways import _FOLLOW_UP, giveaways
 from farm.data.names import as_table
 from farm.errors import FarmError
 from farm.evaluation.compare_result import Comparison
@@ -18,7 +18,7 @@ from farm.evaluation.folding import fitted
 from farm.evaluation.result import Evaluation
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.rule_classifier import FuzzyRuleClassifier
-from farm.models.task import Task, giveaway_warning
+from farm.models.task import Task
 from farm.notices import logger, notice
 from farm.report.options import Options
 from farm.report.privacy import (
@@ -55,6 +55,7 @@ class Analysis:
     mined: Rules
     rules: Rules  # those of `mined` that the page lists
     giveaways: list[str] = field(default_factory=list)
+    follow_ups: list[str] = field(default_factory=list)  # named like a part of the outcome
     comparison: Comparison | None = None
     evaluation: Evaluation | None = None
     reduced: Evaluation | None = None  # of logistic regression on the selected features
@@ -84,8 +85,8 @@ def analyse(table: Any, target: Hashable | None, options: Options) -> Analysis:
         found = _mine(as_table(table).rename(columns=str), target, options)
         if found.target is not None:
             found.giveaways = giveaways(found.table, found.target, found.vocabulary.columns)
-            if found.giveaways:
-                notice(giveaway_warning(found.giveaways, found.target))
+            named = filter(_FOLLOW_UP.search, found.vocabulary.columns)
+            found.follow_ups = [n for n in named if n not in (found.target, *found.giveaways)]
         if found.target is not None and not found.vocabulary[found.target].centres:
             _classify(found)
         elif options.positive is not None:

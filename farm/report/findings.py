@@ -28,8 +28,13 @@ def patterns(found: Analysis) -> list[dict[str, Any]]:
         items = [str(rules.labels[item]) for item in arrays.sides[side] if item >= 0]
         return [{"text": item, "span": found.vocabulary.span_of(item)} for item in items]
 
-    chosen = best_rules(rules, most, found.table)
-    if found.target is not None:
+    if found.target is None:  # a rule and its converse are one finding
+        firsts: dict[frozenset[int], int] = {}
+        for at in best_rules(rules, 4 * most, found.table):
+            firsts.setdefault(frozenset(arrays.take(slice(at, at + 1)).items[0]) - {-1}, at)
+        chosen = list(firsts.values())[:most]
+    else:
+        chosen = best_rules(rules, most, found.table)
         chosen.sort(key=lambda at: arrays.sides[arrays.consequents[at], 0])
     return [
         {
@@ -58,7 +63,7 @@ def verdict(found: Analysis) -> dict[str, Any] | None:
         "own": scores.loc[FUZZY].to_dict(),
         "logistic": scores.loc[LOGISTIC].to_dict(),
         "guess": scores.loc[MAJORITY, "accuracy"],
-        "beats_chance": bool(auc.loc[MAJORITY, "low"] > 0),
+        "beats_chance": bool(scores.loc[FUZZY, "auc_low"] > 0.5),
         "beats_guess": bool(accuracy.loc[MAJORITY, "low"] > 0),
         "against_logistic": 1 if rival["low"] > 0 else -1 if rival["high"] < 0 else 0,
     }

@@ -2,30 +2,26 @@
 
 import platform
 from base64 import b64encode
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import fields
-from functools import partial
 from hashlib import sha256
 from importlib.metadata import version
 from importlib.resources import files
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from farm import __version__, plot
+from farm import __version__
 from farm.data.names import as_table
 from farm.errors import FarmError, check_choice
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.notices import progress
-from farm.plot.rules import best_rules
-from farm.plot.style import styled
 from farm.report import findings
 from farm.report.analysis import MOST_RULES, Analysis, analyse
 from farm.report.options import Options
 from farm.report.payload import payload
+from farm.report.pictures import pictures
 from farm.report.privacy import FEWEST
 from farm.rules.summary import USUAL_ALPHA
 from farm.writing import FilePath, atomic_path, check_destination
@@ -86,7 +82,7 @@ def render(found: Analysis, title: str | None = None) -> str:
         standing=len(findings.standing_out(found)),
         patterns=findings.patterns(found),
         verdict=findings.verdict(found),
-        pictures=_pictures(found),
+        pictures=pictures(found),
         data=payload(found),
         style=_asset("page.css"),
         script=script,
@@ -129,30 +125,3 @@ def _classes(found: Analysis) -> dict[str, int]:
     codes = variable.encode(found.table[found.target])
     sizes = np.bincount(codes[codes >= 0], minlength=len(variable.terms))
     return dict(zip(variable.terms, sizes.tolist(), strict=True))
-
-
-def _pictures(found: Analysis) -> dict[str, str]:
-    """As images, in which no text of the user's can be more than text."""
-    plots: dict[str, Callable[[], Any]] = {}
-    if len(rules := found.rules):
-        places = findings.standing_out(found)
-        places = places if len(places) else np.arange(len(rules))
-        which = places[best_rules(rules[places], table=found.table)].tolist()
-        plots["scatter"] = partial(plot.support_confidence, rules)
-        plots["matrix"] = partial(plot.rule_matrix, rules, which)
-        plots["graph"] = partial(plot.rule_graph, rules, which)
-    if found.comparison:
-        plots["comparison"] = partial(plot.crisp_against_fuzzy, found.comparison)
-    if scored := found.evaluation:
-        plots["ranking"] = partial(plot.feature_ranking, found.selector)
-        plots["roc"] = partial(plot.roc, scored, fewest=FEWEST)
-        plots["calibration"] = partial(plot.calibration, scored, fewest=FEWEST)
-        plots["decision"] = partial(plot.decision_curve, scored)
-        plots["confusion"] = partial(plot.confusion, scored)
-    pictures: dict[str, str] = {}
-    for name, draw in plots.items():
-        with styled():
-            draw().savefig(svg := BytesIO(), format="svg", metadata={"Date": None})
-        pictures[name] = f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
-        progress("Drawing", len(pictures), len(plots))
-    return pictures

@@ -65,7 +65,7 @@ def _axis(counted: Histogram) -> dict[str, list[float]]:
     slack = 1e-6 * (edges[1] - edges[0])
     inside = ticks[(edges[0] - slack <= ticks) & (ticks <= edges[-1] + slack)]
     ends = edges[[0, -1]] + counted.centred * np.array([1, -1]) * (edges[1] - edges[0]) / 2
-    return {"ticks": inside.tolist(), "usual": ends.round(12).tolist()}
+    return {"ticks": inside.tolist(), "usual": ends.tolist()}
 
 
 def _rules(found: Analysis) -> dict[str, Any]:

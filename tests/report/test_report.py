@@ -31,7 +31,7 @@ def words(text):
 def written(tmp_path, monkeypatch):
     """The page's text. Drawing is the slow part, and has tests of its own."""
     names = "scatter matrix graph comparison ranking roc calibration decision confusion"
-    monkeypatch.setattr(report_page, "_pictures", lambda _: dict.fromkeys(names.split(), ""))
+    monkeypatch.setattr(report_page, "pictures", lambda _: dict.fromkeys(names.split(), ""))
 
     def write(table, target=None, **options):
         write_report(table, tmp_path / "page.html", target, **{"folds": 3, **options})
@@ -87,7 +87,7 @@ def test_shuffled_labels_are_called_chance(written, clinic):
     shuffled = clinic.assign(outcome=np.random.default_rng(0).permutation(clinic["outcome"]))
     text = words(written(shuffled, "outcome"))
     assert "Nothing stands out from chance" in text
-    assert "did no better than chance" in text
+    assert "did not clearly beat chance" in text
     assert "Which features matter" not in text
 
 
@@ -96,6 +96,11 @@ def test_a_giveaway_is_named_first(written, clinic):
     assert "Findings These results may be too good to be true. status all but gives away" in words(
         written(table, "outcome")
     )
+
+
+def test_a_follow_up_time_is_queried(written, clinic):
+    text = words(written(clinic.rename(columns={"marker": "survival months"}), "=age"))
+    assert "survival months may be part of the outcome" in text
 
 
 @pytest.mark.parametrize("target", [None, "marker"])
@@ -113,9 +118,10 @@ def test_a_table_too_small_for_a_classifier_still_gets_a_page(written):
     assert "No classifier could be tested" in text
 
 
-def test_the_same_table_gives_the_same_bytes(tmp_path, clinic):
+@pytest.mark.filterwarnings("error")
+def test_the_same_table_gives_the_same_bytes_in_any_script(tmp_path, clinic):
     for name in "ab":
-        write_report(clinic, tmp_path / f"{name}.html")
+        write_report(clinic.rename(columns={"marker": "年齢"}), tmp_path / f"{name}.html")
     assert (tmp_path / "a.html").read_bytes() == (tmp_path / "b.html").read_bytes()
 
 

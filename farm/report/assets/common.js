@@ -16,7 +16,12 @@ const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const counted = (number) => number.toLocaleString("en", { maximumFractionDigits: 1 });
 const cut = (text, width) => (text.length > width ? `${text.slice(0, width - 1)}…` : text);
 const spanOf = (column, term) => column.spans[term].replace("<=", "≤");
-const short = (number) => String(Number(number.toPrecision(10)));
+
+function short(number) {
+  const rounded = Number(number.toPrecision(12));
+  const [plain, scientific] = [String(rounded), rounded.toExponential()];
+  return plain.length > scientific.length + 3 ? scientific : plain;
+}
 
 // Only all or none reads as 100% or 0%.
 function percent(share) {

@@ -69,7 +69,9 @@ function quantityChart(column, totals, most, chosen) {
     parts.push(svg("polyline", { points: points.join(" "), class: `term ${kind}` }));
     parts.push(...termName(column, at, chosen, [peaks[at], top]));
   });
-  const ticks = column.ticks.map((tick) => [
+  const longest = Math.max(...column.ticks.map((tick) => short(tick).length));
+  const every = Math.ceil((8 * longest * column.ticks.length) / (right - left));
+  const ticks = column.ticks.filter((_, at) => at % every === 0).map((tick) => [
     svg("line", { x1: x(tick), x2: x(tick), y1: bottom, y2: bottom + 4, class: "axis" }),
     text(x(tick), bottom + 16, short(tick)),
   ]);
@@ -83,14 +85,14 @@ function quantityChart(column, totals, most, chosen) {
 }
 
 function categoryChart(column, totals, most, chosen) {
-  const [right, step] = [WIDTH - 90, 34];
+  const [right, step] = [WIDTH - 105, 34];
   const x = (count) => (right * count) / most;
   const rows = column.categories.map((name, at) => {
     const kind = chosen === undefined ? "" : name === column.terms[chosen] ? "chosen" : "faded";
     const top = at * step + 16;
     const bars = stack(column, at, (low, high) => ({ x: x(low), width: x(high) - x(low), y: top, height: 13 }));
     const label = text(0, top - 4, cut(name, 48), "start", { class: `name ${kind}` });
-    const size = text(x(totals[at]) + 4, top + 10, `${totals[at] ? counted(totals[at]) : "few"} cases`, "start");
+    const size = text(x(totals[at]) + 4, top + 10, totals[at] ? `≈ ${counted(totals[at])} cases` : "few cases", "start");
     return svg("g", { class: kind }, label, bars, size);
   });
   return [rows.length * step, rows];

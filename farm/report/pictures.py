@@ -1,0 +1,48 @@
+"""The page's plots."""
+
+import warnings
+from base64 import b64encode
+from collections.abc import Callable
+from functools import partial
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from matplotlib import rc_context
+
+from farm import plot
+from farm.notices import progress
+from farm.plot.rules import best_rules
+from farm.plot.style import styled
+from farm.report.analysis import Analysis
+from farm.report.findings import standing_out
+from farm.report.privacy import FEWEST
+
+
+def pictures(found: Analysis) -> dict[str, str]:
+    """As images, in which no text of the user's can be more than text."""
+    plots: dict[str, Callable[[], Any]] = {}
+    if len(rules := found.rules):
+        places = standing_out(found)
+        places = places if len(places) else np.arange(len(rules))
+        which = places[best_rules(rules[places], table=found.table)].tolist()
+        plots["scatter"] = partial(plot.support_confidence, rules)
+        plots["matrix"] = partial(plot.rule_matrix, rules, which)
+        plots["graph"] = partial(plot.rule_graph, rules, which)
+    if found.comparison:
+        plots["comparison"] = partial(plot.crisp_against_fuzzy, found.comparison)
+    if scored := found.evaluation:
+        plots["ranking"] = partial(plot.feature_ranking, found.selector)
+        plots["roc"] = partial(plot.roc, scored, fewest=FEWEST)
+        plots["calibration"] = partial(plot.calibration, scored, fewest=FEWEST)
+        plots["decision"] = partial(plot.decision_curve, scored)
+        plots["confusion"] = partial(plot.confusion, scored)
+    drawn: dict[str, str] = {}
+    for name, draw in plots.items():
+        # The browser sets the text, so it has the letters that matplotlib's font lacks.
+        with styled(), rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            draw().savefig(svg := BytesIO(), format="svg", metadata={"Date": None})
+        drawn[name] = f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
+        progress("Drawing", len(drawn), len(plots))
+    return drawn
