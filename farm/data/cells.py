@@ -43,11 +43,16 @@ _BEYOND = {
     **dict.fromkeys(["<", "under", "below", "less than"], -1),
     **dict.fromkeys([">", "over", "above", "more than"], 1),
 }
-_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
+# Any other ending makes a word such as "gene", "marker" or "decile".
+_FULL_MONTHS = (
+    "january?|february?|march|märz|april|jun[ei]|jul[iy]|august|sept(?:ember)?|o[ck]tober"
+    "|november|de[cz]ember"
+)
+_MONTH = rf"(?:{'|'.join(MONTHS)}|{_FULL_MONTHS})\.?"
 _DAY = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|(?:19|20)\d\d-[01]\d"
     rf"|\d\d?[-. /]{{0,2}}{_MONTH}[- /,]{{0,2}}\d{{2,4}}|{_MONTH}[- ](?:\d\d?,? )?\d{{4}}"
-    rf"|\d\d?(?:[-/]|\. ?){_MONTH}|{_MONTH}[- /]\d\d?"
+    rf"|\d\d?(?:[-/]|\. ?){_MONTH}|{_MONTH}(?:[-/]\d\d?| \d\d)"
 )
 _TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|[-+]\d\d:?\d\d)?"
 _DATE = re.compile(rf"(?:{_DAY})(?:[t ]{_TIME})?|\d\d:\d\d:\d\d", re.I | re.A)

@@ -12,7 +12,7 @@ N = 300
 
 
 def role(values, name="x", **options):
-    [column] = assign_roles(pd.DataFrame({name: values}), **options)
+    column, _ = assign_roles(pd.DataFrame({name: values, "other": 1}), **options)
     return column.reason or column.role
 
 
@@ -129,3 +129,16 @@ def test_tables_in_memory():
     ):
         with pytest.raises(farm.FarmError):
             as_table(bad)
+
+
+@pytest.mark.parametrize("word", ["gene", "marker", "decile", "outcome", "set"])
+def test_a_word_that_starts_like_a_month_is_no_date(tmp_path, word):
+    rows = "".join(f"{row},{row % 7},{word} {row % 4}\n" for row in range(5, 45))
+    (tmp_path / "data.csv").write_text(f"{word} 1,{word} 2,kind\n{rows}")
+    table = farm.read_table(tmp_path / "data.csv")
+    assert list(table) == [f"{word} 1", f"{word} 2", "kind"]
+    assert assign_roles(table)[2].role == "categorical"
+
+
+def test_a_lone_counter_is_the_measurement():
+    assert assign_roles(as_table(np.arange(50)[:, np.newaxis]))[0].role == "numeric"
