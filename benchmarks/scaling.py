@@ -17,6 +17,7 @@ from benchmarks.common import in_own_process, noisy_wdbc, timed
 from farm.mining import counting
 from farm.mining.inputs import as_rows
 from farm.rules.source import Source
+from farm.threads import run_all
 
 
 def naive_itemsets(degrees: np.ndarray, groups: np.ndarray, support: float, length: int) -> int:
@@ -63,6 +64,9 @@ def counting_rate(degrees: pd.DataFrame) -> None:
         np.arange(400_000, dtype=np.int32) % 4,
     )
     rows, _ = as_rows(degrees, -1)
+    spin = partial(run_all, lambda _: counting.count_tiles(tile, repeated, 0, (-1,)), range(16))
+    (one, _), (two, _) = timed(partial(spin, 1)), timed(partial(spin, 2))
+    print(f"The bare inner loop on two threads is {one / two:.2f} times as fast as on one")
     for name, kind in counting.T_NORMS.items():
         in_cache, _ = timed(partial(counting.count_tiles, tile, repeated, kind, (-1,)))
         level = farm.frequent_itemsets(degrees, 0.1, max_length=4, t_norm=name).levels[-1]

@@ -69,7 +69,8 @@ def concatenate(parts: Sequence[Level]) -> Level:
 def join(level: Level, first_children: np.ndarray, groups: np.ndarray, batch: np.ndarray) -> Level:
     """Extend each itemset of a batch by the last item of each later one with the same prefix.
 
-    Of Apriori's subset tests, only the one without the first item is made here: it is nearly free.
+    Of Apriori's subset tests, only the one without the first item is made. With rare items first,
+    the others reject a few candidates in a hundred, which does not repay them.
     """
     *candidates, parents, suffixes = _join(
         *level.candidates, level.suffixes, first_children, groups, *batch

@@ -79,11 +79,12 @@ class Itemsets:
         starts = subsets.level_starts(self.levels)
         links = subsets.links(self.levels, len(self.labels))
         for k in range(1, len(self.levels)):
-            covers = links[k] >= 0
-            shorter = links[k] + starts[k - 1]
-            if only_as_frequent:
-                covers &= self.precision.least_equal(self.sums[shorter]) <= self.levels[k].sums.T
-            chosen[shorter[covers]] = False
+            for shorter in links[k].T:
+                covers, numbers = shorter >= 0, shorter + starts[k - 1]
+                if only_as_frequent:
+                    sums = self.sums[numbers]
+                    covers &= self.precision.snapped(self.levels[k].sums[0], sums) == sums
+                chosen[numbers[covers]] = False
         return replace(self, chosen=chosen if self.chosen is None else chosen & self.chosen)
 
     def _members(self) -> np.ndarray:

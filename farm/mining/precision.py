@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from farm.compiling import kernel
+
 # A lane adds at most 63 float32 numbers before its sum moves to float64.
 FUZZY_ERROR = 4e-6
 # Crisp counts are exact, but a threshold times the number of rows is rounded.
@@ -28,11 +30,20 @@ class Precision:
         lowered = threshold * (1 - self.relative) - self.absolute
         return np.asarray(np.maximum(lowered, np.divide(threshold, 2)))
 
-    def least_equal(self, sums: np.ndarray) -> np.ndarray:
-        """The least that may truly equal each sum. Half a row is never a rounding error."""
-        error = np.minimum(sums * self.relative + self.absolute, np.minimum(sums, 1) / 2)
-        return np.asarray(sums - error)
+    def snapped(self, parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+        """Sums that cannot exceed `wholes`, made equal to those that differ only by rounding."""
+        return _snapped(parts, wholes, self.relative, self.absolute)
 
     def least_ratio(self, part: np.ndarray, whole: np.ndarray) -> np.ndarray:
         """The least that may truly equal each ratio of two sums."""
         return np.asarray(self.floor(part) / np.maximum(whole, 1e-300))
+
+
+@kernel
+def _snapped(parts: np.ndarray, wholes: np.ndarray, relative: float, absolute: float) -> np.ndarray:
+    snapped = np.empty(len(parts))
+    for i in range(len(parts)):
+        whole = wholes[i]
+        error = min(whole * relative + absolute, whole / 2, 0.5)  # half a row is never rounding
+        snapped[i] = whole if parts[i] >= whole - error else parts[i]
+    return snapped

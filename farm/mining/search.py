@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from farm.errors import FarmError
-from farm.mining import subsets
 from farm.mining.candidates import Candidates, Level, batches, concatenate, first_children, join
 from farm.mining.counting import EVERY_ROW, T_NORMS
 from farm.mining.precision import Precision
@@ -88,19 +87,14 @@ class Search:
         return level._replace(candidates=candidates, sums=level.sums.take(order, axis=1))
 
     def _next_level(self) -> list[Level]:
-        last, firsts, n_items = self.levels[-1], first_children(self.levels), len(self.groups)
+        last, firsts = self.levels[-1], first_children(self.levels)
         passes = 1 + len(self.consequents)
-        # On a small table threads share whole batches. On a large one they share the counting,
-        # which costs so much more than a subset test that every subset is tested first.
+        # On a small table, threads share whole batches. On a large one they share the counting.
         small = self.rows.is_small
-        links = None if small or len(self.levels) < 3 else subsets.links(self.levels, n_items)[-1]
 
         def frequent_of(batch: np.ndarray) -> Level:
-            level = join(last, firsts, self.groups, batch)
-            if links is not None:
-                shorter = subsets.level_links(level, self.levels, links, n_items)
-                level = level.select(subsets.all_present(shorter))
-            return self._frequent(level, 1 if small else self.n_jobs)
+            candidates = join(last, firsts, self.groups, batch)
+            return self._frequent(candidates, 1 if small else self.n_jobs)
 
         work = batches(last.candidates.offsets, SMALL_BATCH if small else BATCH_SUMS // passes)
         found, parts = sum(level.size for level in self.levels), []

@@ -8,11 +8,12 @@ from farm.compiling import kernel
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW, MOST_CHUNKS
 from farm.mining.layout import CHUNK_BITS, empty_tiles
+from farm.mining.memory import empty_array
 from farm.mining.rows import Rows, TiledRows
 from farm.threads import even_slices, run_all
 
 BITSET_BYTES = 1 << 26  # bitsets beyond this are made a piece at a time, and not kept
-PAIR_TABLE_CELLS = 1 << 20
+PAIR_TABLE_CELLS = 1 << 22
 TASK_BASKETS = 1 << 20
 
 
@@ -72,7 +73,8 @@ class SparseRows:
 
         def count_run(run: slice) -> None:
             some = pairs.prefixes[run, 0], pairs.offsets[run.start : run.stop + 1], pairs.items
-            table = np.zeros((run.stop - run.start, width), np.uint32)
+            table = empty_array(len(some[0]) * (width + 3), np.uint32).reshape(-1, width + 3)
+            table.fill(0)
             _count_by_row((starts, self.items), columns, table, some, sums)
 
         for piece in pieces:
@@ -124,25 +126,32 @@ def _frequencies(items: np.ndarray, n_items: int) -> np.ndarray:
 def _count_by_row(
     baskets: Any, columns: np.ndarray, table: np.ndarray, pairs: Any, sums: np.ndarray
 ) -> None:
-    """`table` has a line for each first item of `pairs`, and a column for each second item."""
+    """`table` has a line for each first item of `pairs`, a column for each second, and 3 spare."""
     (starts, items), (firsts, offsets, seconds) = baskets, pairs
     lines = np.full(len(columns), -1, np.int32)
     for line in range(len(firsts)):
         lines[firsts[line]] = line
-    own_lines, own_columns = np.empty((2, len(columns) + 1), np.uint32)
+    own_lines, own_columns = np.empty((2, len(columns) + 4), np.uint32)
     for row in range(len(starts) - 1):
         n_lines = n_columns = np.uint64(0)
         for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             line, column = lines[np.uint32(items[at])], columns[np.uint32(items[at])]
             own_lines[n_lines], own_columns[n_columns] = line, column
             n_lines, n_columns = n_lines + np.uint64(line >= 0), n_columns + np.uint64(column >= 0)
-        for i in range(n_lines):
-            own = own_lines[i]
-            for j in range(n_columns):
-                table[own, own_columns[j]] += np.uint32(1)
+        for spare in range(np.uint64(3)):
+            own_columns[n_columns + spare] = table.shape[1] - 1 - np.int64(spare)
+        # Four at once, or each load would wait for the address of the store before it.
+        for j in range(0, np.int64(n_columns), 4):
+            a, b, c, d = own_columns[j], own_columns[j + 1], own_columns[j + 2], own_columns[j + 3]
+            for i in range(n_lines):
+                own = own_lines[i]
+                table[own, a] += np.uint32(1)
+                table[own, b] += np.uint32(1)
+                table[own, c] += np.uint32(1)
+                table[own, d] += np.uint32(1)
     for line in range(len(firsts)):
-        for c in range(np.uint64(offsets[line]), np.uint64(offsets[line + 1])):
-            sums[c] += table[line, np.uint32(columns[np.uint32(seconds[c])])]
+        for pair in range(np.uint64(offsets[line]), np.uint64(offsets[line + 1])):
+            sums[pair] += table[line, np.uint32(columns[np.uint32(seconds[pair])])]
 
 
 @kernel

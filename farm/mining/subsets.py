@@ -1,12 +1,12 @@
 """From the search's levels: each itemset's items, and links to its subsets one item shorter."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 
 from farm.compiling import kernel
 from farm.mining.candidates import Level, first_children
+from farm.mining.memory import empty_array
 
 
 def level_starts(levels: Sequence[Level]) -> np.ndarray:
@@ -17,7 +17,8 @@ def level_starts(levels: Sequence[Level]) -> np.ndarray:
 def members(levels: Sequence[Level]) -> np.ndarray:
     """Items shaped (itemset, longest), in the table's order and padded with -1."""
     starts = level_starts(levels)
-    table = np.empty((starts[-1], max(1, len(levels))), np.int32)
+    longest = max(1, len(levels))
+    table = empty_array(starts[-1] * longest, np.int32).reshape(-1, longest)
     for level, start in zip(levels, starts, strict=False):
         _fill_members(*level.candidates, table[start : start + level.size])
     return table
@@ -28,23 +29,13 @@ def links(levels: Sequence[Level], n_items: int) -> list[np.ndarray]:
 
     Positions follow the search's order. A subset that the search left out is -1.
     """
-    found: list[np.ndarray] = []
-    for k, level in enumerate(levels):
-        found.append(level_links(level, levels[:k], found[-1] if k else None, n_items))
+    found = [np.zeros((level.size, 1), np.int32) for level in levels[:1]]
+    for k, level in enumerate(levels[1:], 1):
+        own = level.parents, level.candidates.offsets, level.candidates.items, level.suffixes
+        children = first_children(levels[:k]), levels[k - 1].candidates.items
+        found.append(empty_array(level.size * (k + 1), np.int32).reshape(level.size, k + 1))
+        _link(found[k], own, found[k - 1], children, n_items)
     return found
-
-
-def level_links(
-    level: Level, earlier: Sequence[Level], last_links: np.ndarray | None, n_items: int
-) -> np.ndarray:
-    if last_links is None:
-        return np.zeros((level.size, 1), np.int32)
-    own = level.parents, level.candidates.offsets, level.candidates.items, level.suffixes
-    return _link(own, last_links, (first_children(earlier), earlier[-1].candidates.items), n_items)
-
-
-def all_present(links: np.ndarray) -> np.ndarray:
-    return np.asarray(reduce(np.minimum, links.T) >= 0)  # numpy is slow along a short axis
 
 
 @kernel
@@ -69,14 +60,14 @@ def _fill_members(
 
 @kernel
 def _link(
+    found: np.ndarray,
     level: tuple[np.ndarray, ...],
     last_links: np.ndarray,
     children: tuple[np.ndarray, np.ndarray],
     n_items: int,
-) -> np.ndarray:
+) -> None:
     (parents, offsets, items, suffixes), (firsts, last_items) = level, children
     depth = last_links.shape[1]
-    found = np.empty((len(items), depth + 1), np.int32)
     child_with = np.full(n_items, -1, np.int32)
     for p in range(len(parents)):
         own = range(np.uint64(offsets[p]), np.uint64(offsets[p + 1]))
@@ -90,4 +81,3 @@ def _link(
             for c in own:
                 child = child_with[np.uint32(items[c])]
                 found[c, position] = child if low <= child < high else -1
-    return found

@@ -10,6 +10,7 @@ import pyarrow as pa
 from farm.compiling import kernel
 from farm.mining import lanes
 from farm.mining.counting import CHUNK_BYTES
+from farm.mining.memory import empty_array
 
 JOINER = " AND "
 TASK_ROWS = 1 << 15  # of a frame, written at once while they are in cache
@@ -43,11 +44,6 @@ def as_arrow(texts: Texts) -> pa.Array:
 
 def as_column(parts: Iterable[pa.Array]) -> Any:
     return pd.array(pa.chunked_array(list(parts), pa.large_string()), dtype="str")
-
-
-def empty_array(size: int, dtype: type) -> np.ndarray:
-    """Arrow's allocator reuses its pages; fresh ones from numpy cost more than filling them."""
-    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
 
 
 @kernel

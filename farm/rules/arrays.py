@@ -30,8 +30,7 @@ class RuleArrays:
         """Rounding is undone where it matters: with no counterexample, confidence is exactly 1."""
         antecedent = self.side_sums.take(self.antecedents)
         consequent = self.side_sums.take(self.consequents)
-        most = np.minimum(antecedent, consequent)
-        both = np.where(self.both >= self.precision.least_equal(most), most, self.both)
+        both = self.precision.snapped(self.both, np.minimum(antecedent, consequent))
         return Counts(both, antecedent, consequent, self.n_rows)
 
     @cached_property

@@ -1,14 +1,16 @@
 """Rules from frequent itemsets."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from farm.compiling import kernel
 from farm.errors import FarmError, check_count, check_share
-from farm.mining import subsets
+from farm.mining import lanes, subsets
 from farm.mining.candidates import Level
 from farm.mining.itemsets import Itemsets
+from farm.mining.memory import empty_array
 from farm.mining.precision import Precision
 from farm.mining.search import DEFAULT_LIMIT, check_limit
 from farm.rules.arrays import RuleArrays
@@ -66,41 +68,46 @@ def split_itemsets(
     single_item = np.zeros(n_items, np.int32)
     for level in levels[:1]:
         single_item[level.candidates.items] = np.arange(level.size)
-    found: list[Found] = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))]
+    room = min(sum(link.size for link in links), settings.limit + 1)
+    single = empty_array(room, np.int32), empty_array(room, np.int32), empty_array(room, np.float64)
+    n_single, longer = 0, list[Found]()
     for k, level in enumerate(levels[1:], 1):
-        last = starts[k - 1], needed[k - 1]
-        found.append(_one_consequent(level.candidates, level.sums[0], links[k], last, single_item))
+        own, last = (level.candidates, level.sums[0], links[k]), (starts[k - 1], needed[k - 1])
+        n_single = _add_one_consequent(single, n_single, own, last, single_item)
         if settings.max_consequent != 1:
-            found += _longer_consequents(level.sums[0], links[: k + 1], needed, starts, settings)
-        check_limit(sum(len(part[0]) for part in found), settings.limit, "rules")
+            longer += _longer_consequents(level.sums[0], links[: k + 1], needed, starts, settings)
+        check_limit(n_single + sum(len(part[0]) for part in longer), settings.limit, "rules")
+    antecedents, consequents, both = (
+        np.concatenate([first[:n_single], *more]) if more else first[:n_single]
+        for first, *more in zip(single, *longer, strict=True)
+    )
     side_sums = np.concatenate([np.empty(0), *(level.sums[0] for level in levels[:-1])])
-    antecedents, consequents, both = map(np.concatenate, zip(*found, strict=True))
     sides = subsets.members(levels[:-1])
     return RuleArrays(sides, side_sums, antecedents, consequents, both, n_rows, precision)
 
 
 @kernel
-def _one_consequent(
-    itemsets: tuple[np.ndarray, np.ndarray, np.ndarray],
-    sums: np.ndarray,
-    links: np.ndarray,
-    last_level: tuple[int, np.ndarray],
-    single_item: np.ndarray,
-) -> Found:
-    (prefixes, offsets, items), (start, needed) = itemsets, last_level
-    room, depth = links.size + 1, prefixes.shape[1]
-    antecedents, consequents = np.empty(room, np.int32), np.empty(room, np.int32)
-    both = np.empty(room)
-    n = np.uint64(0)
+def _add_one_consequent(
+    found: Found, n_found: int, level: Any, last_level: Any, single_item: np.ndarray
+) -> int:
+    """Write a level's rules after the first `n_found`, while there is room; give the new count."""
+    (antecedents, consequents, both), ((prefixes, offsets, items), sums, links) = found, level
+    (start, needed), depth, n = last_level, prefixes.shape[1], np.uint64(n_found)
     for p in range(len(prefixes)):
         for c in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
+            # Deciding before writing spares each load a wait for the last store's address.
+            confident = 0
             for position in range(depth + 1):
-                item = prefixes[p, position] if position < depth else items[c]
                 rest = links[c, position]
-                antecedents[n], consequents[n] = start + rest, single_item[np.uint32(item)]
-                both[n] = sums[c]
-                n += np.uint64((rest >= 0) & (sums[c] >= needed[rest]))
-    return antecedents[:n], consequents[:n], both[:n]
+                confident |= ((rest >= 0) & (sums[c] >= needed[rest])) << position
+            while confident and np.int64(n) < len(both):
+                position = lanes.lowest_bit(confident)
+                confident &= confident - 1
+                item = prefixes[p, position] if position < depth else items[c]
+                antecedents[n], both[n] = start + links[c, position], sums[c]
+                consequents[n] = single_item[np.uint32(item)]
+                n += np.uint64(1)
+    return int(np.int64(n))
 
 
 def _longer_consequents(
