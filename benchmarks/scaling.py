@@ -117,7 +117,7 @@ def start_up() -> None:
 
 def prune_and_export() -> None:
     degrees = farm.Fuzzifier().fit_transform(farm.load_dataset("wdbc"))
-    rules = farm.association_rules(farm.frequent_itemsets(degrees, 0.05, max_length=4), 0.3)
+    rules = farm.association_rules(farm.frequent_itemsets(degrees, 0.03, max_length=4), 0.2)
     with TemporaryDirectory() as folder:
         for some in rules[:100_000], rules[:1_000_000]:
             pruning, _ = timed(some.prune)

@@ -1,10 +1,14 @@
 """Exact one-dimensional k-means, by dynamic programming over the sorted distinct values."""
 
+from typing import Any
+
 import numpy as np
 
 from farm.compiling import inlined, kernel
+from farm.memory import empty_array
 
 TIE = 1e-12  # splits this close in merit are tied, and the first wins, whatever the units
+MOST_LLOYD_STEPS = 300
 TAIL_SHARE = 0.01
 FENCE_WIDTHS = 1.5
 FEWEST_ROWS_FOR_A_FENCE = 10
@@ -12,7 +16,10 @@ FEWEST_ROWS_FOR_A_FENCE = 10
 
 def tally(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sorted distinct values, and how often each occurs. NaN is left out."""
-    return _tally_sorted(np.sort(values))
+    ordered = empty_array(len(values), np.float64)
+    ordered[:] = values
+    ordered.sort()
+    return _tally_sorted(ordered, empty_array(len(values), np.float64))
 
 
 def term_centres(values: np.ndarray, weights: np.ndarray, n_terms: int) -> np.ndarray:
@@ -26,12 +33,14 @@ def term_centres(values: np.ndarray, weights: np.ndarray, n_terms: int) -> np.nd
 
 
 def kmeans(values: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
-    return values if len(values) <= k else _centres(values, weights, k)
+    if len(values) <= k:
+        return values
+    room = empty_array(4 * (len(values) + 1), np.float64).reshape(4, -1)
+    return _centres(values, weights, k, room)
 
 
 @kernel
-def _tally_sorted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    weights = np.empty(len(values))
+def _tally_sorted(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     n = 0
     for value in values:
         if n and value == values[n - 1]:
@@ -68,13 +77,13 @@ def _fences(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
 @inlined
 def _fill_layer(
     sums: np.ndarray, counts: np.ndarray, last: np.ndarray, merit: np.ndarray, cuts: np.ndarray,
-    span: tuple[int, int, int],
+    span: tuple[int, int, int, int],
 ) -> None:  # fmt: skip
-    """For each end in a span, the best start of one more cluster.
+    """For each end in a span, the best start, in another, of one more cluster.
 
     That start never falls as the end rises, so the middle end halves the search for the rest.
     """
-    pending = [(span[0], span[1], span[2], span[1] - 1)]
+    pending = [span]
     while pending:
         first_end, last_end, first_cut, last_cut = pending.pop()
         end = (first_end + last_end) // 2
@@ -90,26 +99,58 @@ def _fill_layer(
             pending.append((end + 1, last_end, best_cut, last_cut))
 
 
-@kernel
-def _centres(values: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
-    """Least squares within clusters is most `sum ** 2 / count` across them."""
+@inlined
+def _bound(values: np.ndarray, sums: np.ndarray, counts: np.ndarray, k: int, side: int) -> Any:
+    """The least (`side` -1) or greatest (+1) that each cluster's start can be, and then the end.
+
+    The optimum is a fixed point of Lloyd's step, and in one dimension that step keeps the order
+    of partitions. So steps from an extreme partition close in on the optimum and never cross it.
+    """
     n = len(values)
-    middle, scale = values[n // 2], max(abs(values[0]), abs(values[-1]))
-    sums, counts, merit, last = np.empty(n + 1), np.empty(n + 1), np.empty(n + 1), np.empty(n + 1)
-    sums[0] = counts[0] = 0
+    cuts = np.arange(k + 1) + (n - k) * (side > 0)
+    cuts[0], cuts[k] = 0, n
+    for _ in range(min(MOST_LLOYD_STEPS, n // 8)):
+        moved = False
+        for i in range(1, k):
+            j = k - i if side > 0 else i
+            before, cut, after = cuts[j - 1], cuts[j], cuts[j + 1]
+            left = (sums[cut] - sums[before]) / (counts[cut] - counts[before])
+            right = (sums[after] - sums[cut]) / (counts[after] - counts[cut])
+            between = values[n // 2] + ((left + right) / 2 + side * 1e-9) * _scale(values)
+            step = min(max(np.searchsorted(values, between) + side, before + 1), after - 1)
+            if (cut - step) * side > 0:
+                cuts[j], moved = step, True
+        if not moved:
+            break
+    return cuts
+
+
+@inlined
+def _scale(values: np.ndarray) -> float:
+    return max(abs(values[0]), abs(values[-1]))
+
+
+@kernel
+def _centres(values: np.ndarray, weights: np.ndarray, k: int, room: np.ndarray) -> np.ndarray:
+    """Least squares within clusters is most `sum ** 2 / count` across them."""
+    n, middle, shrink = len(values), values[len(values) // 2], 1 / _scale(values)
+    sums, counts, merit, last = room[0], room[1], room[2], room[3]
+    sums[0] = counts[0] = total = count = 0.0
     for i in range(n):
-        sums[i + 1] = sums[i] + weights[i] * (values[i] - middle) / scale
-        counts[i + 1] = counts[i] + weights[i]
-        merit[i + 1] = sums[i + 1] ** 2 / counts[i + 1]
-    cuts = np.zeros((k, n + 1), np.int32)
+        total, count = total + weights[i] * (values[i] - middle) * shrink, count + weights[i]
+        sums[i + 1], counts[i + 1] = total, count
+    low, high = _bound(values, sums, counts, k, -1), _bound(values, sums, counts, k, 1)
+    for end in range(low[1], high[1] + 1):
+        merit[end] = sums[end] ** 2 / counts[end]
+    cuts = np.empty((k, n + 1), np.int32)
     for layer in range(1, k):
         merit, last = last, merit
-        span = (n if layer == k - 1 else layer + 1), n, layer
+        span = low[layer + 1], high[layer + 1], low[layer], high[layer]
         _fill_layer(sums, counts, last, merit, cuts[layer], span)
     centres = np.empty(k)
     end = n
     for layer in range(k - 1, -1, -1):
-        start = cuts[layer, end]
+        start = cuts[layer, end] if layer else 0
         excess = 0.0  # over the cluster's first value, so that equal values give exactly that
         for i in range(start, end):
             excess += weights[i] * (values[i] - values[start])

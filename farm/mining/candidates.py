@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farm.compiling import kernel
+from farm.memory import joined
 
 
 class Candidates(NamedTuple):
@@ -54,15 +55,15 @@ def concatenate(parts: Sequence[Level]) -> Level:
     starts = np.cumsum([0, *(part.size for part in parts)])
     offsets = [part.candidates.offsets[:-1] + at for part, at in zip(parts, starts, strict=False)]
     candidates = Candidates(
-        np.concatenate([part.candidates.prefixes for part in parts]),
-        np.concatenate([*offsets, starts[-1:]]),
-        np.concatenate([part.candidates.items for part in parts]),
+        joined([part.candidates.prefixes for part in parts]),
+        joined([*offsets, starts[-1:]]),
+        joined([part.candidates.items for part in parts]),
     )
     return Level(
         candidates,
-        np.concatenate([part.parents for part in parts]),
-        np.concatenate([part.suffixes for part in parts]),
-        np.concatenate([part.sums for part in parts], axis=1),
+        joined([part.parents for part in parts]),
+        joined([part.suffixes for part in parts]),
+        joined([part.sums for part in parts], axis=1),
     )
 
 

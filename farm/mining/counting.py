@@ -5,6 +5,7 @@ Rows lie in tiles shaped (block, item, chunk, lane), where a chunk is one vector
 and a mask of its live chunks, those not all zero. Extensions are summed over these alone.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -141,7 +142,7 @@ def _count_as(
 
 def empty_chunks(*shape: int) -> np.ndarray:
     """Room for chunks, shaped (*shape, lane), none of which straddles two cache lines."""
-    room = np.empty((np.prod(shape, dtype=int) + 1) * lanes.LANES, np.float32)
+    room = np.empty((math.prod(shape) + 1) * lanes.LANES, np.float32)
     start = -room.ctypes.data % CHUNK_BYTES // room.itemsize
     return room[start : start + len(room) - lanes.LANES].reshape(*shape, lanes.LANES)
 

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from farm.compiling import kernel
+from farm.memory import empty_array
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW, MOST_CHUNKS
 from farm.mining.layout import CHUNK_BITS, empty_tiles
-from farm.mining.memory import empty_array
 from farm.mining.rows import Rows, TiledRows
 from farm.threads import even_slices, run_all
 
 BITSET_BYTES = 1 << 26  # bitsets beyond this are made a piece at a time, and not kept
-PAIR_TABLE_CELLS = 1 << 22
+PAIR_TABLE_CELLS = 1 << 20
 TASK_BASKETS = 1 << 20
 
 
@@ -65,21 +65,21 @@ class SparseRows:
 
     def _count_pairs(self, pairs: Candidates, n_jobs: int) -> np.ndarray:
         """Most pairs of sparse items never meet, so visit only the pairs within each basket."""
-        columns = _places(_mark(np.zeros(self.n_items, bool), pairs.items))
-        width = int(columns.max()) + 1
-        most = min(max(1, PAIR_TABLE_CELLS // width), -(-len(pairs.prefixes) // 2))
-        pieces = even_slices(self.n_rows, TASK_BASKETS)
-        sums = np.zeros(len(pairs.items))
+        firsts, offsets, seconds = pairs.prefixes[:, 0], pairs.offsets, pairs.items
+        sums = np.zeros(len(seconds))
 
         def count_run(run: slice) -> None:
-            some = pairs.prefixes[run, 0], pairs.offsets[run.start : run.stop + 1], pairs.items
-            table = empty_array(len(some[0]) * (width + 3), np.uint32).reshape(-1, width + 3)
+            own = seconds[offsets[run.start] : offsets[run.stop]]
+            columns = _places(_mark(np.zeros(self.n_items, bool), own))
+            shape = run.stop - run.start, int(columns.max()) + 4
+            table = empty_array(shape[0] * shape[1], np.uint32).reshape(shape)
             table.fill(0)
+            some = firsts[run], offsets[run.start : run.stop + 1], seconds
             _count_by_row((starts, self.items), columns, table, some, sums)
 
-        for piece in pieces:
+        for piece in even_slices(self.n_rows, TASK_BASKETS):
             starts = self.starts[piece.start : piece.stop + 1]
-            run_all(count_run, even_slices(len(pairs.prefixes), most), n_jobs)
+            run_all(count_run, _table_runs(offsets), n_jobs)
         return sums[np.newaxis]
 
     def _count_bits(
@@ -101,6 +101,15 @@ class SparseRows:
             self._kept = bitsets if len(pieces) == 1 else None
             sums += bitsets.count(placed, kind, given, n_jobs)
         return sums
+
+
+def _table_runs(offsets: np.ndarray) -> list[slice]:
+    """Runs of first items whose tables stay in cache. Later items have fewer partners."""
+    runs, start, partners = [], 0, np.diff(offsets)
+    while start < len(partners):
+        size = min(PAIR_TABLE_CELLS // partners[start:].max(), len(partners) * 2 // 3)
+        runs.append(slice(start, start := min(start + max(1, int(size)), len(partners))))
+    return runs
 
 
 def _places(needed: np.ndarray) -> np.ndarray:

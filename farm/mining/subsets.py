@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from farm.compiling import kernel
+from farm.memory import empty_array
 from farm.mining.candidates import Level, first_children
-from farm.mining.memory import empty_array
 
 
 def level_starts(levels: Sequence[Level]) -> np.ndarray:

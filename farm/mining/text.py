@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from farm.compiling import kernel
+from farm.memory import empty_array
 from farm.mining import lanes
 from farm.mining.counting import CHUNK_BYTES
-from farm.mining.memory import empty_array
 
 JOINER = " AND "
 TASK_ROWS = 1 << 15  # of a frame, written at once while they are in cache

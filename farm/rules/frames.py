@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from farm.mining.memory import empty_array
+from farm.memory import empty_array
 from farm.mining.text import TASK_ROWS, as_arrow, as_column, encode, join_texts
 from farm.rules.measures import compute
 from farm.threads import even_slices, in_threads

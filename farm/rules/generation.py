@@ -7,10 +7,10 @@ import numpy as np
 
 from farm.compiling import kernel
 from farm.errors import FarmError, check_count, check_share
+from farm.memory import empty_array
 from farm.mining import lanes, subsets
 from farm.mining.candidates import Level
 from farm.mining.itemsets import Itemsets
-from farm.mining.memory import empty_array
 from farm.mining.precision import Precision
 from farm.mining.search import DEFAULT_LIMIT, check_limit
 from farm.rules.arrays import RuleArrays

@@ -39,6 +39,16 @@ def test_kmeans_equals_ckmeans_on_wdbc(k):
 
 
 @seeded
+@given(st.integers(0, 999), st.integers(2, 7), st.sampled_from(["normal", "lognormal", "standard_cauchy"]))
+def test_kmeans_equals_ckmeans_on_lumpy_columns(seed, k, shape):
+    random = np.random.default_rng(seed)
+    values = getattr(random, shape)(size=2_000) + random.choice(random.normal(0, 4, 5), 2_000)
+    theirs = [cluster.mean() for cluster in ckmeans.ckmeans(values, k)]
+    found = squares(values, kmeans(*tally(values), k))
+    assert found == pytest.approx(squares(values, theirs), rel=1e-9)
+
+
+@seeded
 @given(st.integers(0, 999), st.sampled_from([1e-9, 0.1, 2.54, 1e7]), st.booleans(), st.booleans())
 def test_degrees_are_triangles_whatever_the_units(seed, scale, whole, crisp):
     random = np.random.default_rng(seed)

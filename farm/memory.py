@@ -1,0 +1,20 @@
+"""Room for large results."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+
+def empty_array(size: int, dtype: type) -> np.ndarray:
+    """Arrow's allocator reuses its pages; fresh ones from numpy cost more than filling them."""
+    return np.frombuffer(pa.allocate_buffer(int(size) * np.dtype(dtype).itemsize), dtype)
+
+
+def joined(parts: Sequence[np.ndarray], axis: int = 0) -> np.ndarray:
+    """`np.concatenate`, into such pages."""
+    shape = list(parts[0].shape)
+    shape[axis] = sum(part.shape[axis] for part in parts)
+    room = empty_array(math.prod(shape), parts[0].dtype.type).reshape(shape)
+    return np.concatenate(parts, axis, out=room)
