@@ -1,6 +1,7 @@
 """Run serial kernels side by side. Numba's own `prange` is not repeatable, nor safe to fork."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +12,8 @@ from typing import TypeVar
 import numba
 
 from farm.errors import FarmError
+
+POOL_NAME = "farm-pool"
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -29,7 +32,7 @@ def thread_count(n_jobs: int | None) -> int:
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="farm")
+    return ThreadPoolExecutor(threads, thread_name_prefix=POOL_NAME)
 
 
 def in_threads(
@@ -37,10 +40,10 @@ def in_threads(
 ) -> Iterator[Result]:
     """Yield `work(task)` in order. Keep tasks short: Ctrl-C waits for those under way.
 
-    The pool is shared, so `work` must not itself ask for more than one thread.
+    Work that itself asks for threads runs serially, since the pool's are already taken.
     """
     threads = thread_count(n_jobs)
-    if threads == 1 or len(tasks) <= 1:
+    if threads == 1 or len(tasks) <= 1 or threading.current_thread().name.startswith(POOL_NAME):
         yield from map(work, tasks)
         return
     pool = _pool(threads, os.getpid())

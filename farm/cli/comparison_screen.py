@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.text import Text
 
 from farm.cli.terminal import plain_table, printable
-from farm.evaluation.compare_result import Comparison, figure_text
+from farm.evaluation.compare_result import Comparison
 
 DIFFERENCES_SHOWN = 2
 _LACKS = {
@@ -19,8 +19,8 @@ _LACKS = {
 
 def comparison_screen(result: Comparison) -> Group:
     figures = plain_table("", right=("crisp", "fuzzy", "better"))
-    for row in result.to_frame().itertuples():
-        figures.add_row(row.description, figure_text(row.crisp), figure_text(row.fuzzy), row.better)
+    for row in result.printed().itertuples():
+        figures.add_row(*row)
     heading = Text("From degrees to every rule, with no target and no pruning", "bold")
     return Group(Text(result.summary()), "", figures, "", heading, _costs(result), *_only(result))
 

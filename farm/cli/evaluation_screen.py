@@ -7,9 +7,9 @@ import numpy as np
 from rich.console import Group
 from rich.text import Text
 
-from farm.cli.rule_screen import number
 from farm.cli.terminal import plain_table, printable
 from farm.evaluation.result import Evaluation
+from farm.rules.summary import measure_text
 
 _HEADERS = {
     "accuracy": "acc %",
@@ -68,7 +68,7 @@ def _comparisons(result: Evaluation) -> Iterator[Any]:
             printable(pair.against),
             f"{100 * pair.difference:+.1f}",
             f"{100 * pair.low:+.1f} to {100 * pair.high:+.1f}",
-            *(number("p_adjusted", p) for p in (pair.p, pair.p_adjusted)),
+            *(measure_text("p_adjusted", p) for p in (pair.p, pair.p_adjusted)),
         )
     yield Group(Text(printable(f"Accuracy of {first}, on the same folds"), "bold"), table)
 

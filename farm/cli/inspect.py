@@ -7,8 +7,6 @@ import click
 from farm.cli import options
 from farm.cli.reading import Data, table_argument
 
-MOST_CATEGORIES_SHOWN = 12
-
 
 @click.command()
 @table_argument
@@ -48,18 +46,9 @@ def command(
     for name, missing in table.isna().sum().items():
         if variable := variables.get(name):
             role = variable.role + ("\n(target)" if name == target_name else "")
-            terms = "\n".join(map(printable, _terms(variable)))
+            terms = "\n".join(map(printable, variable.descriptions))
         else:
             role, terms = "left out", printable(fitted.left_out[name])
         screen.add_row(printable(name), role, f"{missing:,}" if missing else "", terms)
     console().print(f"{len(table):,} rows, {table.shape[1]:,} columns\n")
     console().print(screen)
-
-
-def _terms(variable: Any) -> list[str]:
-    from farm.data.values import listing
-
-    if not variable.centres:
-        return [listing(variable.terms, len(variable.terms), MOST_CATEGORIES_SHOWN)]
-    described = zip(variable.terms, variable.centres, variable.spans, strict=True)
-    return [f"{term} ({variable.format(centre)}: {span})" for term, centre, span in described]

@@ -9,6 +9,7 @@ from rich.text import Text
 from farm.cli.terminal import plain_table, printable
 from farm.rules.folding import findings_first, leading_rules
 from farm.rules.ruleset import Rules
+from farm.rules.summary import measure_text
 
 SCREEN_RULES = 10
 _HEADERS = {"support": "supp", "confidence": "conf", "p_adjusted": "p adj", "stability": "stable"}
@@ -85,17 +86,5 @@ def _table(
         ]
         if similar:
             lines.append(Text(f"  + {len(similar)} more on nearly the same rows", "dim"))
-        table.add_row(Text("\n").join(lines), *(number(n, values[n][rule]) for n in names))
+        table.add_row(Text("\n").join(lines), *(measure_text(n, values[n][rule]) for n in names))
     return table
-
-
-def number(name: str, value: float) -> str:
-    if name == "p_adjusted":
-        return "<.001" if value < 0.001 else f"{value:.3f}"
-    if name == "stability":
-        return f"{value:.0%}"
-    if 0 < abs(value) < 0.00095:
-        return f"{value:.0e}"
-    if name == "confidence" and 0.999 < value < 1:
-        return "0.999"  # only a rule without a counterexample shows 1
-    return f"{value:.{3 if abs(value) <= 1 and name != 'lift' else 2 if value < 100 else 0}f}"

@@ -16,7 +16,7 @@ MOST_ROWS = 4_000
 # Two classes that one cut tells apart with 2% of errors change about this often.
 SHARE_OF_CHANCE = 0.08
 FEWEST_CHANGES = 15  # with fewer by chance, a perfect column proves nothing
-_FOLLOW_UP = re.compile(r"surviv|follow.?up|(relapse|disease|event).free|^time$|^time.to", re.I)
+FOLLOW_UP = re.compile(r"surviv|follow.?up|(relapse|disease|event).free|^time$|^time.to", re.I)
 
 
 def tell_giveaways(table: pd.DataFrame, target: Hashable, columns: Iterable[Hashable]) -> list[Any]:
@@ -25,7 +25,7 @@ def tell_giveaways(table: pd.DataFrame, target: Hashable, columns: Iterable[Hash
     others = [column for column in columns if column != str(target)]
     if telling := giveaways(table, target, others):
         notice(giveaway_warning(telling, target))
-    if timed := [repr(c) for c in others if c not in telling and _FOLLOW_UP.search(str(c))]:
+    if timed := [repr(c) for c in others if c not in telling and FOLLOW_UP.search(str(c))]:
         notice(
             f"By name, {listing(timed, len(timed))} may be part of the outcome. "
             "If so, --ignore leaves that out."

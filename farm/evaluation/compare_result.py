@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from farm.display import notebook_html
 from farm.rules.ruleset import Rules
 from farm.tables import save_table
 from farm.writing import FilePath
@@ -81,15 +81,18 @@ class Comparison:
         figures.insert(0, "min_support", self.fuzzy.settings.min_support)
         save_table(pd.concat([figures, costs], ignore_index=True), path, [self.input_path])
 
-    def _preview(self) -> pd.DataFrame:
-        return self.to_frame().set_index("description").drop(columns="figure").rename_axis(None)
+    def printed(self) -> pd.DataFrame:
+        """`to_frame` as text, indexed by description."""
+        frame = self.to_frame()
+        shapes = ["{:,.0f}" if name.startswith("rules") else "{:.3f}" for name in frame["figure"]]
+        for mode in "crisp", "fuzzy":
+            frame[mode] = [
+                s.format(v).replace("nan", "") for s, v in zip(shapes, frame[mode], strict=True)
+            ]
+        return frame.set_index("description").drop(columns="figure").rename_axis(None)
 
     def __repr__(self) -> str:
-        return f"{self.summary()}\n{self._preview().to_string(float_format=figure_text)}"
+        return f"{self.summary()}\n{self.printed().to_string()}"
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(self.summary())}</p>{self._preview().to_html(float_format=figure_text)}"
-
-
-def figure_text(value: float) -> str:
-    return "" if np.isnan(value) else f"{value:,.0f}" if value % 1 == 0 else f"{value:.3f}"
+        return notebook_html(self.summary(), self.printed())

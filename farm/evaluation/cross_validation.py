@@ -1,21 +1,25 @@
 """`evaluate`: any selectors crossed with any classifiers, on the same folds."""
 
-from collections import defaultdict
+import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from farm.data.names import as_table, find_column
 from farm.errors import check_count
-from farm.evaluation.folding import fitted, named_estimators, predicted, quietly, selected_columns
+from farm.evaluation.folding import fitted, named_estimators, predicted, selected_columns
 from farm.evaluation.metrics import Predictions
 from farm.evaluation.result import Evaluation
 from farm.evaluation.splits import Split, make_splits
+from farm.fuzzy.fitting import FEWEST_ROWS_FOR_THREADS
+from farm.models.learning import serial_algebra
 from farm.models.registry import CLASSIFIERS, USUAL_CLASSIFIERS
 from farm.models.task import Task
-from farm.notices import notice, progress
+from farm.notices import muted, notice, progress
 from farm.selection.registry import SELECTORS
+from farm.threads import in_threads
 
 
 def evaluate(
@@ -97,24 +101,36 @@ def _run(
     classifiers: dict[str, Any],
     n_jobs: int,
 ) -> tuple[dict[str, Predictions], dict[str, list[list[str]]]]:
-    found, selections = defaultdict(list), defaultdict(list)
-    done, total = 0, len(splits) * len(selectors) * len(classifiers)
-    for split in splits:
+    def run_split(split: Split) -> tuple[dict[str, Any], dict[str, list[str]]]:
         training = np.delete(np.arange(len(task.codes)), split.test)
         X, y, tested = task.X.iloc[training], task.y.iloc[training], task.X.iloc[split.test]
-        for prefix, selector in selectors.items():
-            kept = X
-            if selector is not None:
-                with quietly():
-                    columns = selected_columns(fitted(selector, X, y, task.categorical, n_jobs))
-                selections[prefix].append(columns)
-                kept = X[columns]
-            for name, classifier in classifiers.items():
-                with quietly():
+        outcomes, picked = {}, {}
+        with muted():
+            for prefix, selector in selectors.items():
+                kept = X
+                if selector is not None:
+                    picked[prefix] = selected_columns(
+                        fitted(selector, X, y, task.categorical, n_jobs)
+                    )
+                    kept = X[picked[prefix]]
+                for name, classifier in classifiers.items():
                     model = fitted(classifier, kept, y, task.categorical, n_jobs)
-                    outcome = predicted(model, tested, task.classes)
-                found[name if selector is None else f"{prefix} + {name}"].append(outcome)
-                progress("Cross-validating", done := done + 1, total)
+                    label = name if selector is None else f"{prefix} + {name}"
+                    outcomes[label] = predicted(model, tested, task.classes)
+        return outcomes, picked
+
+    # A short table's time goes to Python, which threads cannot share.
+    threads = n_jobs if len(task.codes) >= FEWEST_ROWS_FOR_THREADS else 1
+    results = []
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), serial_algebra():
+        progress("Cross-validating", 0, len(splits))
+        for result in in_threads(run_split, splits, threads):
+            results.append(result)
+            progress("Cross-validating", len(results), len(splits))
+    found, selections = (
+        {name: [own[name] for own in part] for name in part[0]}
+        for part in zip(*results, strict=True)
+    )
     rows = np.concatenate([split.test for split in splits])
     numbers = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
     units = rows if task.groups is None else task.groups[rows]
@@ -122,7 +138,7 @@ def _run(
     for name, parts in found.items():
         codes, probabilities = map(np.concatenate, zip(*parts, strict=True))
         held_out[name] = Predictions(task.codes[rows], codes, probabilities, numbers, units)
-    return held_out, dict(selections)
+    return held_out, selections
 
 
 def _tell_of_repeated_patients(table: Any, task: Task) -> None:

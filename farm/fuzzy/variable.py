@@ -11,6 +11,7 @@ from farm.data.values import as_numbers, labelled, listing
 from farm.notices import notice
 
 MAX_TERMS = 15
+MOST_CATEGORIES_SHOWN = 12
 _TERM_NAMES = {
     2: ("Low", "High"),
     3: ("Low", "Medium", "High"),
@@ -50,6 +51,14 @@ class Variable:
             return [""] * len(self.terms)
         cuts = [self.format(cut) for cut in self.cuts]
         return [f"<= {cuts[0]}", *(f"{a} to {b}" for a, b in pairwise(cuts)), f"> {cuts[-1]}"]
+
+    @property
+    def descriptions(self) -> list[str]:
+        """Each term with its centre and span, or the categories in one line."""
+        if not self.centres:
+            return [listing(self.terms, len(self.terms), MOST_CATEGORIES_SHOWN)]
+        described = zip(self.terms, self.centres, self.spans, strict=True)
+        return [f"{term} ({self.format(centre)}: {span})" for term, centre, span in described]
 
     def format(self, value: float) -> str:
         """A value with enough digits to tell the terms apart."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from farm.data.names import as_table, find_column
 from farm.data.values import listing
+from farm.display import notebook_html
 from farm.documents import read_document, write_document
 from farm.errors import FarmError
 from farm.fuzzy.fitting import Tally, find_columns, fit_variables, refit_variables
@@ -130,7 +131,11 @@ class Vocabulary:
         return pd.DataFrame(rows, columns=["column", "role", "term", "centre", "strongest"])
 
     def _repr_html_(self) -> str:
-        return str(self.to_frame().to_html(index=False, na_rep="", max_rows=200))
+        rows = [(v.name, v.role, "; ".join(v.descriptions)) for v in self.variables]
+        rows += [(name, "left out", why) for name, why in self.left_out.items()]
+        frame = pd.DataFrame(rows, columns=["column", "role", "terms (centre: where strongest)"])
+        heading = f"{len(self.items):,} terms in {len(self.variables):,} columns."
+        return notebook_html(heading, frame, index=False)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from farm.data.giveaways import _FOLLOW_UP, giveaways
+from farm.data.giveaways import FOLLOW_UP, giveaways
 from farm.data.names import as_table
 from farm.errors import FarmError
 from farm.evaluation.compare_result import Comparison
@@ -85,7 +85,7 @@ def analyse(table: Any, target: Hashable | None, options: Options) -> Analysis:
         found = _mine(as_table(table).rename(columns=str), target, options)
         if found.target is not None:
             found.giveaways = giveaways(found.table, found.target, found.vocabulary.columns)
-            named = filter(_FOLLOW_UP.search, found.vocabulary.columns)
+            named = filter(FOLLOW_UP.search, found.vocabulary.columns)
             found.follow_ups = [n for n in named if n not in (found.target, *found.giveaways)]
         if found.target is not None and not found.vocabulary[found.target].centres:
             _classify(found)

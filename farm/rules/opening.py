@@ -113,7 +113,7 @@ def _spooled(
         with muted():
             rows.add(table_rows(piece, vocabulary, recipe.crisp, recipe.target, recipe.n_jobs))
         progress("Fuzzifying", rows.n_rows, n_rows)
-    return Source(rows, vocabulary.items, vocabulary.groups, vocabulary)
+    return Source(rows, vocabulary.items, vocabulary.groups, vocabulary, recipe.n_jobs)
 
 
 def _row_bytes(vocabulary: Vocabulary, recipe: Recipe) -> float:

@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from farm.display import notebook_html
 from farm.errors import FarmError, check_choice
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.rules import applying, exports, rule_file
@@ -17,8 +17,10 @@ from farm.rules.measures import BASIC, MEASURES, compute
 from farm.rules.pruning import improving
 from farm.rules.ranking import best_first
 from farm.rules.settings import Settings
-from farm.rules.summary import summary
+from farm.rules.summary import measure_text, summary
 from farm.writing import FilePath
+
+PREVIEW_RULES = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,13 +110,16 @@ class Rules:
         """In plain words: what was found, with which settings, and whether it beats chance."""
         return summary(self)
 
-    def _preview(self) -> pd.DataFrame:
-        return self[:10].to_frame(["support", "confidence", "lift", *self.extras])
+    def _preview(self) -> tuple[str, pd.DataFrame]:
+        frame = self[:PREVIEW_RULES].to_frame(["support", "confidence", "lift", *self.extras])
+        for name in frame.columns[2:]:
+            frame[name] = [measure_text(name, value) for value in frame[name]]
+        more = f" The first {PREVIEW_RULES}:" * (len(self) > PREVIEW_RULES)
+        return self.summary() + more, frame
 
     def __repr__(self) -> str:
-        table = self._preview().to_string(float_format="{:.3g}".format) if len(self) else ""
-        return f"{self.summary()}\n{table}".rstrip()
+        heading, frame = self._preview()
+        return f"{heading}\n{frame.to_string()}" if len(self) else heading
 
     def _repr_html_(self) -> str:
-        table = self._preview().to_html(float_format="{:.3g}".format)
-        return f"<p>{escape(self.summary())}</p>{table}"
+        return notebook_html(*self._preview())

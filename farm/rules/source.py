@@ -22,6 +22,7 @@ class Source:
     labels: Sequence[Hashable]
     groups: np.ndarray
     vocabulary: Vocabulary | None = None
+    n_jobs: int = -1
 
     @classmethod
     def of_table(
@@ -34,18 +35,18 @@ class Source:
         n_jobs: int = -1,
     ) -> "Source":
         rows = table_rows(table, vocabulary, crisp, target, n_jobs)
-        return cls(rows, vocabulary.items, vocabulary.groups, vocabulary)
+        return cls(rows, vocabulary.items, vocabulary.groups, vocabulary, n_jobs)
 
     @classmethod
     def of_items(cls, data: Any, n_jobs: int = -1) -> "Source":
         """Baskets or ready-made degrees, as `frequent_itemsets` takes them."""
         rows, labels = as_rows(data, n_jobs)
-        return cls(rows, labels, np.arange(len(labels)))
+        return cls(rows, labels, np.arange(len(labels)), None, n_jobs)
 
     @cached_property
     def item_sums(self) -> np.ndarray:
         every_item = Candidates.of_single(np.arange(len(self.labels)))
-        return np.asarray(self.rows.count(every_item, PRODUCT, (EVERY_ROW,), -1)[0])
+        return np.asarray(self.rows.count(every_item, PRODUCT, (EVERY_ROW,), self.n_jobs)[0])
 
 
 def table_rows(

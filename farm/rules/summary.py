@@ -53,3 +53,15 @@ def _chance(rules: "Rules") -> str:
         return f"Nothing stands out from chance: no rule has an adjusted p of {alpha:g} or less."
     verb = "stands" if standing == 1 else "stand"
     return f"{standing:,} {verb} out from chance (adjusted p at most {alpha:g})."
+
+
+def measure_text(name: str, value: float) -> str:
+    if name == "p_adjusted":
+        return "<.001" if value < 0.001 else f"{value:.3f}"
+    if name == "stability":
+        return f"{value:.0%}"
+    if 0 < abs(value) < 0.00095:
+        return f"{value:.0e}"
+    if name == "confidence" and 0.999 < value < 1:
+        return "0.999"  # only a rule without a counterexample shows 1
+    return f"{value:.{3 if abs(value) <= 1 and name != 'lift' else 2 if value < 100 else 0}f}"

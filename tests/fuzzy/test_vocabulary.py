@@ -39,7 +39,11 @@ def test_kmeans_equals_ckmeans_on_wdbc(k):
 
 
 @seeded
-@given(st.integers(0, 999), st.integers(2, 7), st.sampled_from(["normal", "lognormal", "standard_cauchy"]))
+@given(
+    st.integers(0, 999),
+    st.integers(2, 7),
+    st.sampled_from(["normal", "lognormal", "standard_cauchy"]),
+)
 def test_kmeans_equals_ckmeans_on_lumpy_columns(seed, k, shape):
     random = np.random.default_rng(seed)
     values = getattr(random, shape)(size=2_000) + random.choice(random.normal(0, 4, 5), 2_000)
