@@ -107,7 +107,9 @@ def _bound(values: np.ndarray, sums: np.ndarray, counts: np.ndarray, k: int, sid
     of partitions. So steps from an extreme partition close in on the optimum and never cross it.
     """
     n = len(values)
-    cuts = np.arange(k + 1) + (n - k) * (side > 0)
+    cuts = np.empty(k + 1, np.int64)
+    for j in range(k):
+        cuts[j] = j + (n - k) * (side > 0)
     cuts[0], cuts[k] = 0, n
     for _ in range(min(MOST_LLOYD_STEPS, n // 8)):
         moved = False
@@ -139,7 +141,7 @@ def _centres(values: np.ndarray, weights: np.ndarray, k: int, room: np.ndarray) 
     for i in range(n):
         total, count = total + weights[i] * (values[i] - middle) * shrink, count + weights[i]
         sums[i + 1], counts[i + 1] = total, count
-    low, high = _bound(values, sums, counts, k, -1), _bound(values, sums, counts, k, 1)
+    low, high = [_bound(values, sums, counts, k, side) for side in range(-1, 2, 2)]
     for end in range(low[1], high[1] + 1):
         merit[end] = sums[end] ** 2 / counts[end]
     cuts = np.empty((k, n + 1), np.int32)

@@ -73,8 +73,9 @@ def join(level: Level, first_children: np.ndarray, groups: np.ndarray, batch: np
     Of Apriori's subset tests, only the one without the first item is made. With rare items first,
     the others reject a few candidates in a hundred, which does not repay them.
     """
+    first_prefix = int(level.candidates.offsets.searchsorted(batch[0], side="right")) - 1
     *candidates, parents, suffixes = _join(
-        *level.candidates, level.suffixes, first_children, groups, *batch
+        *level.candidates, level.suffixes, first_children, groups, first_prefix, *batch
     )
     return Level(Candidates(*candidates), parents, suffixes, np.empty((0, len(suffixes))))
 
@@ -110,6 +111,7 @@ def _join(
     suffixes: np.ndarray,
     first_children: np.ndarray,
     groups: np.ndarray,
+    first_prefix: int,
     start: int,
     end: int,
     pairs: int,
@@ -120,7 +122,7 @@ def _join(
     parents = np.empty(end - start, np.int32)
     new_items, new_suffixes = np.empty(pairs + 1, np.int32), np.empty(pairs + 1, np.int32)
     child_with = np.full(len(groups), -1, np.int32)
-    p, n_prefixes = np.searchsorted(offsets, start, side="right") - 1, 0
+    p, n_prefixes = first_prefix, 0
     n, marked = np.uint64(0), -1
     for i in range(start, end):
         while offsets[p + 1] <= i:

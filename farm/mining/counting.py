@@ -84,7 +84,7 @@ def _sum_four(kind: int, source: Address, live: Any, columns: tuple[Address, ...
 
 @inlined
 def _count(
-    kind: int,
+    kind: Any,
     tiles: np.ndarray,
     given: int,
     candidates: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -127,17 +127,20 @@ def _count(
 def _count_as(
     kind: int, tiles: np.ndarray, given: int, candidates: Any, scratch: Any, sums: np.ndarray
 ) -> None:
-    """Each branch inlines `_count` with a constant, so no inner loop tests the kind."""
+    """Each branch inlines `_count` with a constant, so no inner loop tests the kind.
+
+    As a bare literal, the constant would make numba type `_count` five times over.
+    """
     if kind == PRODUCT:
-        _count(PRODUCT, tiles, given, candidates, scratch, sums)
+        _count(np.int64(PRODUCT), tiles, given, candidates, scratch, sums)
     elif kind == MIN:
-        _count(MIN, tiles, given, candidates, scratch, sums)
+        _count(np.int64(MIN), tiles, given, candidates, scratch, sums)
     elif kind == LUKASIEWICZ:
-        _count(LUKASIEWICZ, tiles, given, candidates, scratch, sums)
+        _count(np.int64(LUKASIEWICZ), tiles, given, candidates, scratch, sums)
     elif kind == SQUARES:
-        _count(SQUARES, tiles, given, candidates, scratch, sums)
+        _count(np.int64(SQUARES), tiles, given, candidates, scratch, sums)
     else:
-        _count(BITS, tiles, given, candidates, scratch, sums)
+        _count(np.int64(BITS), tiles, given, candidates, scratch, sums)
 
 
 def empty_chunks(*shape: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from farm.errors import FarmError
 from farm.notices import muted
 from farm.rules.discovery import Discovery
 from farm.rules.measures import compute
-from farm.rules.settings import Settings
+from farm.rules.settings import USUAL_LENGTH, Settings
 from farm.rules.source import Source
 
 
@@ -29,7 +29,9 @@ def why_nothing(source: Source, settings: Settings) -> str:
         return (
             f"No rule meets the thresholds; min_confidence {rule['confidence']:g} would give one."
         )
-    loosest = {"min_support": 0.5 / source.rows.n_rows, "min_confidence": 0}
+    loosest: dict[str, object] = {"min_support": 0.5 / source.rows.n_rows, "min_confidence": 0}
+    if (settings.longest() or math.inf) > USUAL_LENGTH:  # a long rule has short ones within it
+        loosest["max_length"] = "auto"
     if rule := best("support", **loosest, prune=False):
         unpruned = "" if best("support", **loosest) else ", without pruning,"
         return (

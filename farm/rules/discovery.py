@@ -104,7 +104,12 @@ class Discovery:
                 if settings.max_length == "auto" and length >= shortest:
                     self.longest = length
                     return
-                self.support = self.support * 1.25
+                # Never so far that nothing is left: the search's own limit then speaks.
+                best = search.levels[-1].sums[self.by_class :].max(axis=1) / self.n_rows
+                raised = np.where(1.25 * self.support < best, 1.25 * self.support, self.support)
+                if (raised == self.support).all():
+                    break
+                self.support = raised if self.by_class else float(raised[0])
                 search.raise_support(self.support)
             search.grow()
 

@@ -223,3 +223,9 @@ def test_any_constraint_gives_rules_or_a_farm_error(left, right, required, targe
     except farm.FarmError:
         return
     assert all(not columns(a) & columns(b) for a, b in rule_values(rules))
+
+
+def test_an_explosion_without_thresholds_is_an_error_and_not_an_empty_result(monkeypatch):
+    monkeypatch.setattr(thresholds, "MOST_SUMS", 2_000)
+    with pytest.raises(farm.FarmError, match="limit"):
+        farm.mine([list(range(40))], max_length=None, limit=50_000)
