@@ -17,7 +17,7 @@ import pandas as pd
 import farm
 
 
-def timed(work: Callable[[], Any], repeats: int = 7, budget: float = 5) -> tuple[float, Any]:
+def timed(work: Callable[[], Any], repeats: int = 21, budget: float = 5) -> tuple[float, Any]:
     """Median seconds and the result. A first run warms up, unless it alone spends the budget."""
     seconds: list[float] = []
     result = None

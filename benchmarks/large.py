@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from distributed import Client, LocalCluster
 
 import farm
-from benchmarks.common import in_own_process, noisy_wdbc
+from benchmarks.common import in_own_process, noisy_wdbc, timed
 from farm.mining.distributed import DaskRows
 
 GROUP_ROWS = 250_000
@@ -49,11 +49,8 @@ def on_workers(path: Path, n_workers: int) -> float:
     cluster = LocalCluster(n_workers=n_workers, threads_per_worker=1, memory_limit=0, **options)
     with cluster, Client(cluster):
         frame = dd.read_parquet(path, split_row_groups=1)
-        farm.mine(frame.partitions[:4], **SETTINGS)  # each worker loads the kernels
         DaskRows.count = watched
-        start = time.perf_counter()
-        farm.mine(frame, **SETTINGS)
-        seconds = time.perf_counter() - start
+        seconds, _ = timed(lambda: (passes.clear(), farm.mine(frame, **SETTINGS)), 3, budget=60)
         DaskRows.count = count
     print(f"{n_workers} worker(s): {seconds:.1f} s")
     for length, size, took, sent, back in passes:

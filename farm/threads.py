@@ -1,19 +1,17 @@
 """Run serial kernels side by side. Numba's own `prange` is not repeatable, nor safe to fork."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from itertools import islice
 from numbers import Integral
 from typing import TypeVar
 
 import numba
 
 from farm.errors import FarmError
-
-POOL_NAME = "farm-pool"
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -32,7 +30,7 @@ def thread_count(n_jobs: int | None) -> int:
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix=POOL_NAME)
+    return ThreadPoolExecutor(threads, thread_name_prefix="farm")
 
 
 def in_threads(
@@ -40,23 +38,30 @@ def in_threads(
 ) -> Iterator[Result]:
     """Yield `work(task)` in order. Keep tasks short: Ctrl-C waits for those under way.
 
-    Work that itself asks for threads runs serially, since the pool's are already taken.
+    The caller works too, and does not sleep: waking an idle core can take longer than a task.
+    That also lets `work` ask for threads itself without a deadlock.
     """
     threads = thread_count(n_jobs)
-    if threads == 1 or len(tasks) <= 1 or threading.current_thread().name.startswith(POOL_NAME):
+    if threads == 1 or len(tasks) <= 1:
         yield from map(work, tasks)
         return
-    pool = _pool(threads, os.getpid())
-    pending: deque[Future[Result]] = deque()
+    pool, waiting = _pool(threads - 1, os.getpid()), iter(tasks)
+    pending: deque[tuple[Task, Future[Result]]] = deque()
     try:
-        for task in tasks:
-            pending.append(pool.submit(work, task))
-            if len(pending) > 4 * threads:  # bounds the memory of results not yet taken
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        while True:
+            room = 4 * threads - len(pending)  # bounds the memory of results not yet taken
+            pending.extend((task, pool.submit(work, task)) for task in islice(waiting, room))
+            if not pending:
+                return
+            for at, (task, future) in enumerate(list(pending)):
+                if pending[0][1].done():
+                    break
+                if future.cancel():
+                    pending[at] = task, Future()
+                    pending[at][1].set_result(work(task))
+            yield pending.popleft()[1].result()
     finally:
-        for future in pending:
+        for _, future in pending:
             future.cancel()
 
 

@@ -138,7 +138,7 @@ CRISP: dict[tuple[str, str], Callable[[Workload], Run]] = {
     **{("pyfim", name): partial(pyfim, algorithm=name) for name in ("eclat", "fpgrowth")},
     **{
         ("rusket", f"{name}, {form}"): partial(rusket, algorithm=name, dense=form == "dense")
-        for name in ("FPGrowth", "Eclat", "FIN", "NegFIN", "LCM")
+        for name in ("FPGrowth", "Eclat", "FIN", "NegFIN")  # its LCM gives only the closed itemsets
         for form in ("sparse", "dense")
     },
     **{("mlxtend", name): partial(mlxtend, algorithm=name) for name in ("fpgrowth", "apriori")},

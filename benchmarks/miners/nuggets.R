@@ -13,7 +13,7 @@ names(degrees) <- paste0("i", seq_along(groups) - 1)
 degrees[] <- lapply(degrees, function(x) if (all(x == 0 | x == 1)) x == 1 else x)
 
 seconds <- c()
-while (length(seconds) <= 7 && sum(seconds) < 5) {
+while (length(seconds) <= 21 && sum(seconds) < 5) {
   rules <- NULL
   invisible(gc())
   start <- Sys.time()

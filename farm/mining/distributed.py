@@ -17,7 +17,7 @@ from farm.mining.candidates import Candidates
 from farm.mining.rows import TiledRows
 from farm.notices import progress
 
-FAN_IN = 8
+FAN_IN = 2  # parts combined in one task; more leaves workers idle at the end
 
 
 @dataclass(frozen=True)
