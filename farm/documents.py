@@ -21,6 +21,8 @@ def write_document(
     inputs: Iterable[FilePath | None] = (),
     indent: int | None = 2,
 ) -> None:
+    if Path(path).suffix.lower() != ".json":
+        raise FarmError(f"A {kind} file is JSON, so end {path} with .json.")
     document = {"format": f"farm-{kind}", "version": version, **content}
     text = json.dumps(document, indent=indent, ensure_ascii=False, allow_nan=False)
     with atomic_path(path, inputs) as scratch:

@@ -163,3 +163,8 @@ def test_a_wrong_edit_is_named(tmp_path, columns, message):
     path.write_text(f'{{"format": "farm-vocabulary", "version": 1, "columns": {columns}}}')
     with pytest.raises(farm.FarmError, match=message):
         farm.mine(farm.load_dataset("haberman"), vocabulary=path)
+
+
+def test_a_vocabulary_cannot_be_saved_over_a_table(tmp_path):
+    with pytest.raises(farm.FarmError, match="json"):
+        farm.Vocabulary.fit(farm.load_dataset("haberman")).save(tmp_path / "data.csv")
