@@ -11,7 +11,7 @@ RUNS = 200
 
 def shuffled(table: pd.DataFrame, columns: list[str], seed: int) -> pd.DataFrame:
     random = np.random.default_rng(seed)
-    return table.assign(**{name: random.permutation(table[name]) for name in columns})
+    return table.assign(**{name: random.permutation(table[name].to_numpy()) for name in columns})
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def test_profile_is_the_mean_degree_of_each_clusters_rows():
 def test_neither_the_target_nor_units_move_the_clusters():
     table = farm.load_dataset("wdbc")
     changed = table.copy()
-    changed["diagnosis"] = np.random.default_rng(0).permutation(table["diagnosis"])
+    changed["diagnosis"] = np.random.default_rng(0).permutation(table["diagnosis"].to_numpy())
     changed["mean area"] *= 1e6
     one, other = (farm.cluster_table(t, n_clusters=2) for t in (table, changed))
     np.testing.assert_allclose(one.model.degrees_, other.model.degrees_, atol=1e-6)

@@ -84,7 +84,9 @@ def test_a_given_vocabulary_is_used_and_its_rare_names_are_hidden(written, clini
 
 
 def test_shuffled_labels_are_called_chance(written, clinic):
-    shuffled = clinic.assign(outcome=np.random.default_rng(0).permutation(clinic["outcome"]))
+    shuffled = clinic.assign(
+        outcome=np.random.default_rng(0).permutation(clinic["outcome"].to_numpy())
+    )
     text = words(written(shuffled, "outcome"))
     assert "Nothing stands out from chance" in text
     assert "did not clearly beat chance" in text

@@ -32,7 +32,9 @@ def test_a_crisp_p_value_is_fishers_times_the_possible_rules(cells):
 @pytest.mark.parametrize("t_norm", naive.T_NORMS)
 def test_shuffled_labels_raise_few_alarms(t_norm):
     random = np.random.default_rng(0)
-    shuffled = (WDBC.assign(diagnosis=random.permutation(WDBC["diagnosis"])) for _ in range(RUNS))
+    shuffled = (
+        WDBC.assign(diagnosis=random.permutation(WDBC["diagnosis"].to_numpy())) for _ in range(RUNS)
+    )
     assert alarms(shuffled, target="diagnosis", t_norm=t_norm) <= MOST_ALARMS
 
 
@@ -45,7 +47,9 @@ def test_independent_columns_raise_few_alarms(t_norm, shape):
 
 def test_real_findings_stand_out_and_noise_is_called_noise():
     assert (farm.mine(WDBC, "diagnosis").measure("p_adjusted") < 1e-6).sum() > 100
-    noise = WDBC.assign(diagnosis=np.random.default_rng(0).permutation(WDBC["diagnosis"]))
+    noise = WDBC.assign(
+        diagnosis=np.random.default_rng(0).permutation(WDBC["diagnosis"].to_numpy())
+    )
     assert "Nothing stands out from chance" in farm.mine(noise, "diagnosis").summary()
     assert not len(farm.mine(noise, "diagnosis", alpha=0.05))
 
