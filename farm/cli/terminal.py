@@ -70,6 +70,8 @@ class _Reporter(logging.Handler, event.Listener):
         """Nothing to say."""
 
     def note(self, task: str, done: int, total: int) -> None:
+        if done == total != 0:  # what follows may report nothing
+            task, done, total = "Working", 0, 0
         amount = f": {done / total:.0%}" if total else ""
         self.doing = printable(task) + amount
         self.bar.update(self.task, description=printable(task), completed=done, total=total or 1)
