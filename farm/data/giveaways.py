@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farm.data.names import find_column
+from farm.data.names import find_column, without_attrs
 from farm.data.roles import MAX_CLASSES
 from farm.data.values import as_numbers, labelled, listing
 from farm.notices import notice
@@ -47,8 +47,7 @@ def giveaways(table: pd.DataFrame, target: Hashable, columns: Iterable[Hashable]
     A missing value counts as a value: a date of death is filled in only for the dead.
     """
     target = find_column(table.columns, target)
-    bare = table.copy(deep=False)
-    bare.attrs = {}  # pandas would copy them in depth for every column
+    bare = without_attrs(table)
     # The rows' own order, often by class, must not settle ties.
     rows = np.random.default_rng(0).choice(len(bare), min(len(bare), MOST_ROWS), replace=False)
     classes = _classes(bare[target].iloc[rows])

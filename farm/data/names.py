@@ -30,6 +30,13 @@ def find_column(columns: Iterable[Hashable], name: Hashable) -> Any:
     return matches[0]
 
 
+def without_attrs(table: pd.DataFrame) -> pd.DataFrame:
+    """The same columns, quick to take: pandas would copy `attrs` in depth for each."""
+    bare = table.copy(deep=False)
+    bare.attrs = {}
+    return bare
+
+
 def as_table(X: Any) -> pd.DataFrame:
     """A frame as it is, or an array, list of rows or dict of columns as a frame, without a copy."""
     table = X if isinstance(X, pd.DataFrame) else _to_frame(X)

@@ -1,6 +1,6 @@
 """What each column is: a quantity, a range, a category, or nothing to mine."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,9 +11,10 @@ from farm.data import cells
 from farm.data.cells import FEW_VALUES
 from farm.data.identifiers import is_nameless, looks_issued, named_as_date, named_as_identifier
 from farm.data.limits import MAX_CATEGORIES
-from farm.data.names import find_column
-from farm.data.values import as_numbers, is_whole, labelled
+from farm.data.names import find_column, without_attrs
+from farm.data.values import as_numbers, is_whole, labelled, listing
 from farm.errors import FarmError
+from farm.notices import notice
 
 Role = Literal["numeric", "range", "categorical", "left out"]
 Verdict = tuple[Role, str]
@@ -54,8 +55,7 @@ def assign_roles(
     left_out.update(dict.fromkeys(ignored, "ignored"))
     declared_nominal = set(table.attrs.get("categorical", ()))
 
-    bare = table.copy(deep=False)
-    bare.attrs = {}  # pandas would copy them in depth for every column
+    bare = without_attrs(table)
     alone = table.shape[1] - (target is not None) == 1  # a lone counter is the measurement
     roles = []
     for position, (name, column) in enumerate(bare.items()):
@@ -71,6 +71,12 @@ def assign_roles(
             verdict = _judge(column, first=position == 0 and not alone)
         roles.append(ColumnRole(name, *verdict))
     return roles
+
+
+def tell_left_out(reasons: Mapping[str, str]) -> None:
+    """Name the columns that were left out without the user's asking."""
+    if unasked := [f"{name} ({why})" for name, why in reasons.items() if why != "ignored"]:
+        notice(f"Left out: {listing(unasked, len(unasked), most=8)}.")
 
 
 def _find_all(table: pd.DataFrame, names: Iterable[Hashable] | None) -> set[Hashable]:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
+from farm.rules.measures import wilson_bound
+
 Z = 1.959964  # for 95% intervals
 
 
@@ -46,9 +48,7 @@ class Estimate(NamedTuple):
 
 
 def wilson(share: float, size: float) -> tuple[float, float]:
-    centre = share + Z**2 / (2 * size)
-    reach = Z * np.sqrt(share * (1 - share) / size + Z**2 / (4 * size**2))
-    low, high = (centre - reach) / (1 + Z**2 / size), (centre + reach) / (1 + Z**2 / size)
+    low, high = wilson_bound(share, size, -Z), wilson_bound(share, size, Z)
     return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from farm.data.names import find_column
+from farm.data.names import find_column, without_attrs
 from farm.data.roles import assign_roles
 from farm.data.values import as_categories, as_numbers
 from farm.errors import FarmError, check_count
@@ -21,8 +21,7 @@ Tally = tuple[np.ndarray, np.ndarray]  # sorted distinct values, and their weigh
 
 
 def find_columns(table: pd.DataFrame, names: Iterable[Hashable]) -> list[pd.Series]:
-    bare = table.copy(deep=False)
-    bare.attrs = {}  # pandas would copy them in depth for every column
+    bare = without_attrs(table)
     return [bare[find_column(bare.columns, name)] for name in names]
 
 

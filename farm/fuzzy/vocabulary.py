@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 
 from farm.data.names import as_table, find_column
-from farm.data.values import listing
+from farm.data.roles import tell_left_out
 from farm.display import notebook_html
 from farm.documents import read_document, write_document
 from farm.errors import FarmError
 from farm.fuzzy.fitting import Tally, find_columns, fit_variables, refit_variables
 from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary_file import variable_from_json, variable_to_json
-from farm.notices import notice
 from farm.writing import FilePath
 
 FORMAT_VERSION = 1
@@ -49,7 +48,7 @@ class Vocabulary:
         fixed = () if given is None else cls.of(given).variables
         roles = target, ignore, categorical
         vocabulary = cls(*fit_variables(as_table(table), n_terms, *roles, fixed, tallies, n_jobs))
-        vocabulary.tell_left_out()
+        tell_left_out(vocabulary.left_out)
         return vocabulary
 
     def refit(
@@ -58,12 +57,6 @@ class Vocabulary:
         """The same items, with centres from other rows except in the columns to `keep`."""
         kept = {self[name].name for name in keep if name not in self.left_out}
         return replace(self, variables=refit_variables(self.variables, table, kept, n_jobs))
-
-    def tell_left_out(self) -> None:
-        unasked = {name: why for name, why in self.left_out.items() if why != "ignored"}
-        if unasked:
-            entries = (f"{name} ({why})" for name, why in unasked.items())
-            notice(f"Left out: {listing(entries, len(unasked), most=8)}.")
 
     @cached_property
     def items(self) -> list[str]:

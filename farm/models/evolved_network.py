@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
+from farm.data.roles import tell_left_out
 from farm.errors import FarmError
 from farm.fuzzy.encoding import NumericEncoder
 from farm.fuzzy.estimators import TableEstimator
-from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.evolution.formulas import formula, tree_from_json, tree_to_json
 from farm.models.evolution.search import Evolution
 from farm.models.evolution.trees import as_blocks, outputs
@@ -58,7 +58,7 @@ class EvolvedNetworkClassifier(ClassifierMixin, TableEstimator):
         )
         table, codes = self._training_data(X, y)
         self.encoder_ = NumericEncoder(ignore=self.ignore, categorical=self.categorical).fit(table)
-        Vocabulary((), self.encoder_.left_out_).tell_left_out()
+        tell_left_out(self.encoder_.left_out_)
         rows = np.asarray(self.encoder_.transform(table))
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         modelled = self._modelled()

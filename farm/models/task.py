@@ -9,8 +9,8 @@ import pandas as pd
 
 from farm.data.giveaways import tell_giveaways
 from farm.data.names import as_table, find_column
-from farm.data.roles import assign_roles
-from farm.data.values import label_of, labelled, listing
+from farm.data.roles import assign_roles, tell_left_out
+from farm.data.values import label_of, labelled
 from farm.errors import FarmError, suggestion
 from farm.fuzzy.estimators import class_codes
 from farm.notices import notice
@@ -60,8 +60,7 @@ class Task:
                 "or name it in --categorical."
             )
         left_out = {role.name: role.reason for role in roles if role.role == "left out"}
-        if unasked := [f"{name} ({why})" for name, why in left_out.items() if why != "ignored"]:
-            notice(f"Left out: {listing(unasked, len(unasked), most=8)}.")
+        tell_left_out(left_out)
         used = [role.name for role in roles if role.name not in left_out and role.name != target]
         if not used:
             raise FarmError(f"No column is left from which to predict {target!r}.")

@@ -42,6 +42,11 @@ class RuleArrays:
         """Each rule's antecedent and then its consequent, each padded with -1."""
         return np.hstack([self.sides[self.antecedents], self.sides[self.consequents]])
 
+    def beat_base_rate(self) -> np.ndarray:
+        """Whether each rule is more confident than its consequent is common."""
+        n = self.counts
+        return np.asarray(n.consequent / n.rows < self.precision.least_ratio(n.both, n.antecedent))
+
     def take(self, rules: np.ndarray | slice) -> "RuleArrays":
         return replace(
             self,

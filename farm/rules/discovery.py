@@ -147,8 +147,7 @@ class Discovery:
             rules = rules.take(self.constraints.permit(rules) & (rules.both >= search.floor))
         wanted = self.constraints.accept(rules)
         if settings.min_confidence is None:
-            n = rules.counts
-            wanted &= n.consequent / n.rows < rules.precision.least_ratio(n.both, n.antecedent)
+            wanted &= rules.beat_base_rate()
         kept = wanted & improving(rules, settings.n_jobs) if settings.prune else wanted
         return rules.take(kept), int(wanted.sum() - kept.sum())
 

@@ -1,7 +1,7 @@
 """Measures of a rule A => B, each a function of its four counts, and the table that lists them."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,9 +56,14 @@ def _ratio_or_zero(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return np.where(below > 0, above / below, 0.0)
 
 
+def wilson_bound(share: Any, size: Any, z: float) -> np.ndarray:
+    """Wilson's bound on a share of `size` rows: the upper for `z` above 0, else the lower."""
+    spread = z * np.sqrt(size * share * (1 - share) + z * z / 4)
+    return np.asarray(np.clip((size * share + z * z / 2 + spread) / (size + z * z), 0, 1))
+
+
 def _wilson(n: Counts, z: float) -> np.ndarray:
-    spread = z * np.sqrt(n.both * (1 - confidence(n)) + z * z / 4)
-    return np.asarray(np.clip((n.both + z * z / 2 + spread) / (n.antecedent + z * z), 0, 1))
+    return wilson_bound(confidence(n), n.antecedent, z)
 
 
 @_measure("P(AB)", rises_with_support=True)

@@ -17,7 +17,7 @@ def improving(rules: RuleArrays, n_jobs: int) -> np.ndarray:
     counts, keys = rules.counts, rules.keys()
     confidence = counts.both / np.maximum(counts.antecedent, 1e-300)
     to_beat = rules.precision.least_ratio(counts.both, counts.antecedent)
-    keep = counts.consequent / counts.rows < to_beat
+    keep = rules.beat_base_rate()
     table = _hash_table(keys, confidence)
     codes = item_codes(rules.sides, 1)
 
