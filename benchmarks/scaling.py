@@ -16,7 +16,7 @@ import farm
 from benchmarks.common import in_own_process, noisy_wdbc, timed
 from farm.mining import counting
 from farm.mining.inputs import as_rows
-from farm.rules.source import Source
+from farm.preparing.items import Source
 from farm.threads import run_all
 
 

@@ -38,7 +38,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
                 screen = run(*shlex.split(arguments, comments=True)).stdout
 
 
-@pytest.mark.parametrize("module", ["farm.mining.apriori", "farm.rules.generation"])
+@pytest.mark.parametrize("module", ["farm.mining.apriori", "farm.discovery.generation"])
 def test_docstring_examples(module):
     outcome = doctest.testmod(import_module(module))
     assert outcome.attempted

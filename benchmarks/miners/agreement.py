@@ -6,7 +6,7 @@ import pandas as pd
 from benchmarks.miners.workloads import MIN_CONFIDENCE, Workload
 from farm.mining.counting import MIN
 from farm.mining.inputs import as_rows
-from farm.mining.listed import count_listed
+from farm.mining.members import count_members
 
 NUGGETS_STEP = 1 / 127  # it rounds degrees to these for min
 
@@ -30,4 +30,4 @@ def disagreement(work: Workload, miner: str, ours: pd.Series, theirs: pd.Series)
 def _coverage(work: Workload, rules: pd.Index) -> np.ndarray:
     antecedents = rules.str.split(">").str[0].to_series().str.split(",", expand=True)
     members = antecedents.fillna("-1").astype(int).to_numpy()
-    return count_listed(as_rows(work.data, -1)[0], members, MIN, -1) / len(work.data)
+    return count_members(as_rows(work.data, -1)[0], members, MIN, -1) / len(work.data)

@@ -62,7 +62,7 @@ def command(
     from farm.cli.terminal import console, reporting
     from farm.notices import muted
     from farm.plot import cluster_pairs, save_figure
-    from farm.tables import save_table
+    from farm.saving.tables import save_table
 
     if plot_columns and not plot:
         raise click.UsageError("--plot-columns needs --plot FILE.")

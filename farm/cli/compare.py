@@ -43,7 +43,7 @@ def command(
     from farm.cli.comparison_screen import comparison_screen
     from farm.cli.outputs import check_outputs
     from farm.cli.terminal import console, reporting
-    from farm.tables import save_table
+    from farm.saving.tables import save_table
 
     check_outputs(output, differences, plot=plot, inputs=[data.source, settings["vocabulary"]])
     with reporting():

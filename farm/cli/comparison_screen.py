@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.text import Text
 
 from farm.cli.terminal import plain_table, printable
-from farm.evaluation.compare_result import Comparison
+from farm.comparison.result import Comparison
 
 DIFFERENCES_SHOWN = 2
 _LACKS = {

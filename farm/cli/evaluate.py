@@ -41,7 +41,7 @@ def command(
     from farm.cli.evaluation_screen import evaluation_screen
     from farm.cli.outputs import check_outputs
     from farm.cli.terminal import console, reporting
-    from farm.tables import save_table
+    from farm.saving.tables import save_table
 
     check_outputs(output, predictions, plot=plot, inputs=[data.source])
     if settings["n_features"] is not None and not selector:

@@ -27,7 +27,7 @@ def command(
     from farm.cli.outputs import check_outputs
     from farm.cli.terminal import console, plain_table, printable, reporting
     from farm.fuzzy.vocabulary import Vocabulary
-    from farm.tables import save_table
+    from farm.saving.tables import save_table
 
     check_outputs(output, plot=plot, inputs=[data.source, vocabulary], other_formats=[".json"])
     with reporting():

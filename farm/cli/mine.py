@@ -57,8 +57,8 @@ def command(
     from farm.cli.outputs import check_outputs
     from farm.cli.rule_screen import rule_screen
     from farm.cli.terminal import console, reporting
+    from farm.preparing.opening import open_within
     from farm.rules.exports import OWN_FORMATS
-    from farm.rules.opening import open_within
 
     check_outputs(
         output, plot=plot, inputs=[data.source, settings["vocabulary"]], other_formats=OWN_FORMATS

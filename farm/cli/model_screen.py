@@ -8,7 +8,7 @@ from rich.text import Text
 
 from farm.cli.terminal import plain_table, printable
 from farm.data.names import find_column
-from farm.models.additive import AdditiveRules
+from farm.models.additive.inference import AdditiveRules
 from farm.models.rule_base import Rule, RuleBase
 
 MOST_PROBABILITIES = 4  # among more classes, only the predicted one's is shown

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from farm.tables import table_format
-from farm.writing import check_destination
+from farm.saving.atomic import check_destination
+from farm.saving.tables import table_format
 
 
 def check_outputs(

@@ -35,7 +35,7 @@ def command(
     from farm.cli.outputs import check_outputs
     from farm.cli.terminal import console, reporting
     from farm.models.model_file import load_predictor
-    from farm.tables import save_table
+    from farm.saving.tables import save_table
 
     check_outputs(output, plot=plot, inputs=[data.source, model])
     with reporting():

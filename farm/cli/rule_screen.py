@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.text import Text
 
 from farm.cli.terminal import plain_table, printable
-from farm.rules.folding import findings_first, leading_rules
+from farm.rules.overlap import findings_first, leading_rules
 from farm.rules.ruleset import Rules
 from farm.rules.summary import measure_text
 

@@ -39,10 +39,10 @@ def command(
     from farm.cli.outputs import check_outputs
     from farm.cli.selection_screen import selection_screen
     from farm.cli.terminal import console, reporting
-    from farm.evaluation.folding import fitted
+    from farm.evaluation.training import fitted
     from farm.models.registry import make
     from farm.models.task import Task
-    from farm.tables import save_table
+    from farm.saving.tables import save_table
 
     check_outputs(output, ranking, plot=plot, inputs=[data.source])
     chosen = make(selector, SELECTORS, "The selector", **settings, random_state=seed % 2**32)

@@ -40,11 +40,11 @@ def command(
     import farm
     from farm.cli.model_screen import model_screen
     from farm.cli.terminal import console, reporting
-    from farm.evaluation.folding import fitted
+    from farm.evaluation.training import fitted
     from farm.models.model_file import save_model
     from farm.models.registry import make
     from farm.models.task import Task
-    from farm.writing import check_destination
+    from farm.saving.atomic import check_destination
 
     if output:
         if not output.lower().endswith(".json"):

@@ -10,7 +10,7 @@ from farm.data.names import as_table, find_column
 from farm.errors import FarmError, check_choice, check_count, check_share
 from farm.fuzzy.encoding import NumericEncoder
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
 
 METHODS = {"c-means": FuzzyCMeans, "k-means": FuzzyKMeans}
 

@@ -15,9 +15,9 @@ from farm.errors import FarmError
 from farm.fuzzy.encoding import NumericEncoder, Quantity
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import progress
-from farm.tables import save_table
+from farm.saving.atomic import FilePath
+from farm.saving.tables import save_table
 from farm.threads import even_slices
-from farm.writing import FilePath
 
 TYPICAL_SHARE, TYPICAL_EXCESS = 0.5, 0.1  # a typical term's share, and its lead over the table's
 PIECE = 4_000_000  # degrees at a time

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from farm.data.formats.opening import Input, reading
 from farm.data.formats.parsing import Dialect
+from farm.data.formats.unpacking import Input, reading
 from farm.errors import FarmError
 from farm.notices import progress
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
 
 LINES_PER_REPORT = 50_000
 

@@ -14,13 +14,13 @@ import pyarrow as pa
 from farm.data import cells
 from farm.data.bundled import catalogue, dataset_path, declarations, load_dataset
 from farm.data.formats.choosing import open_source
-from farm.data.formats.opening import reading
 from farm.data.formats.source import Block, Column, Options
+from farm.data.formats.unpacking import reading
 from farm.data.survey import survey
 from farm.data.values import is_whole
 from farm.errors import FarmError, check_count, suggestion
 from farm.notices import notice, progress
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
 
 Values: TypeAlias = np.ndarray | pa.Array  # numbers, or text with nulls
 CHANGED = "it changed while it was being read."

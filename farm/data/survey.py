@@ -8,8 +8,8 @@ import numpy as np
 from farm.data import cells, limits
 from farm.data.formats.source import Block, Column, Options, Source
 from farm.data.identifiers import looks_issued
-from farm.data.meaning import Meaning, Tally, settle
 from farm.data.numerals import marks_shown
+from farm.data.spelling import Meaning, Tally, settle
 from farm.data.values import is_whole, listing
 from farm.errors import FarmError
 from farm.notices import progress

@@ -9,12 +9,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from farm.data.names import as_table, find_column
 from farm.errors import check_count
-from farm.evaluation.folding import fitted, named_estimators, predicted, selected_columns
 from farm.evaluation.metrics import Predictions
 from farm.evaluation.result import Evaluation
 from farm.evaluation.splits import Split, make_splits
+from farm.evaluation.training import fitted, named_estimators, predicted, selected_columns
 from farm.fuzzy.fitting import FEWEST_ROWS_FOR_THREADS
-from farm.models.learning import serial_algebra
+from farm.models.additive.learning import serial_algebra
 from farm.models.registry import CLASSIFIERS, USUAL_CLASSIFIERS
 from farm.models.task import Task
 from farm.notices import muted, notice, progress

@@ -16,8 +16,8 @@ from farm.evaluation.metrics import METRICS, Predictions, estimate, wilson
 from farm.evaluation.paired import paired_differences
 from farm.evaluation.splits import Split
 from farm.models.task import Task
-from farm.tables import save_table
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
+from farm.saving.tables import save_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,15 +11,15 @@ import pandas as pd
 from farm.data.names import as_table
 from farm.errors import FarmError
 from farm.evaluation.cross_validation import design, positive_class
-from farm.evaluation.folding import fitted, named_estimators, predicted, quietly
 from farm.evaluation.metrics import ratio
 from farm.evaluation.splits import make_splits
+from farm.evaluation.training import fitted, named_estimators, predicted, quietly
 from farm.models.model_file import save_model
 from farm.models.registry import CLASSIFIERS
 from farm.models.risk_scale import GROUPS, RiskScale, group_of, thirds
 from farm.models.task import Task
 from farm.notices import progress
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from farm.fuzzy.estimators import TableEstimator
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
 
 
 class Fuzzifier(TransformerMixin, TableEstimator):

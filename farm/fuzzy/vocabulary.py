@@ -11,12 +11,12 @@ import pandas as pd
 from farm.data.names import as_table, find_column
 from farm.data.roles import tell_left_out
 from farm.display import notebook_html
-from farm.documents import read_document, write_document
 from farm.errors import FarmError
 from farm.fuzzy.fitting import Tally, find_columns, fit_variables, refit_variables
 from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary_file import variable_from_json, variable_to_json
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
+from farm.saving.documents import read_document, write_document
 
 FORMAT_VERSION = 1
 

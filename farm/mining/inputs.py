@@ -10,9 +10,9 @@ import pandas as pd
 
 from farm.compiling import kernel
 from farm.errors import FarmError
-from farm.mining.layout import lay_out
 from farm.mining.rows import Rows
 from farm.mining.sparse import basket_rows
+from farm.mining.tiling import lay_out
 
 Labels = Sequence[Hashable]
 RAW_TABLE = "use farm.mine or farm.Fuzzifier on a raw table."

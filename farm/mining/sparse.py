@@ -8,8 +8,8 @@ from farm.compiling import kernel
 from farm.memory import empty_array
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW, MOST_CHUNKS
-from farm.mining.layout import CHUNK_BITS, empty_tiles
 from farm.mining.rows import Rows, TiledRows
+from farm.mining.tiling import CHUNK_BITS, empty_tiles
 from farm.threads import even_slices, run_all
 
 BITSET_BYTES = 1 << 26  # bitsets beyond this are made a piece at a time, and not kept

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from farm.fuzzy.estimators import TableEstimator
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.model_file import save_model
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
 
 RULES_PER_CLASS, MOST_RULES = 5, 100
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from farm.documents import read_document, write_document
 from farm.errors import FarmError, check_choice
 from farm.models.predicting import Predictor
 from farm.models.risk_scale import RiskScale
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
+from farm.saving.documents import read_document, write_document
 
 FORMAT_VERSION = 1
 
@@ -21,9 +21,9 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "fuzzy": Kind("rule_classifier:FuzzyRuleClassifier", "additive:AdditiveRules"),
-    "mamdani": Kind("mamdani:MamdaniClassifier", "centroid:MamdaniRules"),
-    "evolved": Kind("evolved_network:EvolvedNetworkClassifier"),
+    "fuzzy": Kind("additive.classifier:FuzzyRuleClassifier", "additive.inference:AdditiveRules"),
+    "mamdani": Kind("mamdani.classifier:MamdaniClassifier", "mamdani.inference:MamdaniRules"),
+    "evolved": Kind("evolved.classifier:EvolvedNetworkClassifier"),
 }
 
 

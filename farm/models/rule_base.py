@@ -9,7 +9,7 @@ import pandas as pd
 
 from farm.errors import FarmError, check_choice
 from farm.mining.counting import T_NORMS
-from farm.mining.listed import fire
+from farm.mining.members import fire
 from farm.models.conditions import Condition, fill_missing, raw_degrees
 
 LARGEST_WEIGHT = 1e6

@@ -9,7 +9,7 @@ from farm.plot.style import label, series_style, styled
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from farm.evaluation.compare_result import Comparison
+    from farm.comparison.result import Comparison
 
 MINERS = ("fuzzy", "crisp", "mlxtend")
 SHARES = (

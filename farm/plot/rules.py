@@ -19,7 +19,7 @@ from farm.plot.canvas import (
     panels,
 )
 from farm.plot.style import COLOURS, label, series_style, styled
-from farm.rules.folding import leading_rules
+from farm.rules.overlap import leading_rules
 from farm.rules.ruleset import Rules
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
 from farm.errors import FarmError
-from farm.writing import FilePath, atomic_path
+from farm.saving.atomic import FilePath, atomic_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,16 +8,17 @@ from typing import Any
 
 import pandas as pd
 
+from farm.comparison.compare import MOST_ROWS_FOR_CLASSIFIERS, compare
+from farm.comparison.result import Comparison
 from farm.data.giveaways import FOLLOW_UP, giveaways
 from farm.data.names import as_table
+from farm.discovery.mine import mine
 from farm.errors import FarmError
-from farm.evaluation.compare_result import Comparison
-from farm.evaluation.comparison import MOST_ROWS_FOR_CLASSIFIERS, compare
 from farm.evaluation.cross_validation import evaluate, positive_class
-from farm.evaluation.folding import fitted
 from farm.evaluation.result import Evaluation
+from farm.evaluation.training import fitted
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.models.rule_classifier import FuzzyRuleClassifier
+from farm.models.additive.classifier import FuzzyRuleClassifier
 from farm.models.task import Task
 from farm.notices import logger, notice
 from farm.report.options import Options
@@ -28,7 +29,6 @@ from farm.report.privacy import (
     rounded_centres,
     without_rare_names,
 )
-from farm.rules.mine import mine
 from farm.rules.ruleset import Rules
 from farm.selection.rule_selector import RuleSelector
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from farm.errors import check_count
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
 
 
 @dataclass(frozen=True, kw_only=True)

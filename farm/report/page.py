@@ -24,7 +24,7 @@ from farm.report.payload import payload
 from farm.report.pictures import pictures
 from farm.report.privacy import FEWEST
 from farm.rules.summary import USUAL_ALPHA
-from farm.writing import FilePath, atomic_path, check_destination
+from farm.saving.atomic import FilePath, atomic_path, check_destination
 
 SCRIPTS = ("common.js", "histograms.js", "rules.js", "patient.js")
 LIBRARIES = ("numpy", "pandas", "numba", "scipy", "scikit-learn", "matplotlib")

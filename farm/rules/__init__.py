@@ -1,1 +1,1 @@
-"""Rules from itemsets: measures, pruning, significance and export."""
+"""The one type for rules, mined or in a model, and all that can be read from it."""

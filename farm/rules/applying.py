@@ -11,12 +11,12 @@ from farm.data.names import as_table, find_column
 from farm.errors import FarmError
 from farm.mining.counting import T_NORMS
 from farm.mining.inputs import as_rows
-from farm.mining.listed import count_listed, fire
+from farm.mining.members import count_members, fire
 from farm.mining.precision import Precision
 from farm.mining.rows import Rows
+from farm.preparing.items import table_rows
 from farm.rules.arrays import RuleArrays
 from farm.rules.significance import log_p_values
-from farm.rules.source import table_rows
 
 if TYPE_CHECKING:
     from farm.rules.ruleset import Rules
@@ -94,10 +94,10 @@ def recounted(rules: "Rules", data: Any, test: bool = False) -> tuple[RuleArrays
         rows, _ = as_rows(item_matrix(data, rules.labels), n_jobs)
     counted = RuleArrays(
         arrays.sides,
-        count_listed(rows, arrays.sides, T_NORMS[settings.t_norm], n_jobs),
+        count_members(rows, arrays.sides, T_NORMS[settings.t_norm], n_jobs),
         arrays.antecedents,
         arrays.consequents,
-        count_listed(rows, arrays.items, T_NORMS[settings.t_norm], n_jobs),
+        count_members(rows, arrays.items, T_NORMS[settings.t_norm], n_jobs),
         rows.n_rows,
         Precision.of(rows.n_rows, settings.t_norm, rows.crisp),
     )

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from farm.mining.listed import lengths
+from farm.mining.members import lengths
 from farm.mining.precision import Precision
 from farm.rules.measures import Counts
 

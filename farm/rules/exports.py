@@ -7,8 +7,8 @@ import pandas as pd
 from farm.mining.itemsets import label_sets
 from farm.rules import rule_file
 from farm.rules.pmml import write_pmml
-from farm.tables import save_table, table_format
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
+from farm.saving.tables import save_table, table_format
 
 if TYPE_CHECKING:
     from farm.rules.ruleset import Rules

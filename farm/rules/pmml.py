@@ -8,7 +8,7 @@ import numpy as np
 
 from farm import __version__
 from farm.errors import FarmError
-from farm.writing import FilePath, atomic_path
+from farm.saving.atomic import FilePath, atomic_path
 
 if TYPE_CHECKING:
     from farm.rules.ruleset import Rules

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from farm.documents import read_document, write_document
 from farm.errors import check_count
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.precision import Precision
 from farm.rules.arrays import RuleArrays
 from farm.rules.measures import BASIC, MEASURES
 from farm.rules.settings import Settings
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
+from farm.saving.documents import read_document, write_document
 
 if TYPE_CHECKING:
     from farm.rules.ruleset import Rules

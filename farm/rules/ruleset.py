@@ -18,7 +18,7 @@ from farm.rules.pruning import improving
 from farm.rules.ranking import best_first
 from farm.rules.settings import Settings
 from farm.rules.summary import measure_text, summary
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
 
 PREVIEW_RULES = 10
 

@@ -12,8 +12,8 @@ from farm.errors import check_count
 from farm.fuzzy.estimators import TableEstimator
 from farm.fuzzy.fitting import find_columns
 from farm.fuzzy.vocabulary import Vocabulary
+from farm.models.additive.learning import serial_algebra
 from farm.models.estimator import fit_vocabulary, target_name
-from farm.models.learning import serial_algebra
 from farm.notices import notice
 
 

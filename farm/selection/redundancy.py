@@ -8,10 +8,10 @@ import pandas as pd
 from farm.errors import check_share
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.counting import MIN
-from farm.mining.listed import count_listed
+from farm.mining.members import count_members
 from farm.mining.search import Search
 from farm.mining.subsets import members
-from farm.rules.source import Source
+from farm.preparing.items import Source
 from farm.selection.base import TableSelector, Verdict
 from farm.selection.entropy import best_first, entropy_gains
 
@@ -94,7 +94,7 @@ class RedundancySelector(TableSelector):
         itemset, total = [item], source.item_sums[item]
         for partner in partners.tolist():
             longer = [*itemset, partner]
-            found = count_listed(source.rows, np.array([longer]), MIN, self.n_jobs)[0]
+            found = count_members(source.rows, np.array([longer]), MIN, self.n_jobs)[0]
             confident = search.precision.floor(self.min_confidence * source.item_sums[longer].max())
             if found >= max(search.floor, confident) and len(set(source.groups[longer])) == len(
                 longer

@@ -9,9 +9,9 @@ import pandas as pd
 from farm.data.names import find_column
 from farm.errors import check_count
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.models.learning import Choice, Learner
-from farm.models.pool import Pool
-from farm.models.rule_classifier import weighted_rules
+from farm.models.additive.candidates import Pool
+from farm.models.additive.classifier import weighted_rules
+from farm.models.additive.learning import Choice, Learner
 from farm.notices import progress
 from farm.selection.base import TableSelector, Verdict
 

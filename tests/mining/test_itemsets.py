@@ -12,11 +12,11 @@ from scipy import sparse
 from support import baskets, itemset_supports, random_degrees, seeded
 
 import farm
-from farm.mining import layout, search
+from farm.mining import search, tiling
 from farm.mining import sparse as sparse_rows
 from farm.mining.counting import T_NORMS
 from farm.mining.inputs import as_rows
-from farm.mining.listed import count_listed, fire
+from farm.mining.members import count_members, fire
 
 seeds = st.integers(0, 10**6)
 row_counts = st.sampled_from([1, 2, 15, 17, 100, 513, 1009, 2500])
@@ -112,7 +112,7 @@ def test_threads_and_batches_change_nothing(monkeypatch, n_rows):
     monkeypatch.setattr(search, "BATCH_SUMS", 200)
     monkeypatch.setattr(search, "SMALL_BATCH", 200)
     pd.testing.assert_frame_equal(farm.frequent_itemsets(degrees, 0.05).to_frame(), expected)
-    monkeypatch.setattr(layout, "PIECE_ROWS", 2_000)
+    monkeypatch.setattr(tiling, "PIECE_ROWS", 2_000)
     found = farm.frequent_itemsets(degrees, 0.05).to_frame()
     pd.testing.assert_frame_equal(found, expected, atol=1e-6)
 
@@ -138,7 +138,7 @@ def test_listed_itemsets_are_counted_and_fired_as_defined(t_norm, seed, n_rows):
     members = np.array([random.permutation(6)[:4] for _ in range(12)])
     members[np.arange(4) >= random.integers(1, 5, size=(12, 1))] = -1
     truth = np.array([naive.degree(degrees, degrees.columns[m[m >= 0]], t_norm) for m in members])
-    sums = count_listed(as_rows(degrees, 1)[0], members, T_NORMS[t_norm], 1)
+    sums = count_members(as_rows(degrees, 1)[0], members, T_NORMS[t_norm], 1)
     assert sums / n_rows == pytest.approx(truth.mean(axis=1), abs=1e-5)
     assert fire(degrees.to_numpy().T, members, t_norm) == pytest.approx(truth)
 

@@ -13,9 +13,9 @@ from sklearn.utils.estimator_checks import check_estimator
 import farm
 from farm import EvolvedNetworkClassifier, FarmError
 from farm.cli.main import main
-from farm.models.evolution.formulas import tree_from_json, tree_to_json
-from farm.models.evolution.operators import breed, plant
-from farm.models.evolution.trees import SPAN, as_blocks, outputs, squared_errors
+from farm.models.evolved.formulas import tree_from_json, tree_to_json
+from farm.models.evolved.operators import breed, plant
+from farm.models.evolved.trees import SPAN, as_blocks, outputs, squared_errors
 
 QUICK = {"population_size": 40, "n_generations": 30}
 

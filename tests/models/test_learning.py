@@ -3,10 +3,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import farm
-from farm.mining.listed import fire
+from farm.mining.members import fire
+from farm.models.additive.candidates import Pool, class_sample
+from farm.models.additive.conjunctions import Proposer, extensions
 from farm.models.logistic import Logistic, ScoreTest
-from farm.models.pool import Pool, class_sample
-from farm.models.proposing import Proposer, extensions
 
 
 @pytest.mark.parametrize("seed", range(3))

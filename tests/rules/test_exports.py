@@ -10,7 +10,7 @@ import pytest
 from support import baskets, rule_values
 
 import farm
-from farm.writing import atomic_path
+from farm.saving.atomic import atomic_path
 
 AWKWARD = ["a,b", 'say "x"', "é", "=1+1", "<script>", "50%_|"]
 SAVED = Path(__file__).parent / "saved"

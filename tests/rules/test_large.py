@@ -21,7 +21,7 @@ from farm.fuzzy import summaries
 from farm.fuzzy.kmeans import tally, term_centres
 from farm.fuzzy.summaries import merged, summarise
 from farm.notices import progress_listener
-from farm.rules import on_dask
+from farm.preparing import on_dask
 
 SETTINGS = {"min_support": 0.02, "min_confidence": 0.6}
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from support import baskets, items, rule_values, seeded
 
 import farm
+from farm.discovery import thresholds
 from farm.mining.rows import TiledRows
-from farm.rules import thresholds
-from farm.rules.folding import leading_rules
 from farm.rules.measures import MEASURES
+from farm.rules.overlap import leading_rules
 
 WDBC = farm.load_dataset("wdbc")
 SMALL = WDBC[[*WDBC.columns.drop("diagnosis")[:7], "diagnosis"]]

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from farm.data.formats.declared import open_arff, open_orange
 from farm.data.formats.delimited import open_delimited
-from farm.data.formats.opening import Input
 from farm.data.formats.source import Options, Source
+from farm.data.formats.unpacking import Input
 from farm.errors import FarmError
-from farm.writing import FilePath
+from farm.saving.atomic import FilePath
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 FOREIGN = {

@@ -8,9 +8,9 @@ from itertools import islice
 from farm.data import limits
 from farm.data.formats.delimited import body_source, first_rows
 from farm.data.formats.layout import Layout, unique_names
-from farm.data.formats.opening import Input
 from farm.data.formats.parsing import Dialect
 from farm.data.formats.source import Options, Source
+from farm.data.formats.unpacking import Input
 from farm.errors import FarmError
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'\\])*'|"[^"]*"|[^\s{]+)\s*(\{|[a-z]+)""", re.I)

@@ -8,11 +8,11 @@ from itertools import islice
 
 from farm.data import limits
 from farm.data.formats import layout
+from farm.data.formats.body import read_blocks
 from farm.data.formats.layout import Layout
-from farm.data.formats.opening import Input, Text
 from farm.data.formats.parsing import Dialect, Typing
-from farm.data.formats.runs import read_blocks
 from farm.data.formats.source import Block, Options, Row, Source
+from farm.data.formats.unpacking import Input, Text
 from farm.data.numerals import marks_shown, numeral
 from farm.errors import FarmError
 

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 
 from farm.data import limits
 from farm.data.formats.layout import unique_names
-from farm.data.formats.opening import Input
 from farm.data.formats.source import Block, Column, Source
+from farm.data.formats.unpacking import Input
 from farm.data.values import listing, natural_key
 from farm.errors import FarmError
 

@@ -18,8 +18,8 @@ import pyarrow.csv
 
 from farm.data import cells, limits
 from farm.data.formats.layout import filled
-from farm.data.formats.opening import decoded
 from farm.data.formats.source import Column, Row
+from farm.data.formats.unpacking import decoded
 from farm.errors import FarmError
 
 LABELS = pa.dictionary(pa.int32(), pa.string())

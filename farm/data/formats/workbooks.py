@@ -17,9 +17,9 @@ from python_calamine import (
 
 from farm.data import limits
 from farm.data.formats import layout
-from farm.data.formats.opening import Input
 from farm.data.formats.parsing import Typing
 from farm.data.formats.source import Block, Options, Source
+from farm.data.formats.unpacking import Input
 from farm.data.numerals import numeral
 from farm.data.values import label_of
 from farm.errors import FarmError, suggestion

@@ -1,0 +1,1 @@
+"""Crisp against fuzzy."""

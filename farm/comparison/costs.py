@@ -1,0 +1,99 @@
+"""What each miner finds at one support, and the time and memory that it takes."""
+
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farm.discovery.generation import association_rules
+from farm.fuzzy.vocabulary import Vocabulary
+from farm.mining import subsets
+from farm.mining.apriori import frequent_itemsets
+from farm.mining.itemsets import Itemsets
+from farm.notices import muted, notice
+from farm.rules.arrays import item_codes
+from farm.rules.ruleset import Rules
+from farm.rules.settings import Settings
+
+# mlxtend holds a cell for each row, candidate and item; beyond these it takes minutes or gigabytes.
+MOST_MLXTEND_CELLS, MOST_MLXTEND_ITEMSETS = 2e8, 200_000
+
+
+def costs(
+    table: pd.DataFrame, vocabulary: Vocabulary, settings: Settings, with_memory: bool
+) -> pd.DataFrame:
+    """A row a miner. Each goes from degrees to every rule, with no target and no pruning."""
+    rows: list[dict[str, Any]] = []
+    keys = []
+    with muted():
+        for miner in "crisp", "fuzzy":
+            degrees = vocabulary.degrees_by_piece(table, crisp=miner == "crisp")(slice(None)).T
+            if miner == "crisp":
+                degrees = bits = degrees > 0
+            work = partial(_farm, degrees, vocabulary.groups, settings)
+            (itemsets, rules), cost = _measured(work, with_memory)
+            rows.append({"miner": miner, "itemsets": len(itemsets), "rules": len(rules), **cost})
+            codes = item_codes(subsets.members(itemsets.levels), 1).sum(axis=1)
+            keys.append((codes, rules.arrays.keys()))
+    shared = [len(np.intersect1d(*pair)) for pair in zip(*keys, strict=True)]
+    if rows[0]["itemsets"] <= min(MOST_MLXTEND_ITEMSETS, MOST_MLXTEND_CELLS / len(table)):
+        from mlxtend import frequent_patterns  # before the clock starts
+
+        baseline = partial(_mlxtend, frequent_patterns, pd.DataFrame(bits), settings)
+        found, cost = _measured(baseline, with_memory, warm_up=False)
+        rows.append({"miner": "mlxtend", **found, **cost})
+    else:
+        notice(
+            f"At support {settings.min_support:g} this table is too large for mlxtend's Apriori."
+        )
+    frame = pd.DataFrame(rows).assign(shared_itemsets=shared[0], shared_rules=shared[1])
+    frame.insert(0, "min_support", settings.min_support)
+    return frame
+
+
+def _farm(degrees: np.ndarray, groups: Any, settings: Any) -> tuple[Itemsets, Rules]:
+    itemsets = frequent_itemsets(
+        degrees,
+        settings.min_support,
+        max_length=settings.max_length,
+        t_norm=settings.t_norm,
+        groups=groups,
+        n_jobs=settings.n_jobs,
+    )
+    return itemsets, association_rules(itemsets, settings.min_confidence)
+
+
+def _mlxtend(library: Any, bits: pd.DataFrame, settings: Settings) -> dict[str, int]:
+    itemsets = library.apriori(
+        bits, settings.min_support, max_len=settings.max_length, low_memory=True
+    )
+    if itemsets.empty:
+        return {"itemsets": 0, "rules": 0}
+    with np.errstate(all="ignore"):
+        rules = library.association_rules(
+            itemsets, len(bits), min_threshold=settings.min_confidence
+        )
+    return {"itemsets": len(itemsets), "rules": int((rules["consequents"].map(len) == 1).sum())}
+
+
+def _measured(
+    work: Callable[[], Any], with_memory: bool, warm_up: bool = True
+) -> tuple[Any, dict[str, float]]:
+    """Memory is traced in a run of its own, since tracing slows Python down."""
+    if warm_up:
+        work()
+    start = time.perf_counter()
+    result = work()
+    cost = {"seconds": time.perf_counter() - start, "megabytes": np.nan}
+    if with_memory and not tracemalloc.is_tracing():
+        tracemalloc.start()
+        try:
+            work()
+            cost["megabytes"] = tracemalloc.get_traced_memory()[1] / 1e6
+        finally:
+            tracemalloc.stop()
+    return result, cost

@@ -1,0 +1,162 @@
+"""A path or standard input as bytes or text, unpacked on the way."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+from farm.data import limits
+from farm.errors import FarmError
+from farm.saving.atomic import FilePath
+
+UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
+# In order of preference, where several fit equally well.
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"]
+HEAD = 1 << 18  # bytes
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[None]:
+    """Turn whatever is wrong with a file into one message that names it."""
+    lead = f"Cannot read {'standard input' if path == '-' else path}"
+    try:
+        yield
+    except FarmError as error:
+        raise FarmError(f"{lead}: {error}") from None
+    except UnicodeError as error:
+        if getattr(error, "reason", "") == "unexpected end of data":
+            raise FarmError(f"{lead}: it is cut off in mid-row. Delete its last line.") from error
+        raise FarmError(
+            f"{lead}: it is not all {getattr(error, 'encoding', 'Unicode')} text. "
+            "Name its encoding with --encoding, such as cp1252."
+        ) from error
+    except (EOFError, ZlibError, lzma.LZMAError, gzip.BadGzipFile, BadZipFile) as error:
+        raise FarmError(f"{lead}: it is damaged or cut off ({error}).") from error
+    except OSError as error:
+        raise FarmError(f"{lead}: {(error.strerror or str(error)).lower()}.") from error
+
+
+class Input:
+    """A file that can be read more than once. A pipe is kept in memory for that."""
+
+    def __init__(self, path: FilePath, encoding: str | None = None) -> None:
+        self.path = Path(path).expanduser()
+        self.piped: bytes | None = None
+        self.given_encoding = encoding
+        if path == "-":
+            self.piped = _drain(sys.stdin.buffer)
+        elif not self.path.is_file():
+            with self.path.open("rb") as pipe:
+                self.piped = _drain(pipe)
+        self.size = self.path.stat().st_size if self.piped is None else len(self.piped)
+        with self._packed() as packed:
+            stream = _unpacked(packed)
+            self.head = stream.read(HEAD)
+            # Unpacking alone is quick, so a file that swells meets the limit before it is parsed.
+            unpacked = 0
+            while stream is not packed and (more := len(stream.read(8 << 20))):
+                if (unpacked := unpacked + more) < limits.MAX_PACKING / 5 * packed.tell():
+                    break
+        if not self.head:
+            raise FarmError("it is empty.")
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        with self._packed() as packed:
+            yield _unpacked(packed)
+
+    @contextmanager
+    def text(self) -> Iterator["Text"]:
+        with self._packed() as packed:
+            as_it_is = self.encoding == "utf_8" and not re.search(b"\r[^\n]", self.head)
+            yield Text(packed, self.size, None if as_it_is else self.encoding)
+
+    @cached_property
+    def encoding(self) -> str:
+        if self.given_encoding:
+            return self.given_encoding
+        from charset_normalizer import from_bytes
+
+        lines = self.head
+        if len(lines) == HEAD and (end := max(lines.rfind(b"\n"), lines.rfind(b"\r"))) > 0:
+            lines = lines[: end - end % 2 if b"\0" in lines[:4] else end]  # whole characters
+        fits = from_bytes(lines, cp_isolation=ENCODINGS, threshold=9, preemptive_behaviour=False)
+        if not fits:
+            raise UnicodeError
+        return min(
+            fits,
+            key=lambda fit: (fit.encoding != "utf_8", fit.chaos, ENCODINGS.index(fit.encoding)),
+        ).encoding
+
+    def _packed(self) -> IO[bytes]:
+        return self.path.open("rb") if self.piped is None else io.BytesIO(self.piped)
+
+
+class Text:
+    """Lines with no byte-order mark: one by one as text, or in runs as UTF-8 for Arrow."""
+
+    def __init__(self, packed: IO[bytes], size: int, encoding: str | None) -> None:
+        """With no encoding, the bytes are UTF-8 already, and are passed on as they are."""
+        self._packed, self._size, self._started = packed, size, False
+        unpacked = _unpacked(packed)
+        self._stream: IO[Any] = io.TextIOWrapper(unpacked, encoding) if encoding else unpacked
+
+    def __iter__(self) -> Iterator[str]:
+        return map(decoded, iter(self.lines, b""))
+
+    @property
+    def done(self) -> float:
+        return self._packed.tell() / self._size
+
+    def lines(self, about: int = 0) -> bytes:
+        """That much, and the rest of the line in which it ends."""
+        start, end = self._stream.read(about), self._stream.readline(limits.MAX_LINE + 1)
+        if len(end) > limits.MAX_LINE:
+            raise FarmError(f"a line has over {limits.MAX_LINE:,} characters, which is the limit.")
+        run = start + end if isinstance(end, bytes) else (start + end).encode()
+        started, self._started = self._started, True
+        return run if started else run.removeprefix(codecs.BOM_UTF8)
+
+
+def decoded(run: bytes) -> str:
+    return run.decode().replace("\r\n", "\n").replace("\r", "\n")
+
+
+class _Unpacking(io.RawIOBase):
+    """Refuses a file that swells past the limit, as soon as it does."""
+
+    def __init__(self, stream: Any, packed: IO[bytes]) -> None:
+        self._stream, self._packed = stream, packed
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        limits.check_packing(self._stream.tell(), self._packed.tell())
+        return self._stream.readinto(memoryview(buffer)[: 1 << 20])
+
+
+def _unpacked(packed: IO[bytes]) -> IO[bytes]:
+    start = packed.read(8)
+    packed.seek(0)
+    for signature, module in UNPACKERS.items():
+        if start.startswith(signature):
+            return io.BufferedReader(_Unpacking(module.open(packed), packed))
+    return packed
+
+
+def _drain(pipe: IO[bytes]) -> bytes:
+    kept = io.BytesIO()
+    while kept.write(pipe.read(1 << 20)):
+        limits.check_table(kept.tell())
+    return kept.getvalue()

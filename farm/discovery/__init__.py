@@ -1,0 +1,1 @@
+"""The search for rules, from countable items to ranked `Rules`."""

@@ -1,0 +1,103 @@
+"""Which items may, or must, stand on each side of a rule."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from farm.data.names import find_column
+from farm.errors import FarmError, suggestion
+from farm.mining.candidates import Candidates
+from farm.preparing.items import Source
+from farm.rules.arrays import RuleArrays
+from farm.rules.settings import Names, Settings
+
+
+@dataclass(frozen=True)
+class Side:
+    allowed: np.ndarray  # a mask over items
+    required: list[np.ndarray]  # masks; a side holds one item of each
+    shortest: int
+    longest: float
+
+    def accepts(self, sides: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        fits = (self.shortest <= lengths) & (lengths <= self.longest)
+        for mask in self.required:
+            fits &= np.append(mask, False)[sides].any(axis=1)
+        return np.asarray(fits)
+
+    def permits(self, sides: np.ndarray) -> np.ndarray:
+        return np.asarray(np.append(self.allowed, True)[sides].all(axis=1))
+
+
+@dataclass(frozen=True)
+class Constraints:
+    antecedent: Side
+    consequent: Side
+    groups: np.ndarray
+
+    @classmethod
+    def of(cls, source: Source, settings: Settings) -> "Constraints":
+        def side(allowed: Names, required: Names, shortest: int, longest: int | None) -> Side:
+            needed = [_items_named(source, name) for name in required]
+            listed = [_items_named(source, name) for name in allowed]
+            mask = np.any(listed + needed, axis=0) if listed else np.ones(len(source.labels), bool)
+            if len(needed) == longest:  # the required items fill the side
+                mask &= np.any(needed, axis=0)
+            return Side(mask, needed, shortest, longest or np.inf)
+
+        s = settings
+        left = side(s.antecedent, s.require_antecedent, s.min_antecedent, s.max_antecedent)
+        right = side(s.consequent, s.require_consequent, s.min_consequent, s.max_consequent)
+        if s.target is not None:
+            right.allowed[~_items_named(source, s.target)] = False
+            if not right.allowed.any():
+                raise FarmError(f"With the target {s.target!r}, consequent must name its terms.")
+        concluded = np.unique(source.groups[right.allowed])
+        if len(concluded) == 1:
+            left.allowed[source.groups == concluded[0]] = False
+        if not left.allowed.any():
+            raise FarmError(
+                "No column is left for the antecedent: a rule needs two usable columns."
+            )
+        return cls(left, right, source.groups)
+
+    def permit(self, rules: RuleArrays) -> np.ndarray:
+        """Whether each rule holds only allowed items. Its simpler rules then do so too."""
+        left, right = self.antecedent.permits(rules.sides), self.consequent.permits(rules.sides)
+        return np.asarray(left[rules.antecedents] & right[rules.consequents])
+
+    def accept(self, rules: RuleArrays) -> np.ndarray:
+        """Whether each rule has the required items and lengths."""
+        left = self.antecedent.accepts(rules.sides, rules.side_lengths)
+        right = self.consequent.accepts(rules.sides, rules.side_lengths)
+        return np.asarray(left[rules.antecedents] & right[rules.consequents])
+
+
+def has_room(candidates: Candidates, required: Sequence[np.ndarray], longest: int) -> np.ndarray:
+    """Whether a candidate could still gain the required items that it lacks.
+
+    Those that lack one must stay until then: they are the simpler rules that pruning needs.
+    """
+    lacking = np.zeros(len(candidates.items), int)
+    for mask in required:
+        in_prefix = mask[candidates.prefixes].any(axis=1).repeat(np.diff(candidates.offsets))
+        lacking += ~(in_prefix | mask[candidates.items])
+    if np.sum(required, axis=0).max() > 1:  # one item may meet several requirements
+        lacking = np.minimum(lacking, 1)
+    return candidates.length + lacking <= longest
+
+
+def _items_named(source: Source, name: Hashable) -> np.ndarray:
+    """A mask of the items of a column, or of the one item, that a user names."""
+    columns = source.vocabulary.columns if source.vocabulary else []
+    try:
+        label = find_column([*columns, *source.labels], name)
+    except FarmError as error:
+        if source.vocabulary and (why := source.vocabulary.left_out.get(str(name))):
+            raise FarmError(f"Column {name!r} is left out of the rules ({why}).") from error
+        hint = suggestion(name, [*columns, *source.labels])
+        raise FarmError(f"There is no column or item {name!r}. {hint}") from error
+    if label in columns:
+        return np.asarray(source.groups == columns.index(label))
+    return np.arange(len(source.labels)) == source.labels.index(label)

@@ -1,0 +1,1 @@
+"""Rules whose weighted degrees add up to a score."""

@@ -1,1 +1,0 @@
-"""Genetic programming over the structure and the weights of a neural network."""

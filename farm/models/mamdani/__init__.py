@@ -1,0 +1,1 @@
+"""Rules whose strongest degrees meet in a centroid."""

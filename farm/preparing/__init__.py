@@ -1,0 +1,1 @@
+"""A table becomes items that can be counted: in memory, streamed, or on Dask workers."""

@@ -1,0 +1,62 @@
+"""FARM's JSON files. Each says what it holds, and in which version of that format."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from farm.errors import FarmError
+from farm.saving.atomic import FilePath, atomic_path
+
+Loaded = TypeVar("Loaded")
+
+
+def write_document(
+    path: FilePath,
+    kind: str,
+    version: int,
+    content: Mapping[str, Any],
+    *,
+    inputs: Iterable[FilePath | None] = (),
+    indent: int | None = 2,
+) -> None:
+    if Path(path).suffix.lower() != ".json":
+        raise FarmError(f"A {kind} file is JSON, so end {path} with .json.")
+    document = {"format": f"farm-{kind}", "version": version, **content}
+    text = json.dumps(document, indent=indent, ensure_ascii=False, allow_nan=False)
+    with atomic_path(path, inputs) as scratch:
+        scratch.write_text(text + "\n", encoding="utf-8")
+
+
+def read_document(
+    path: FilePath, kind: str, version: int, build: Callable[[dict[str, Any]], Loaded]
+) -> Loaded:
+    """Give what `build` makes of the file. Whatever goes wrong there is the file's fault."""
+    try:
+        document = json.loads(Path(path).expanduser().read_bytes(), object_pairs_hook=_no_repeats)
+        if not isinstance(document, dict) or document.get("format") != f"farm-{kind}":
+            raise FarmError(f'{path} is not a {kind} file: it lacks "format": "farm-{kind}".')
+        if document["version"] != version:
+            raise FarmError(
+                f"{path} is in version {document['version']!r} of the {kind} format, and this "
+                f"FARM reads version {version}; a newer FARM may open it."
+            )
+        return build(document)
+    except FarmError:
+        raise
+    except OSError as error:
+        raise FarmError(f"Cannot read {path}: {error.strerror}.") from error
+    except KeyError as error:
+        raise FarmError(f"{path} is not a valid {kind} file: it lacks {error}.") from error
+    except (
+        ValueError, TypeError, AttributeError, LookupError, ArithmeticError, RecursionError
+    ) as error:  # fmt: skip
+        raise FarmError(f"{path} is not a valid {kind} file: {error}.") from error
+
+
+def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON would silently keep the last of two terms with one name."""
+    if len(entries := dict(pairs)) < len(pairs):
+        raise ValueError(f"{Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is repeated")
+    return entries
