@@ -12,9 +12,8 @@ import pandas as pd
 
 import farm
 from benchmarks.common import noisy_wdbc, timed
-from farm.models.registry import CLASSIFIERS
 from farm.notices import muted
-from farm.selection.registry import SELECTORS
+from farm.registry import CLASSIFIERS, SELECTORS
 
 # UCI's files, which are not bundled: name -> file, target, columns that are no predictors
 UCI_FILES = {

@@ -20,7 +20,7 @@ import pyarrow.csv
 TIMED = """
 import json, sys, time
 import pandas as pd
-from farm.data.reading import read_pieces, read_table
+from farm.data.reading import open_table, read_table
 path = sys.argv[1]
 start, used = time.perf_counter(), time.process_time()
 {call}
@@ -29,7 +29,7 @@ peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM
 print(json.dumps([seconds, cpu, int(peak.split()[1]) / 1000]))
 """
 WHOLE = "read_table(path)"
-PIECES = "for piece in read_pieces(path, 100_000): pass"
+PIECES = "for piece in open_table(path).pieces(100_000): pass"
 
 
 def floats(rows: int, columns: int) -> pd.DataFrame:

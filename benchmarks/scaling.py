@@ -14,9 +14,10 @@ import pyarrow.csv
 
 import farm
 from benchmarks.common import in_own_process, noisy_wdbc, timed
+from farm.fuzzy.preparation import Preparation
 from farm.mining import counting
 from farm.mining.inputs import as_rows
-from farm.preparing.items import Source
+from farm.preparing.items import Items
 from farm.threads import run_all
 
 
@@ -78,7 +79,8 @@ def counting_rate(degrees: pd.DataFrame) -> None:
 
 def read_and_fuzzify(path: Path) -> None:
     table = farm.read_table(path)
-    Source.of_table(table, farm.Vocabulary.fit(table))
+    rows = Preparation().table(table)
+    Items.of_table(rows, farm.Vocabulary.fit(rows), crisp=False, n_jobs=-1)
 
 
 def mine_command(path: Path) -> None:

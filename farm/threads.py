@@ -3,18 +3,22 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from itertools import islice
 from numbers import Integral
-from typing import TypeVar
+from threading import current_thread
+from typing import Any, TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 from farm.errors import FarmError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+_WORKER = "farm-worker"
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -30,38 +34,26 @@ def thread_count(n_jobs: int | None) -> int:
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="farm")
+    return ThreadPoolExecutor(threads, thread_name_prefix=_WORKER)
 
 
 def in_threads(
     work: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None
 ) -> Iterator[Result]:
-    """Yield `work(task)` in order. Keep tasks short: Ctrl-C waits for those under way.
-
-    The caller works too, and does not sleep: waking an idle core can take longer than a task.
-    That also lets `work` ask for threads itself without a deadlock.
-    """
+    """Yield `work(task)` in order. Keep tasks short: Ctrl-C waits for those under way."""
     threads = thread_count(n_jobs)
-    if threads == 1 or len(tasks) <= 1:
+    # A worker that waited for its own pool would wait for ever.
+    if threads == 1 or len(tasks) <= 1 or current_thread().name.startswith(_WORKER):
         yield from map(work, tasks)
         return
-    pool, waiting = _pool(threads - 1, os.getpid()), iter(tasks)
-    pending: deque[tuple[Task, Future[Result]]] = deque()
+    started = (_pool(threads, os.getpid()).submit(work, task) for task in tasks)
+    pending = deque(islice(started, 4 * threads))  # bounds the memory of results not yet taken
     try:
-        while True:
-            room = 4 * threads - len(pending)  # bounds the memory of results not yet taken
-            pending.extend((task, pool.submit(work, task)) for task in islice(waiting, room))
-            if not pending:
-                return
-            for at, (task, future) in enumerate(list(pending)):
-                if pending[0][1].done():
-                    break
-                if future.cancel():
-                    pending[at] = task, Future()
-                    pending[at][1].set_result(work(task))
-            yield pending.popleft()[1].result()
+        while pending:
+            yield pending.popleft().result()
+            pending.extend(islice(started, 1))
     finally:
-        for _, future in pending:
+        for future in pending:
             future.cancel()
 
 
@@ -74,3 +66,13 @@ def even_slices(total: int, most: int) -> list[slice]:
     """Cut `range(total)` into the fewest near-equal slices of at most `most`."""
     count = -(-total // most)
     return [slice(total * i // count, total * (i + 1) // count) for i in range(count)]
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def serial_algebra() -> AbstractContextManager[Any]:
+    """The matrices are small: threads would slow them, and make sums depend on the machine."""
+    return _libraries().limit(limits=1, user_api="blas")

@@ -6,6 +6,9 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from farm.cli.main import main
+from farm.data.deciding import Decision, Roles
+from farm.data.declarations import Declarations
+from farm.data.names import as_frame
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 
@@ -50,3 +53,11 @@ def run(*arguments, status=0):
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
+
+
+def roles(table, **options):
+    """Each column's role, or why it is left out."""
+    frame = as_frame(table)
+    decision = Decision(frame.columns, Roles(**options), Declarations.of(frame), None)
+    schema, _ = decision.schema(lambda taker: taker(frame, bounded=False), tallied=False)
+    return [schema.left_out.get(str(name)) or schema[str(name)].role for name in frame]

@@ -30,4 +30,4 @@ def disagreement(work: Workload, miner: str, ours: pd.Series, theirs: pd.Series)
 def _coverage(work: Workload, rules: pd.Index) -> np.ndarray:
     antecedents = rules.str.split(">").str[0].to_series().str.split(",", expand=True)
     members = antecedents.fillna("-1").astype(int).to_numpy()
-    return count_members(as_rows(work.data, -1)[0], members, MIN, -1) / len(work.data)
+    return count_members(as_rows(work.data, -1)[0], members, MIN, -1)[0] / len(work.data)

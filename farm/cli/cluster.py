@@ -12,7 +12,7 @@ OWN_OPTION = {"c-means": "m", "k-means": "border"}
 
 @click.command()
 @table_argument
-@options.together(options.target, options.no_target, options.ignore, options.categorical)
+@options.together(options.target, options.no_target, options.columns)
 @click.option(
     "--n-clusters", type=int, metavar="N", help="[default: 2 to 8, by the Xie-Beni index]"
 )
@@ -38,7 +38,7 @@ OWN_OPTION = {"c-means": "m", "k-means": "border"}
 @click.option(
     "--cut", default=0.25, metavar="DEGREE", show_default=True, help="For overlapping sizes."
 )
-@options.together(options.n_terms, options.vocabulary, options.jobs, options.seed)
+@options.together(options.jobs, options.seed)
 @options.output("Save each row's degrees: .csv, .tsv, .xlsx, .parquet, .md or .tex.")
 @click.option("--profile", metavar="FILE", help="Save every term's share of each cluster.")
 @options.plot("pairs of quantities")

@@ -14,11 +14,11 @@ def _shares(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> li
 
 @click.command(context_settings={"show_default": True})
 @table_argument
-@options.together(options.target, options.no_target, options.ignore, options.categorical)
+@options.together(options.target, options.no_target, options.columns)
 @click.option("--min-support", default=0.05, metavar="SHARE", help="Above 0, up to 1.")
 @click.option("--min-confidence", default=0.8, metavar="SHARE", help="0 to 1.")
 @click.option("--max-length", type=options.Length(), default=3, help="Most items, or none.")
-@options.together(options.t_norm, options.n_terms, options.vocabulary, options.no_prune)
+@options.together(options.t_norm, options.no_prune)
 @click.option(
     "--sweep", metavar="A,B", multiple=True, callback=_shares, help="More supports to time."
 )

@@ -6,8 +6,7 @@ import click
 
 from farm.cli import model_options, options
 from farm.cli.reading import Data, table_argument
-from farm.models.registry import CLASSIFIERS, USUAL_CLASSIFIERS
-from farm.selection.registry import NO_SELECTOR, SELECTORS
+from farm.registry import CLASSIFIERS, NO_SELECTOR, SELECTORS, USUAL_CLASSIFIERS
 
 
 @click.command()
@@ -43,7 +42,7 @@ def command(
     from farm.cli.terminal import console, reporting
     from farm.saving.tables import save_table
 
-    check_outputs(output, predictions, plot=plot, inputs=[data.source])
+    check_outputs(output, predictions, plot=plot, inputs=[data.source, settings["vocabulary"]])
     if settings["n_features"] is not None and not selector:
         selector = ("rules",)
     classifiers = list(CLASSIFIERS) if classifier == ("all",) else classifier or USUAL_CLASSIFIERS

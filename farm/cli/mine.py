@@ -11,9 +11,9 @@ from farm.cli.reading import Data, table_argument
 @click.command()
 @table_argument
 @click.option("--baskets", is_flag=True, help="DATA has one basket of items a line.")
-@options.together(options.target, options.no_target, options.ignore, options.categorical)
+@options.together(options.target, options.no_target, options.columns)
 @options.together(options.min_support, options.min_confidence, options.max_length)
-@options.together(options.t_norm, options.n_terms, options.vocabulary, options.crisp)
+@options.together(options.t_norm, options.crisp)
 @options.names("--antecedent", "Columns or items ('age is High') allowed after IF.")
 @options.names("--consequent", "Columns or items allowed after THEN.")
 @options.names("--require-antecedent", "Columns or items that every IF must hold.")
@@ -58,7 +58,7 @@ def command(
     from farm.cli.rule_screen import rule_screen
     from farm.cli.terminal import console, reporting
     from farm.preparing.opening import open_within
-    from farm.rules.exports import OWN_FORMATS
+    from farm.rules.ruleset import OWN_FORMATS
 
     check_outputs(
         output, plot=plot, inputs=[data.source, settings["vocabulary"]], other_formats=OWN_FORMATS

@@ -6,7 +6,7 @@ import click
 
 from farm.cli import options
 
-columns = options.together(options.target, options.ignore, options.categorical)
+columns = options.together(options.target, options.columns)
 n_features = click.option(
     "--n-features", type=int, metavar="N", help="Features to select.  [default: chosen]"
 )
@@ -18,7 +18,6 @@ group = click.option(
 )
 folds = click.option("--folds", default=10, show_default=True, help="For cross-validation.")
 classifier_settings = options.together(
-    options.n_terms,
     click.option("--max-rules", type=int, metavar="N", help="[default: 5 for each class]"),
     click.option(
         "--class-weight", type=click.Choice(["balanced"]), help="Let each class count equally."

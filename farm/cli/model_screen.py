@@ -8,15 +8,16 @@ from rich.text import Text
 
 from farm.cli.terminal import plain_table, printable
 from farm.data.names import find_column
-from farm.models.additive.inference import AdditiveRules
-from farm.models.rule_base import Rule, RuleBase
+from farm.fuzzy.condition import Condition
+from farm.models.additive.inference import AdditiveModel
+from farm.models.rule_model import RuleModel
 
 MOST_PROBABILITIES = 4  # among more classes, only the predicted one's is shown
 
 
 def model_screen(model: Any, risk: Any, output: str | None) -> Group:
-    if hasattr(model, "rules_"):
-        parts = _rules(model.rules_)
+    if hasattr(model, "model_"):
+        parts = _rules(model.model_)
     else:
         parts = [Text("\n".join(map(printable, str(model).splitlines())))]
     if risk:
@@ -29,40 +30,39 @@ def model_screen(model: Any, risk: Any, output: str | None) -> Group:
     return Group(*parts, "", Text(printable(f"{saving} `farm evaluate` scores it on unseen rows.")))
 
 
-def _antecedent(rule: Rule, notes: list[str]) -> list[Text]:
+def _antecedent(conditions: list[Condition], notes: list[str]) -> list[Text]:
     return [
         Text.assemble(
             "  AND " if at else "IF ",
             printable(condition),
             (printable(note and f" ({note})"), "dim"),
         )
-        for at, (condition, note) in enumerate(zip(rule.conditions, notes, strict=True))
+        for at, (condition, note) in enumerate(zip(conditions, notes, strict=True))
     ]
 
 
-def _rules(rules: RuleBase) -> list[Any]:
+def _rules(model: RuleModel) -> list[Any]:
+    rules, crisp, target = model.rules, model.rules.settings.crisp, model.rules.settings.target
     table = plain_table("", "rule", right=("weight", "supp", "conf"), expand=True)
     table.columns[1].ratio = 1
-    for number, rule in enumerate(rules.rules, 1):
-        lines = _antecedent(rule, [condition.span(rules.crisp) for condition in rule.conditions])
-        lines.append(Text(printable(f"THEN {rules.consequent(rule)}"), "bold"))
-        figures = abs(rule.weight), rule.support, rule.confidence
+    for number, *figures in (
+        rules.to_frame(["weight", "support", "confidence"]).iloc[:, 2:].abs().itertuples()
+    ):
+        conditions, [conclusion] = rules.conditions_of(number - 1)
+        lines = _antecedent(conditions, [c.span() if crisp else c.corners() for c in conditions])
+        lines.append(Text(printable(f"THEN {conclusion}"), "bold"))
         table.add_row(str(number), Text("\n").join(lines), *(f"{value:.2f}" for value in figures))
-    if isinstance(rules, AdditiveRules):
-        base = ", ".join(f"{c} {s:.2f}" for c, s in zip(rules.classes_, rules.base, strict=True))
+    if isinstance(model, AdditiveModel):
+        base = ", ".join(f"{c} {s:.2f}" for c, s in zip(model.classes_, model.base, strict=True))
         how = f"A rule adds its degree times its weight to a class's score. Scores start at {base}."
     else:
         how = "A class is as strong as its strongest rule, and the classes' centroid is the score."
     if not len(rules):
         return [
-            Text(
-                printable(
-                    f"No rule for {rules.target!r} beats chance; all rows get the same answer."
-                )
-            )
+            Text(printable(f"No rule for {target!r} beats chance; all rows get the same answer."))
         ]
-    title = f"{len(rules)} rules for {rules.target!r}, on {len(rules.columns)} columns. {how}"
-    spans = "the values for which it holds" if rules.crisp else "its degree at these values"
+    title = f"{len(rules)} rules for {target!r}, on {len(rules.columns)} columns. {how}"
+    spans = "the values for which it holds" if crisp else "its degree at these values"
     note = Text(f"In brackets after a condition: {spans}.", "dim")
     return [Text(printable(title)), "", table, "", note]
 
@@ -107,11 +107,13 @@ def prediction_screen(predictions: pd.DataFrame, top: int) -> Group:
 
 
 def explanation_screen(
-    rules: RuleBase, predictions: pd.DataFrame, lines: pd.DataFrame, table: pd.DataFrame
+    model: RuleModel, predictions: pd.DataFrame, lines: pd.DataFrame, table: pd.DataFrame
 ) -> Group:
     """`table` holds the rows to show, and `lines` their explanations."""
     (texts, shares), part = _split(predictions[: len(table)]), lines.columns[-2]
-    values = {name: table[find_column(table.columns, name)].tolist() for name in rules.columns}
+    values = {
+        name: table[find_column(table.columns, name)].tolist() for name in model.rules.columns
+    }
     parts: list[Any] = []
     for at in range(len(table)):
         heading = [f"{name} {_cell(column.iloc[at])}" for name, column in texts.items()]
@@ -124,9 +126,9 @@ def explanation_screen(
         for line in own.to_dict("records"):
             text = [Text("where every row starts")]
             if line["rule"]:
-                rule = rules.rules[line["rule"] - 1]
-                seen = [_cell(values[c.variable.name][at]) or "missing" for c in rule.conditions]
-                text = _antecedent(rule, seen)
+                conditions, _ = model.rules.conditions_of(line["rule"] - 1)
+                seen = [_cell(values[c.column][at]) or "missing" for c in conditions]
+                text = _antecedent(conditions, seen)
             figures = f"{line['degree']:.2f}", f"{line[part]:.2f}"
             label = _cell(line["class"])
             listed.add_row(str(line["rule"] or ""), Text("\n").join(text), label, *figures)

@@ -61,10 +61,12 @@ target = click.option(
 no_target = click.option("--no-target", is_flag=True, help="Use no target, even if DATA has one.")
 ignore = names("--ignore", "Columns to leave out.")
 categorical = names("--categorical", "Columns whose numbers or ranges are categories.")
+use = names("--use", "Columns to keep that FARM would leave out.")
 n_terms = click.option("--n-terms", default=3, show_default=True, help="Terms for each quantity.")
 vocabulary = click.option(
     "--vocabulary", metavar="FILE", help="Terms to use, as `farm inspect -o` saves them."
 )
+columns = together(ignore, categorical, use, n_terms, vocabulary)
 min_support = click.option(
     "--min-support", type=float, metavar="SHARE", help="Above 0, up to 1.  [default: chosen]"
 )
@@ -98,6 +100,15 @@ seed = click.option("--seed", default=0, show_default=True, help="For whatever i
 
 def chosen_target(table: Any, target: str | None, no_target: bool = False) -> str | None:
     """The target that the user names, or else the one that the table declares."""
+    from farm.data.declarations import Declarations
+
     if no_target and target:
         raise click.UsageError("Give --target or --no-target, not both.")
-    return None if no_target else target or getattr(table, "attrs", {}).get("target")
+    return None if no_target else target or Declarations.of(table).target
+
+
+def column_keywords(settings: dict[str, Any]) -> dict[str, Any]:
+    """Take the options about columns out of a command's settings."""
+    from farm.fuzzy.preparation import COLUMN_OPTIONS
+
+    return {name: settings.pop(name) for name in COLUMN_OPTIONS if name in settings}

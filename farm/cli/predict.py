@@ -34,12 +34,14 @@ def command(
     from farm.cli.model_screen import explanation_screen, prediction_screen
     from farm.cli.outputs import check_outputs
     from farm.cli.terminal import console, reporting
+    from farm.data.declarations import Declarations
     from farm.models.model_file import load_predictor
     from farm.saving.tables import save_table
 
     check_outputs(output, plot=plot, inputs=[data.source, model])
     with reporting():
-        predictor, table = load_predictor(model), data.load()
+        predictor = load_predictor(model)
+        table = data.load(predictor.model.schema_)
         saved = predictions = predictor.predict(table, keep)
         if explain:
             lines = predictor.explain(table[: top or 5])
@@ -57,5 +59,5 @@ def command(
                 saved = predictions.merge(
                     predictor.explain(table), "left", "row", suffixes=(" (input)", "")
                 )
-            save_table(saved, output, [table.attrs.get("source")])
+            save_table(saved, output, [Declarations.of(table).source])
     console().print(screen)

@@ -42,10 +42,10 @@ class Data:
     source: str
     options: dict[str, Any]  # only those that were given
 
-    def load(self) -> "pd.DataFrame":
+    def load(self, schema: Any = None) -> "pd.DataFrame":
         from farm.data.reading import load_table
 
-        return load_table(self.source, **self.options)
+        return load_table(self.source, **self.options, **({"schema": schema} if schema else {}))
 
 
 def table_argument(command: Callable[..., Any]) -> Callable[..., Any]:

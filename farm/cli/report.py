@@ -12,9 +12,9 @@ USUAL_NAME = "report.html"
 
 @click.command()
 @table_argument
-@options.together(options.target, options.no_target, options.ignore, options.categorical)
+@options.together(options.target, options.no_target, options.columns)
 @options.together(options.min_support, options.min_confidence, options.max_length)
-@options.together(options.t_norm, options.n_terms, options.vocabulary, options.no_prune)
+@options.together(options.t_norm, options.no_prune)
 @options.together(model_options.positive, model_options.group, model_options.folds)
 @click.option(
     "--max-rules", type=int, metavar="N", help="For the classifier.  [default: 5 for each class]"

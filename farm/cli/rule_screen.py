@@ -47,11 +47,10 @@ def rule_screen(rules: Rules, data: Any = None) -> Group:
 
 
 def _item_texts(rules: Rules) -> dict[int, Text]:
-    terms = rules.vocabulary
     texts = {}
     for item in np.unique(rules.arrays.sides[rules.arrays.sides >= 0]).tolist():
         texts[item] = Text(printable(rules.labels[item]))
-        if terms and (span := terms.span_of(str(rules.labels[item]))):
+        if span := rules.condition(item).span():
             texts[item].append(f" ({span})", "dim")
     return texts
 

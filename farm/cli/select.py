@@ -6,14 +6,14 @@ import click
 
 from farm.cli import model_options, options
 from farm.cli.reading import Data, table_argument
-from farm.selection.registry import SELECTORS
+from farm.registry import SELECTORS
 
 
 @click.command()
 @table_argument
 @model_options.columns
 @click.option("--selector", type=click.Choice(list(SELECTORS)), default="rules", show_default=True)
-@options.together(model_options.n_features, options.n_terms, options.crisp)
+@options.together(model_options.n_features, options.crisp)
 @click.option("--threshold", type=float, metavar="R", help="For correlation.  [default: 0.9]")
 @click.option("--min-support", type=float, metavar="SHARE", help="For redundancy.  [default: 0.3]")
 @click.option("--min-confidence", type=float, metavar="SHARE", help="Likewise.  [default: 0.9]")
@@ -24,8 +24,6 @@ from farm.selection.registry import SELECTORS
 def command(
     data: Data,
     target: str | None,
-    ignore: tuple[str, ...],
-    categorical: tuple[str, ...],
     selector: str,
     n_jobs: int,
     seed: int,
@@ -40,21 +38,28 @@ def command(
     from farm.cli.selection_screen import selection_screen
     from farm.cli.terminal import console, reporting
     from farm.evaluation.training import fitted
-    from farm.models.registry import make
+    from farm.fuzzy.preparation import Preparation, term_options
     from farm.models.task import Task
+    from farm.registry import make
     from farm.saving.tables import save_table
 
-    check_outputs(output, ranking, plot=plot, inputs=[data.source])
-    chosen = make(selector, SELECTORS, "The selector", **settings, random_state=seed % 2**32)
+    check_outputs(output, ranking, plot=plot, inputs=[data.source, settings["vocabulary"]])
+    columns = options.column_keywords(settings)
+    chosen = make(
+        selector,
+        SELECTORS,
+        "The selector",
+        **settings,
+        **term_options(columns),
+        random_state=seed % 2**32,
+    )
     model_options.refuse_unused(chosen, selector, settings)
     with reporting():
-        table = data.load()
-        task = Task.of(table, target, ignore=ignore, categorical=categorical)
-        chosen = fitted(chosen, task.X, task.y, task.categorical, n_jobs)
-        inputs = [table.attrs.get("source")]
+        task = Task.of(data.load(), Preparation.of(target, n_jobs, **columns))
+        chosen = fitted(chosen, task.X, task.y, n_jobs)
+        table, inputs = task.table.given, [task.table.declared.source]
         if output:
-            identifiers = [name for name, why in task.left_out.items() if why == "an identifier"]
-            kept = {*identifiers, *chosen.selected_, task.y.name}
+            kept = {*task.identifiers, *chosen.selected_, task.y.name}
             save_table(table[[name for name in table if name in kept]], output, inputs)
         if ranking:
             save_table(chosen.ranking_.reset_index(), ranking, inputs)

@@ -13,6 +13,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn
 from rich.table import Table
 
 from farm.notices import logger, progress_listener
+from farm.wording import printable as printable
 
 QUIET_SECONDS = 1.5  # work shorter than this shows no progress
 LINE_SECONDS = 5.0  # between progress lines, where there is no terminal to redraw
@@ -21,11 +22,6 @@ LINE_SECONDS = 5.0  # between progress lines, where there is no terminal to redr
 def console(stderr: bool = False) -> Console:
     """One that prints users' text as it is, and never as markup."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-
-def printable(text: object) -> str:
-    """Without the control characters by which a file's text could steer the terminal."""
-    return "".join(mark if mark.isprintable() else " " for mark in str(text))
 
 
 def plain_table(*left: str, right: tuple[str, ...] = (), **options: Any) -> Table:

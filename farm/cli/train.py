@@ -6,7 +6,7 @@ import click
 
 from farm.cli import model_options, options
 from farm.cli.reading import Data, table_argument
-from farm.models.registry import OWN_CLASSIFIERS
+from farm.registry import OWN_CLASSIFIERS
 
 
 @click.command()
@@ -17,7 +17,7 @@ from farm.models.registry import OWN_CLASSIFIERS
 )
 @model_options.classifier_settings
 @click.option("--max-conditions", type=int, metavar="N", help="In a rule.  [default: 3; mamdani 2]")
-@options.together(options.vocabulary, options.crisp)
+@options.crisp
 @click.option(
     "--risk-groups", is_flag=True, help="Add three risk groups, with held-out event rates."
 )
@@ -40,10 +40,12 @@ def command(
     import farm
     from farm.cli.model_screen import model_screen
     from farm.cli.terminal import console, reporting
+    from farm.data.declarations import Declarations
     from farm.evaluation.training import fitted
+    from farm.fuzzy.preparation import Preparation, term_options
     from farm.models.model_file import save_model
-    from farm.models.registry import make
     from farm.models.task import Task
+    from farm.registry import make
     from farm.saving.atomic import check_destination
 
     if output:
@@ -52,7 +54,8 @@ def command(
         check_destination(output, [data.source, settings["vocabulary"]])
     if positive and not risk_groups:
         raise click.UsageError("--positive names the event of --risk-groups; add that too.")
-    columns = {name: settings.pop(name) for name in ("ignore", "categorical", "group")}
+    columns, group = options.column_keywords(settings), settings.pop("group")
+    settings |= term_options(columns)
     settings["order"] = settings["order"] or None
     model = make(
         classifier, OWN_CLASSIFIERS, "The classifier", **settings, random_state=seed % 2**32
@@ -61,12 +64,18 @@ def command(
     with reporting():
         table, risk = data.load(), None
         if risk_groups:
-            splitting = {"folds": folds, "positive": positive, "seed": seed, "n_jobs": n_jobs}
+            splitting = {
+                "folds": folds,
+                "positive": positive,
+                "seed": seed,
+                "n_jobs": n_jobs,
+                "group": group,
+            }
             risk = farm.risk_groups(table, target, classifier=model, **columns, **splitting)
             model = risk.model
         else:
-            task = Task.of(table, target, **columns)
-            model = fitted(model, task.X, task.y, task.categorical, n_jobs)
+            task = Task.of(table, Preparation.of(target, n_jobs, **columns), group)
+            model = fitted(model, task.X, task.y, n_jobs)
         if output:
-            save_model(model, output, [table.attrs.get("source")], risk and risk.scale)
+            save_model(model, output, [Declarations.of(table).source], risk and risk.scale)
     console().print(model_screen(model, risk, output))

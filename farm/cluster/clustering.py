@@ -1,16 +1,18 @@
 """`cluster_table`: from a raw table to fuzzy clusters, in one call."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 from farm.cluster.cmeans import FuzzyCMeans
 from farm.cluster.fuzzy_kmeans import FuzzyKMeans
 from farm.cluster.result import Clustering
-from farm.data.names import as_table, find_column
+from farm.data.declarations import Declarations
+from farm.data.names import as_frame
 from farm.errors import FarmError, check_choice, check_count, check_share
 from farm.fuzzy.encoding import NumericEncoder
+from farm.fuzzy.preparation import COLUMN_OPTIONS, Preparation
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.saving.atomic import FilePath
+from farm.notices import muted
 
 METHODS = {"c-means": FuzzyCMeans, "k-means": FuzzyKMeans}
 
@@ -22,10 +24,6 @@ def cluster_table(
     n_clusters: int | str = "auto",
     method: str = "c-means",
     cut: float = 0.25,
-    n_terms: int = 3,
-    ignore: Sequence[Hashable] = (),
-    categorical: Sequence[Hashable] = (),
-    vocabulary: Vocabulary | FilePath | None = None,
     seed: int = 0,
     n_jobs: int = -1,
     **options: Any,
@@ -34,7 +32,7 @@ def cluster_table(
 
     The `target`, by default the one that the table declares, takes no part: the clusters are
     compared with it. `cut` is the degree from which a row counts in a cluster's overlapping size.
-    Further keywords, such as `m` or `border`, go to `FuzzyCMeans` or `FuzzyKMeans`.
+    Further keywords are those of `mine` about columns or, as `m` and `border`, the clusterer's.
     """
     check_choice("method", method, METHODS)
     check_share("cut", cut)
@@ -42,27 +40,18 @@ def cluster_table(
     if seed >= 2**32:
         raise FarmError(f"seed must be below {2**32:,}.")
     model = METHODS[method](n_clusters, random_state=seed, n_jobs=n_jobs)
+    columns = {name: options.pop(name) for name in COLUMN_OPTIONS if name in options}
     for name in options:
         check_choice(f"An option of {method}", name, model.get_params())
-    table = as_table(table)
-    table = table.set_axis(table.columns.map(str), axis=1)
-    if target is None and table.attrs.get("target") in table.columns:
-        target = table.attrs["target"]
-    terms = Vocabulary.fit(
-        table,
-        n_terms=n_terms,
-        target=target,
-        ignore=ignore,
-        categorical=categorical,
-        given=vocabulary,
-        n_jobs=n_jobs,
-    )
-    target = None if target is None else find_column(table.columns, target)
-    features = table[[name for name in terms.columns if name != target]]
-    if not features.shape[1]:
-        raise FarmError(f"Beside the target {target!r}, no column can be used.")
-    features.attrs = {}  # the vocabulary has settled what each column is
-    nominal = [name for name in features if not terms[name].centres]
-    encoder = NumericEncoder(categorical=nominal).fit(features)
-    model.set_params(**options).fit(encoder.transform(features))
-    return Clustering(table, target, terms, encoder, method, model, cut)
+    frame = as_frame(table)
+    if target is None and (declared := Declarations.of(frame).target) in frame.columns:
+        target = declared
+    preparation = Preparation.of(target, n_jobs, **columns)
+    terms = Vocabulary.of_table(preparation.table(frame), preparation)
+    if not terms.schema.predictors:
+        raise FarmError(f"Beside the target {terms.schema.target!r}, no column can be used.")
+    with muted():  # clusters need no outcome, so rows that lack it take part too
+        rows = terms.read(frame)
+    encoder = NumericEncoder().fit(rows.only(terms.schema.predictors))
+    model.set_params(**options).fit(encoder.transform(rows))
+    return Clustering(rows, terms.schema.target, terms, encoder, method, model, cut)

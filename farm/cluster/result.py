@@ -11,7 +11,9 @@ from scipy.sparse import csr_array
 from farm.cluster.clusterer import Clusterer
 from farm.cluster.matching import Agreement, agreement
 from farm.data.roles import IDENTIFIER
+from farm.data.table import Table
 from farm.errors import FarmError
+from farm.fuzzy.condition import degrees_by_piece, degrees_of
 from farm.fuzzy.encoding import NumericEncoder, Quantity
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import progress
@@ -27,7 +29,7 @@ PIECE = 4_000_000  # degrees at a time
 class Clustering:
     """Clusters are numbered from 1, the largest first. `model` is the fitted clusterer."""
 
-    table: pd.DataFrame
+    table: Table
     target: str | None
     vocabulary: Vocabulary
     encoder: NumericEncoder
@@ -83,7 +85,7 @@ class Clustering:
     def _shares(self) -> np.ndarray:
         """Shaped (item, 1 + cluster)."""
         labels, n_items = self.model.labels_, len(self.vocabulary.items)
-        degrees = self.vocabulary.degrees_by_piece(self.table, crisp=False, dtype=np.float64)
+        degrees = degrees_by_piece(self.vocabulary.conditions, self.table, dtype=np.float64)
         members = csr_array((np.ones(len(labels)), (np.arange(len(labels)), labels)))
         sums = np.zeros((n_items, len(self)))
         for rows in even_slices(len(labels), max(1, PIECE // n_items)):
@@ -109,7 +111,7 @@ class Clustering:
         if self.target is None:
             raise FarmError("These clusters were made without a target, so there are no classes.")
         target = self.vocabulary[self.target]
-        degrees = Vocabulary((target,)).degrees(self.table, crisp=True)
+        degrees = degrees_of(target.conditions, self.table, crisp=True)
         codes = np.where(degrees.any(axis=0), degrees.argmax(axis=0), -1)
         return pd.Categorical.from_codes(codes, pd.Index(target.terms))
 
@@ -144,7 +146,7 @@ class Clustering:
             table, degrees = self.table, self.model.degrees_
         else:
             degrees = self.model.predict_proba(self.encoder.transform(table))
-        index = table.index if isinstance(table, pd.DataFrame) else None
+        index = table.index if isinstance(table, pd.DataFrame | Table) else None
         parts = [
             pd.Series(degrees.argmax(axis=1) + 1, index, name="cluster"),
             pd.DataFrame(degrees, index, self._names),
@@ -163,12 +165,12 @@ class Clustering:
     def save(self, path: FilePath) -> None:
         """Write the degrees, after each row's number, identifiers and class."""
         reasons = self.vocabulary.left_out
-        kept = [c for c in self.table if c == self.target or reasons.get(c) == IDENTIFIER[1]]
+        kept = [c for c in self.table.frame if c == self.target or reasons.get(c) == IDENTIFIER]
         frame = self.degrees().reset_index(drop=True)
         frame.insert(0, "row", frame.index + 1)
         for at, name in enumerate(kept, 1):
             label = name
             while label in frame:
                 label += " (input)"
-            frame.insert(at, label, self.table[name].array)
-        save_table(frame, path, [self.table.attrs.get("source")])
+            frame.insert(at, label, self.table.frame[name].array)
+        save_table(frame, path, [self.table.declared.source])

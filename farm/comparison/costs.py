@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from farm.data.table import Table
 from farm.discovery.generation import association_rules
+from farm.fuzzy.condition import degrees_of
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining import subsets
 from farm.mining.apriori import frequent_itemsets
@@ -24,14 +26,14 @@ MOST_MLXTEND_CELLS, MOST_MLXTEND_ITEMSETS = 2e8, 200_000
 
 
 def costs(
-    table: pd.DataFrame, vocabulary: Vocabulary, settings: Settings, with_memory: bool
+    table: Table, vocabulary: Vocabulary, settings: Settings, with_memory: bool
 ) -> pd.DataFrame:
     """A row a miner. Each goes from degrees to every rule, with no target and no pruning."""
     rows: list[dict[str, Any]] = []
     keys = []
     with muted():
         for miner in "crisp", "fuzzy":
-            degrees = vocabulary.degrees_by_piece(table, crisp=miner == "crisp")(slice(None)).T
+            degrees = degrees_of(vocabulary.conditions, table, miner == "crisp", np.float32).T
             if miner == "crisp":
                 degrees = bits = degrees > 0
             work = partial(_farm, degrees, vocabulary.groups, settings)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from farm.data.table import Table
 from farm.notices import muted
-from farm.rules.applying import recounted
 from farm.rules.arrays import RuleArrays
 from farm.rules.measures import compute
 from farm.rules.ruleset import Rules
@@ -16,17 +16,16 @@ ROWS_NAMED = 5
 MOST_CELLS = 10_000_000  # rows x rules examined, which is every rule of a usual table
 
 
-def differences(crisp: Rules, fuzzy: Rules, table: pd.DataFrame) -> pd.DataFrame:
+def differences(crisp: Rules, fuzzy: Rules, table: Table) -> pd.DataFrame:
     """One row a rule that one mode alone finds, best first, but last if the other pruned it."""
     with muted():
         parts = [_only_in(crisp, fuzzy, table), _only_in(fuzzy, crisp, table)]
     return pd.concat(parts, ignore_index=True)
 
 
-def _only_in(own: Rules, other: Rules, table: pd.DataFrame) -> pd.DataFrame:
+def _only_in(own: Rules, other: Rules, table: Table) -> pd.DataFrame:
     rules = own[~np.isin(own.arrays.keys(), other.arrays.keys())]
-    twins = replace(rules, settings=other.settings)
-    twins = replace(twins, arrays=recounted(twins, table)[0])
+    twins = replace(rules, settings=other.settings).score(table, test=False)
     order = np.argsort(_shortfall(twins.arrays, own) == "improvement", kind="stable")
     rules, twins = rules[order], twins[order]
     crisp, fuzzy = (rules, twins) if own.settings.crisp else (twins, rules)
@@ -38,7 +37,7 @@ def _only_in(own: Rules, other: Rules, table: pd.DataFrame) -> pd.DataFrame:
     most = max(ROWS_NAMED, MOST_CELLS // len(table))
     gaps = _gaps(crisp[:most], fuzzy[:most], table)
     frame["boundary_rows"] = pd.Series((gaps > NEAR).sum(axis=1), dtype="Int64")
-    frame["nearest_rows"] = pd.Series([_nearest(gap) for gap in gaps], dtype="str")
+    frame["nearest_rows"] = pd.Series([_nearest(gap, table) for gap in gaps], dtype="str")
     return frame
 
 
@@ -52,7 +51,7 @@ def _shortfall(arrays: RuleArrays, like: Rules) -> np.ndarray:
     return np.select(short, ["support", "confidence"], "improvement")
 
 
-def _gaps(crisp: Rules, fuzzy: Rules, table: pd.DataFrame) -> np.ndarray:
+def _gaps(crisp: Rules, fuzzy: Rules, table: Table) -> np.ndarray:
     """How far apart the two modes put each row, shaped (rule, row). Either side may do it."""
     crisp_fired = crisp.firing(table)
     antecedents = np.abs(crisp_fired - fuzzy.firing(table))
@@ -64,6 +63,8 @@ def _gaps(crisp: Rules, fuzzy: Rules, table: pd.DataFrame) -> np.ndarray:
     return np.asarray(np.maximum(antecedents, consequents).T)
 
 
-def _nearest(gap: np.ndarray) -> str:
+def _nearest(gap: np.ndarray, table: Table) -> str:
     rows = np.flatnonzero(gap > NEAR)
-    return ", ".join(map(str, rows[np.argsort(-gap[rows], kind="stable")[:ROWS_NAMED]] + 1))
+    return ", ".join(
+        map(str, table.places[rows[np.argsort(-gap[rows], kind="stable")[:ROWS_NAMED]]] + 1)
+    )

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farm.data.values import as_numbers
+from farm.data.table import Table
 from farm.discovery.rule_search import Discovery
-from farm.fuzzy.fitting import find_columns
+from farm.fuzzy.preparation import Preparation
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import muted, progress
-from farm.preparing.items import Source
-from farm.rules.applying import recounted
+from farm.preparing.items import Items
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 
@@ -21,21 +20,20 @@ Figures = dict[str, Any]
 
 
 def mine_both(
-    table: pd.DataFrame, vocabulary: Vocabulary, settings: Settings, test: bool = False
+    table: Table, vocabulary: Vocabulary, settings: Settings, test: bool = False
 ) -> list[Rules]:
     def mine(crisp: bool) -> Rules:
-        options: dict[str, Any] = {"target": settings.target, "n_jobs": settings.n_jobs}
-        source = Source.of_table(table, vocabulary, crisp=crisp, **options)
-        return Discovery(source, replace(settings, crisp=crisp)).run(test)
+        items = Items.of_table(table, vocabulary, crisp, settings.n_jobs)
+        return Discovery(items, replace(settings, crisp=crisp)).run(test)
 
     return [mine(crisp=True), mine(crisp=False)]
 
 
 @dataclass
 class Trials:
-    table: pd.DataFrame
+    table: Table
     vocabulary: Vocabulary
-    fitting: dict[str, Any]  # the keywords that fitted it
+    preparation: Preparation
     settings: Settings
     random: np.random.Generator
     found: list[Rules] = field(init=False)
@@ -51,9 +49,11 @@ class Trials:
             progress("Scoring on held-out rows", fold, folds)
             training, tested = self.table[fold_of != fold], self.table[fold_of == fold]
             with muted():
-                vocabulary = Vocabulary.fit(training, **self.fitting)
+                vocabulary = Vocabulary.of_table(training, self.preparation)
                 for mode, rules in enumerate(mine_both(training, vocabulary, self.settings)):
-                    for part, arrays in enumerate([rules.arrays, recounted(rules, tested)[0]]):
+                    for part, arrays in enumerate(
+                        [rules.arrays, rules.score(tested, test=False).arrays]
+                    ):
                         sums[mode, part] += arrays.counts.both.sum(), arrays.counts.antecedent.sum()
         with np.errstate(invalid="ignore"):
             training_confidence, held_out_confidence = (sums[..., 0] / sums[..., 1]).T
@@ -63,38 +63,29 @@ class Trials:
         }
 
     def resampled(self, rounds: int) -> Figures:
-        kept = self.fitting["given"].columns if self.fitting["given"] else ()
-
-        def resample() -> tuple[pd.DataFrame, Vocabulary]:
-            sample = self.table.iloc[self.random.integers(len(self.table), size=len(self.table))]
-            return sample, self.vocabulary.refit(sample, keep=kept, n_jobs=self.settings.n_jobs)
+        def resample() -> tuple[Table, Vocabulary]:
+            sample = self.table[self.random.integers(len(self.table), size=len(self.table))]
+            return sample, self.vocabulary.refit(sample, self.preparation)
 
         return self._changes("resampling", resample, rounds)
 
     def with_noise(self, rounds: int, noise: float) -> Figures:
         """The terms stay, as they would when a lab measures the same patients again."""
-        columns = dict(
-            zip(
-                self.vocabulary.columns,
-                find_columns(self.table, self.vocabulary.columns),
-                strict=True,
-            )
-        )
         quantities = {
-            v.name: as_numbers(columns[v.name]) for v in self.vocabulary.variables if v.centres
+            v.name: self.table.values[v.name] for v in self.vocabulary.variables if v.centres
         }
 
-        def measure_again() -> tuple[pd.DataFrame, Vocabulary]:
+        def measure_again() -> tuple[Table, Vocabulary]:
             noisy = {
                 name: self.random.normal(values, noise * np.nanstd(values))
                 for name, values in quantities.items()
             }
-            return pd.DataFrame({**columns, **noisy}, copy=False), self.vocabulary
+            return replace(self.table, values={**self.table.values, **noisy}), self.vocabulary
 
         return self._changes("noise", measure_again, rounds)
 
     def _changes(
-        self, cause: str, altered: Callable[[], tuple[pd.DataFrame, Vocabulary]], rounds: int
+        self, cause: str, altered: Callable[[], tuple[Table, Vocabulary]], rounds: int
     ) -> Figures:
         changes = []
         for done in range(rounds):

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from farm.data.declarations import declaring
 from farm.errors import FarmError, suggestion
 
 _HERE = Path(__file__).resolve().parent
@@ -41,5 +42,4 @@ def declarations(name: str) -> dict[str, Any]:
 def load_dataset(name: str) -> pd.DataFrame:
     """A bundled table, with its target, positive class and marked columns in `attrs`."""
     table = pd.read_csv(dataset_path(str(name)))  # known to be clean
-    table.attrs = declarations(str(name))
-    return table
+    return declaring(table, declarations(str(name)))

@@ -112,6 +112,10 @@ def midpoint(text: str) -> float | None:
     return None
 
 
+def is_range(text: str) -> bool:
+    return midpoint(text) is not None
+
+
 def quantity(text: str) -> float | None:
     """A number or a range as a value, NaN for a word that means no number, else None."""
     if (value := number(text)) is not None or (value := midpoint(text)) is not None:

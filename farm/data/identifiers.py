@@ -29,7 +29,7 @@ def named_as_date(name: Hashable) -> bool:
 
 def is_nameless(name: Hashable) -> bool:
     """Whether this is what a program calls a first column that has no name."""
-    return _NAMELESS.fullmatch(_words(name)) is not None
+    return _NAMELESS.fullmatch(words_of(name)) is not None
 
 
 def looks_issued(values: np.ndarray) -> bool:
@@ -53,10 +53,10 @@ def looks_issued(values: np.ndarray) -> bool:
 
 
 def _is_named(pattern: re.Pattern[str], name: Hashable) -> bool:
-    return bool(_HINT.search(str(name)) and pattern.fullmatch(_words(name)))
+    return bool(_HINT.search(str(name)) and pattern.fullmatch(words_of(name)))
 
 
-def _words(name: Hashable) -> str:
+def words_of(name: Hashable) -> str:
     """`PatientID`, `patient_id` and `Patient.Id` all as "patient id"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)[:200])
     return " ".join(re.findall(r"[^\W_]+|#", spaced.casefold()))

@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 
 from farm.errors import FarmError, suggestion
-
-
-def numbered_names(count: int) -> list[str]:
-    return [f"col{number}" for number in range(1, count + 1)]
+from farm.wording import numbered_names
 
 
 def find_column(columns: Iterable[Hashable], name: Hashable) -> Any:
@@ -30,14 +27,25 @@ def find_column(columns: Iterable[Hashable], name: Hashable) -> Any:
     return matches[0]
 
 
+def find_columns(columns: Iterable[Hashable], names: Any) -> list[str]:
+    """The columns that an option names: None, one name, or several."""
+    return [str(find_column(columns, name)) for name in as_names(names)]
+
+
+def as_names(names: Any) -> tuple[Hashable, ...]:
+    return () if names is None else (names,) if isinstance(names, str | int) else tuple(names)
+
+
 def without_attrs(table: pd.DataFrame) -> pd.DataFrame:
-    """The same columns, quick to take: pandas would copy `attrs` in depth for each."""
+    """The same columns, named by text and quick to take: pandas deep-copies `attrs` for each."""
     bare = table.copy(deep=False)
     bare.attrs = {}
+    if bare.columns.dtype != "str":
+        bare.columns = list(map(str, bare.columns))
     return bare
 
 
-def as_table(X: Any) -> pd.DataFrame:
+def as_frame(X: Any) -> pd.DataFrame:
     """A frame as it is, or an array, list of rows or dict of columns as a frame, without a copy."""
     table = X if isinstance(X, pd.DataFrame) else _to_frame(X)
     if not len(table):

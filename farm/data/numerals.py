@@ -9,6 +9,7 @@ from farm.data.cells import UNIT
 _DRESSED = re.compile(
     rf"([-+]?)([$€£]?) ?([\d.,][\d.,' ]{{0,60}}?(?:e[-+]?\d{{1,3}})?) ?({UNIT})?", re.I | re.A
 )
+_UNIT = re.compile(rf"[\d+] ?({UNIT})(?![a-z])", re.I | re.A)
 _STYLES = {
     mark: re.compile(
         rf"(?:[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|\d+|(?=[{mark}]\d))(?:[{mark}]\d*)?"
@@ -51,7 +52,16 @@ def numeral(text: str) -> Numeral | None:
         sign + digits.translate(_PLAIN[mark]) if _STYLES[mark].fullmatch(digits) else None
         for mark in ".,"
     )
-    return Numeral(point, comma, (currency + unit).lower().rstrip("s")) if point or comma else None
+    return Numeral(point, comma, _singular(currency + unit)) if point or comma else None
+
+
+def unit_of(text: str) -> str:
+    """The last unit that a number or a range is written with."""
+    return _singular("".join(_UNIT.findall(text)[-1:]))
+
+
+def _singular(unit: str) -> str:
+    return unit.lower().rstrip("s").replace("yr", "year")
 
 
 def marks_shown(numerals: Iterable[Numeral | None]) -> set[str]:

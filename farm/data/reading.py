@@ -13,9 +13,11 @@ import pyarrow as pa
 
 from farm.data import cells
 from farm.data.bundled import catalogue, dataset_path, declarations, load_dataset
+from farm.data.declarations import declaring
 from farm.data.formats.choosing import open_source
 from farm.data.formats.source import Block, Column, Options
 from farm.data.formats.unpacking import reading
+from farm.data.schema import Schema
 from farm.data.survey import survey
 from farm.data.values import is_whole
 from farm.errors import FarmError, check_count, suggestion
@@ -36,6 +38,7 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Iterable[object] = (),
+    schema: Schema | None = None,
 ) -> pd.DataFrame:
     """Read delimited text, a workbook, Parquet (a file or a folder), ARFF, KEEL or Orange.
 
@@ -46,14 +49,16 @@ def read_table(
     delimiter, header, decimal, encoding : found from the file unless given.
     skip_rows : the number of rows above the table. By default, titles are found.
     missing : more spellings of a missing value, such as -999.
+    schema : that of a model or of rules, to read a new file as their training table was read.
 
     Returns
     -------
     Columns of int64, float64 or text, with NaN for missing. `attrs` holds "source", and what the
-    file declares: "target", "ignore" (column -> reason) and "categorical".
+    file declares: "target", "ignore" (column -> reason) and "categorical"; and how it spelt
+    its numbers: "units", "decimal" and "missing".
     """
     options = Options(sheet, delimiter, header, skip_rows, decimal, encoding, missing)
-    return TableFile(path, options, keep_cells=np.inf).whole()
+    return TableFile(path, options, np.inf, schema).whole()
 
 
 def load_table(source: FilePath, **options: Any) -> pd.DataFrame:
@@ -63,8 +68,7 @@ def load_table(source: FilePath, **options: Any) -> pd.DataFrame:
         if not options:
             return load_dataset(name)
         table = read_table(dataset_path(name), **options)
-        table.attrs = declarations(name)
-        return table
+        return declaring(table, table.attrs | declarations(name))
     return read_table(source, **options)
 
 
@@ -80,36 +84,46 @@ def is_bundled(source: FilePath) -> bool:
     return False
 
 
-def read_pieces(path: FilePath, rows_per_piece: int, **options: Any) -> Iterator[pd.DataFrame]:
-    """The rows of `read_table` in order, that many at a time, in bounded memory."""
-    check_count("rows_per_piece", rows_per_piece)
-    return open_table(path, **options).pieces(rows_per_piece)
-
-
-def open_table(path: FilePath, *, keep_cells: int = 0, **options: Any) -> "TableFile":
+def open_table(
+    path: FilePath, *, keep_cells: int = 0, schema: Schema | None = None, **options: Any
+) -> "TableFile":
     """Survey a file once, so that `pieces` can then go through it any number of times.
 
     A table of at most `keep_cells` is `kept`, and `whole` gives it without reading it again.
     """
-    return TableFile(path, Options(**options), keep_cells)
+    return TableFile(path, Options(**options), keep_cells, schema)
 
 
 class TableFile:
     """A surveyed file. `rows`, `names` and `attrs` describe the whole table."""
 
-    def __init__(self, path: FilePath, options: Options, keep_cells: float) -> None:
+    def __init__(
+        self, path: FilePath, options: Options, keep_cells: float, schema: Schema | None
+    ) -> None:
         if not isinstance(path, str | PathLike):
             raise FarmError(f"Expected the path of a file, not {type(path).__name__}.")
         self._path = path
         self._missing_numbers = [
             value for text in options.missing if (value := cells.number(str(text))) is not None
         ]
+        options.learnt_decimal = schema.decimal if schema else None
         with reading(path):
             self._source = open_source(path, options)
+            if schema:  # its own columns say what their labels mean, whatever stands beside them
+                labelled = schema.places_of_labels(self._source.names)
+                self._source.verbatim.update(labelled)
+                self._source.text.update(labelled)
             self._survey = survey(self._source, options, keep_cells)
         self.rows, self.kept = self._survey.rows, bool(self._survey.blocks)
         self.names = [self._source.names[at] for at in self._survey.places]
-        self.attrs = {key: value for key, value in self._source.attrs.items() if value}
+        spellings = {self._source.names[at]: each for at, each in self._survey.spellings.items()}
+        marks = {options.decimal, self._source.decimal, *(s.decimal for s in spellings.values())}
+        spelt = {
+            "units": {name: each.unit for name, each in spellings.items() if each.unit},
+            "decimal": "," * ("," in marks),
+            "missing": sorted(map(str, options.missing)),
+        }
+        self.attrs = {key: value for key, value in (self._source.attrs | spelt).items() if value}
         if path != "-":
             self.attrs["source"] = str(Path(path).expanduser().resolve())
         for message in dict.fromkeys(self._source.notices):
@@ -125,16 +139,16 @@ class TableFile:
             columns[name] = _narrowed(values) if isinstance(values, np.ndarray) else values
             progress("Reading columns", len(columns), len(self.names))
         table = _frame(columns)
-        table.attrs = self.attrs
-        return table
+        return declaring(table, self.attrs)
 
     def pieces(self, rows_per_piece: int) -> Iterator[pd.DataFrame]:
         """Consecutive pieces, indexed as in the whole table. Whole numbers may be float64."""
+        check_count("rows_per_piece", rows_per_piece)
         held: list[list[Values]] = []
         start = count = 0
         with reading(self._path):
             for block in self._source.blocks():
-                if self._source.text != self._survey.meanings.keys():
+                if self._source.text != self._survey.spellings.keys():
                     raise FarmError(CHANGED)
                 columns = [self._values(at, block.columns[at]) for at in self._survey.places]
                 while count + len(columns[0]) >= rows_per_piece:
@@ -170,7 +184,7 @@ class TableFile:
 
     def _values(self, at: int, column: Column) -> Values:
         values = (
-            column if isinstance(column, np.ndarray) else self._survey.meanings[at].apply(column)
+            column if isinstance(column, np.ndarray) else self._survey.spellings[at].apply(column)
         )
         if self._missing_numbers and isinstance(values, np.ndarray):
             return np.where(np.isin(values, self._missing_numbers), np.nan, values)

@@ -13,7 +13,7 @@ SERIAL_DAYS = range(32_874, 60_000)  # how a spreadsheet counts the days from 19
 
 def restore_ranges(name: str, labels: Collection[str]) -> dict[str, str]:
     """The range behind each label that looks like a date, if the other labels are ranges."""
-    ranges = [label for label in labels if cells.midpoint(label) is not None]
+    ranges = list(filter(cells.is_range, labels))
     if not ranges:
         return {}
     serials = all(abs(cells.midpoint(label) or 0) < 1000 for label in ranges)

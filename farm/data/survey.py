@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from farm.data import cells, limits
 from farm.data.formats.source import Block, Column, Options, Source
 from farm.data.identifiers import looks_issued
-from farm.data.numerals import marks_shown
-from farm.data.spelling import Meaning, Tally, settle
-from farm.data.values import is_whole, listing
+from farm.data.label_census import LabelCensus
+from farm.data.spelling import Spelling, settle_all
+from farm.data.values import is_whole
 from farm.errors import FarmError
 from farm.notices import progress
 
@@ -19,32 +21,32 @@ from farm.notices import progress
 class Survey:
     rows: int
     places: list[int]  # the columns that belong to the table
-    meanings: dict[int, Meaning]  # of those that the file gives as text
+    spellings: dict[int, Spelling]  # of those that the file gives as text
     blocks: list[list[Column]]  # if they were to be kept
 
 
 def survey(source: Source, options: Options, keep_cells: float) -> Survey:
-    """Tally the text columns. The blocks are kept only if they come to at most `keep_cells`."""
+    """Count the text columns' labels. Blocks are kept if they come to at most `keep_cells`."""
     missing = cells.MISSING | {str(text).casefold() for text in options.missing}
     if keep_cells == np.inf and source.rows:
         limits.check_table(8 * source.rows * len(source.names))
-    rows, tallies, blocks = _tally(source, missing, keep_cells)
-    if any(tally.rows < rows for tally in tallies.values()):
+    rows, texts, blocks = _go_through(source, missing, keep_cells)
+    if any(census.rows < rows for census in texts.values()):
         # A column turned out late to be text, and has to be seen as text from its first row.
         blocks.clear()
-        rows, tallies, blocks = _tally(source, missing, keep_cells)
+        rows, texts, blocks = _go_through(source, missing, keep_cells)
     rows = source.rows or rows
-    empty = {at for at in source.spare if at in tallies and not tallies[at].counts}
+    empty = {at for at in source.spare if at in texts and not texts[at].counts}
     places = [at for at in range(len(source.names)) if at not in empty]
     if not (rows and places):
         raise FarmError("it has no rows.")
-    return Survey(rows, places, _settle_all(source, options, tallies), blocks)
+    return Survey(rows, places, _spellings(source, options, texts), blocks)
 
 
-def _tally(
+def _go_through(
     source: Source, missing: frozenset[str], keep_cells: float
-) -> tuple[int, dict[int, Tally], list[list[Column]]]:
-    rows, tallies, blocks = 0, dict[int, Tally](), []
+) -> tuple[int, dict[int, LabelCensus], list[list[Column]]]:
+    rows, text_bytes, texts, blocks = 0, 0, dict[int, LabelCensus](), []
     keep = (source.rows or 1) * len(source.names) <= keep_cells
     only_text = not keep and source.text_blocks
     for block in _reported(
@@ -53,21 +55,26 @@ def _tally(
         places = sorted(source.text) if only_text else range(len(source.names))
         for at, column in zip(places, block.columns, strict=True):
             if not isinstance(column, np.ndarray):
-                if at not in tallies:
-                    tallies[at] = Tally(source.names[at], missing)
-                tallies[at].add(column)
+                if at not in texts:
+                    texts[at] = LabelCensus(source.names[at], missing)
+                text_bytes += _text_bytes(source.names[at], column)
+                if texts[at].is_full:
+                    texts[at].rows += len(column)
+                else:
+                    labels = map(cells.tidy, column.dictionary.to_pylist())
+                    texts[at].add(column.indices.to_numpy(), labels)
         if not rows and not only_text:
             _mark_identifier(source, block.columns[0])
         rows += len(block.columns[0])
         if keep:
             blocks.append(block.columns)
-            size = 8 * rows * len(source.names) + sum(tally.size for tally in tallies.values())
+            size = 8 * rows * len(source.names) + text_bytes
             expected = size / block.done  # what it will come to
             if keep_cells == np.inf:
                 limits.check_table(expected)
             elif expected > 8 * keep_cells:
                 keep, blocks = False, []
-    return rows, tallies, blocks
+    return rows, texts, blocks
 
 
 def _reported(blocks: Iterator[Block]) -> Iterator[Block]:
@@ -83,42 +90,20 @@ def _mark_identifier(source: Source, first: Column) -> None:
         source.attrs.setdefault("ignore", {})["col1"] = "an identifier"
 
 
-def _settle_all(source: Source, options: Options, tallies: dict[int, Tally]) -> dict[int, Meaning]:
-    meanings = {at: Meaning(tallies[at].missing) for at in tallies if at in source.verbatim}
-    free = {at: tally for at, tally in tallies.items() if at not in meanings}
-    shown = marks_shown(
-        spelt
-        for tally in free.values()
-        for label, spelt in tally.numerals.items()
-        if label.count(".") < 2
+def _spellings(
+    source: Source, options: Options, texts: dict[int, LabelCensus]
+) -> dict[int, Spelling]:
+    free = {at: census for at, census in texts.items() if at not in source.verbatim}
+    marks = {"decimal": options.decimal, "shown": source.decimal, "usual": source.usual_decimal}
+    settled = settle_all(
+        list(free.values()), source.notices, **marks, learnt=options.learnt_decimal
     )
-    likely = source.decimal or (shown.pop() if len(shown) == 1 else None)
-    if options.decimal is None and likely == ".":
-        _refuse_lost_decimals(list(free.values()))
-    for done, (at, tally) in enumerate(free.items(), 1):
-        progress("Reading text columns", done, len(free))
-        meanings[at] = settle(
-            tally,
-            decimal=options.decimal,
-            likely=likely,
-            usual=source.usual_decimal,
-            notices=source.notices,
-        )
-    return meanings
+    verbatim = {at: Spelling(census.missing) for at, census in texts.items()}
+    return verbatim | dict(zip(free, settled, strict=True))
 
 
-def _refuse_lost_decimals(tallies: list[Tally]) -> None:
-    """A spreadsheet turns 0.467408667 into 467.408.667, and 8.8071 into a plausible 88.071."""
-    dotted = {
-        tally: found
-        for tally in tallies
-        if (found := [label for label in tally.numerals if label.count(".") > 1])
-    }
-    if dotted:
-        tally, found = next(iter(dotted.items()))
-        raise FarmError(
-            "decimal points were taken for thousands separators in "
-            f"{listing((repr(each.name) for each in dotted), len(dotted), 12)} "
-            f"({tally.cite(found[:1])}). The true values are lost, perhaps in other columns too: "
-            "get the original file. If points do separate thousands here, pass --decimal ,"
-        )
+def _text_bytes(name: str, column: pa.DictionaryArray) -> int:
+    lengths = pc.binary_length(column.dictionary).to_numpy()
+    if lengths.max(initial=0) > limits.MAX_CELL:
+        raise FarmError(f"column {name!r} has {limits.LONG_CELL}.")
+    return int(lengths @ np.bincount(column.indices.to_numpy(), minlength=len(lengths)))

@@ -7,16 +7,16 @@ from dataclasses import replace
 from farm.discovery.rule_search import Discovery
 from farm.errors import FarmError
 from farm.notices import muted
-from farm.preparing.items import Source
+from farm.preparing.items import Items
 from farm.rules.measures import compute
 from farm.rules.settings import USUAL_LENGTH, Settings
 
 
-def why_nothing(source: Source, settings: Settings) -> str:
+def why_nothing(items: Items, settings: Settings) -> str:
     def best(measure: str, **changes: object) -> dict[str, float]:
         relaxed = replace(settings, sort=measure, top=1, alpha=None, **changes)  # type: ignore[arg-type]
         with suppress(FarmError), muted():  # a looser search may pass the limit
-            if len(rules := Discovery(source, relaxed).run(test=False)):
+            if len(rules := Discovery(items, relaxed).run(test=False)):
                 names = "support", "confidence"
                 return {name: _down(compute(name, rules.arrays.counts)[0]) for name in names}
         return {}
@@ -29,7 +29,7 @@ def why_nothing(source: Source, settings: Settings) -> str:
         return (
             f"No rule meets the thresholds; min_confidence {rule['confidence']:g} would give one."
         )
-    loosest: dict[str, object] = {"min_support": 0.5 / source.rows.n_rows, "min_confidence": 0}
+    loosest: dict[str, object] = {"min_support": 0.5 / items.rows.n_rows, "min_confidence": 0}
     if (settings.longest() or math.inf) > USUAL_LENGTH:  # a long rule has short ones within it
         loosest["max_length"] = "auto"
     if rule := best("support", **loosest, prune=False):
@@ -38,7 +38,7 @@ def why_nothing(source: Source, settings: Settings) -> str:
             f"No rule meets the thresholds; min_support {rule['support']:g} with min_confidence "
             f"{rule['confidence']:g}{unpruned} would give one."
         )
-    commonest = _down(source.item_sums.max() / source.rows.n_rows)
+    commonest = _down(items.sums.max() / items.rows.n_rows)
     return (
         "No threshold gives a rule: the items that a rule needs never occur together. "
         f"The commonest single item needs min_support {commonest:g}."

@@ -8,7 +8,7 @@ import numpy as np
 from farm.data.names import find_column
 from farm.errors import FarmError, suggestion
 from farm.mining.candidates import Candidates
-from farm.preparing.items import Source
+from farm.preparing.items import Items
 from farm.rules.arrays import RuleArrays
 from farm.rules.settings import Names, Settings
 
@@ -37,11 +37,11 @@ class Constraints:
     groups: np.ndarray
 
     @classmethod
-    def of(cls, source: Source, settings: Settings) -> "Constraints":
+    def of(cls, items: Items, settings: Settings) -> "Constraints":
         def side(allowed: Names, required: Names, shortest: int, longest: int | None) -> Side:
-            needed = [_items_named(source, name) for name in required]
-            listed = [_items_named(source, name) for name in allowed]
-            mask = np.any(listed + needed, axis=0) if listed else np.ones(len(source.labels), bool)
+            needed = [_items_named(items, name) for name in required]
+            listed = [_items_named(items, name) for name in allowed]
+            mask = np.any(listed + needed, axis=0) if listed else np.ones(len(items.labels), bool)
             if len(needed) == longest:  # the required items fill the side
                 mask &= np.any(needed, axis=0)
             return Side(mask, needed, shortest, longest or np.inf)
@@ -50,17 +50,17 @@ class Constraints:
         left = side(s.antecedent, s.require_antecedent, s.min_antecedent, s.max_antecedent)
         right = side(s.consequent, s.require_consequent, s.min_consequent, s.max_consequent)
         if s.target is not None:
-            right.allowed[~_items_named(source, s.target)] = False
+            right.allowed[~_items_named(items, s.target)] = False
             if not right.allowed.any():
                 raise FarmError(f"With the target {s.target!r}, consequent must name its terms.")
-        concluded = np.unique(source.groups[right.allowed])
+        concluded = np.unique(items.groups[right.allowed])
         if len(concluded) == 1:
-            left.allowed[source.groups == concluded[0]] = False
+            left.allowed[items.groups == concluded[0]] = False
         if not left.allowed.any():
             raise FarmError(
                 "No column is left for the antecedent: a rule needs two usable columns."
             )
-        return cls(left, right, source.groups)
+        return cls(left, right, items.groups)
 
     def permit(self, rules: RuleArrays) -> np.ndarray:
         """Whether each rule holds only allowed items. Its simpler rules then do so too."""
@@ -88,16 +88,16 @@ def has_room(candidates: Candidates, required: Sequence[np.ndarray], longest: in
     return candidates.length + lacking <= longest
 
 
-def _items_named(source: Source, name: Hashable) -> np.ndarray:
+def _items_named(items: Items, name: Hashable) -> np.ndarray:
     """A mask of the items of a column, or of the one item, that a user names."""
-    columns = source.vocabulary.columns if source.vocabulary else []
+    columns = items.group_names
     try:
-        label = find_column([*columns, *source.labels], name)
+        label = find_column([*columns, *items.labels], name)
     except FarmError as error:
-        if source.vocabulary and (why := source.vocabulary.left_out.get(str(name))):
+        if items.plan and (why := items.plan.schema.left_out.get(str(name))):
             raise FarmError(f"Column {name!r} is left out of the rules ({why}).") from error
-        hint = suggestion(name, [*columns, *source.labels])
+        hint = suggestion(name, [*columns, *items.labels])
         raise FarmError(f"There is no column or item {name!r}. {hint}") from error
     if label in columns:
-        return np.asarray(source.groups == columns.index(label))
-    return np.arange(len(source.labels)) == source.labels.index(label)
+        return np.asarray(items.groups == columns.index(label))
+    return np.arange(len(items.labels)) == items.labels.index(label)

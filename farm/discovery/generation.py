@@ -1,6 +1,7 @@
 """Rules from frequent itemsets."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,11 @@ def association_rules(
     arrays = split_itemsets(
         itemsets.levels, len(itemsets.labels), itemsets.n_rows, itemsets.precision, settings
     )
-    return Rules(arrays, itemsets.labels, settings, itemsets.vocabulary)
+    vocabulary = itemsets.vocabulary
+    if conditions := vocabulary and vocabulary.conditions_for(itemsets.labels):
+        schema = replace(vocabulary.schema, target=None)
+        return Rules(arrays, itemsets.labels, settings, vocabulary, conditions, schema)
+    return Rules(arrays, itemsets.labels, settings)
 
 
 def split_itemsets(
@@ -146,7 +151,7 @@ def _longer_consequents(
 
 def conclude(
     levels: Sequence[Level],
-    consequents: tuple[int, ...],
+    consequents: np.ndarray,
     consequent_sums: np.ndarray,
     floors: np.ndarray,
     n_rows: int,

@@ -6,35 +6,30 @@ from typing import Any
 import numpy as np
 
 from farm.discovery.rule_search import Discovery
-from farm.fuzzy.vocabulary import Vocabulary
+from farm.fuzzy.preparation import Preparation
 from farm.notices import muted, progress
-from farm.preparing.items import Source
+from farm.preparing.items import Items
 from farm.rules.applying import item_matrix
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 
 
 def stability(
-    rules: Rules, data: Any, given: Vocabulary | None, settings: Settings, rounds: int, seed: int
+    rules: Rules, data: Any, preparation: Preparation, settings: Settings, rounds: int, seed: int
 ) -> np.ndarray:
     """The share of resamples in which the same settings find each rule, with terms refitted."""
     random, returns = np.random.default_rng(seed), np.zeros(len(rules))
     keys, n_jobs = rules.arrays.keys(), settings.n_jobs
     if rules.vocabulary is None:
-        data = item_matrix(data, rules.labels)
+        data = item_matrix(data, rules.labels, np.arange(len(rules.labels)))
     for done in range(rounds):
         progress("Resampling", done, rounds)
-        rows = random.integers(rules.n_rows, size=rules.n_rows)
+        sample = data[random.integers(rules.n_rows, size=rules.n_rows)]
         with muted():
             if rules.vocabulary is None:
-                source = replace(Source.of_items(data[rows], n_jobs), labels=rules.labels)
+                items = replace(Items.of_baskets(sample, n_jobs), labels=rules.labels)
             else:
-                sample = data.iloc[rows]
-                terms = rules.vocabulary.refit(
-                    sample, keep=given.columns if given else (), n_jobs=n_jobs
-                )
-                source = Source.of_table(
-                    sample, terms, crisp=settings.crisp, target=settings.target, n_jobs=n_jobs
-                )
-            returns += np.isin(keys, Discovery(source, settings).run(test=False).arrays.keys())
+                terms = rules.vocabulary.refit(sample, preparation)
+                items = Items.of_table(sample, terms, settings.crisp, n_jobs)
+            returns += np.isin(keys, Discovery(items, settings).run(test=False).arrays.keys())
     return returns / rounds

@@ -28,7 +28,18 @@ def too_costly(search: Search) -> bool:
     """Whether the next level is beyond what a search without thresholds should spend."""
     pairs, chunks = search.next_pairs(), search.rows.n_rows / (512 if search.rows.crisp else 16)
     budget = max(MOST_WORK, FEW_CANDIDATES * chunks)
-    return pairs * (1 + len(search.consequents)) > MOST_SUMS or pairs * chunks > budget
+    return pairs * search.sums_each > MOST_SUMS or pairs * chunks > budget
+
+
+def raise_until_affordable(search: Search) -> None:
+    """Never so far that nothing is left: the search's own limit then speaks."""
+    while too_costly(search):
+        support = search.min_support
+        best = search.levels[-1].sums[-np.size(support) :].max(axis=1) / search.rows.n_rows
+        raised = np.where(1.25 * support < best, 1.25 * support, support)
+        if (raised == support).all():
+            return
+        search.raise_support(raised.reshape(np.shape(support)))
 
 
 def support_to_reach(

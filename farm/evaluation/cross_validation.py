@@ -1,25 +1,22 @@
 """`evaluate`: any selectors crossed with any classifiers, on the same folds."""
 
 import warnings
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from farm.data.names import as_table, find_column
 from farm.errors import check_count
 from farm.evaluation.metrics import Predictions
 from farm.evaluation.result import Evaluation
 from farm.evaluation.splits import Split, make_splits
 from farm.evaluation.training import fitted, named_estimators, predicted, selected_columns
-from farm.fuzzy.fitting import FEWEST_ROWS_FOR_THREADS
-from farm.models.additive.learning import serial_algebra
-from farm.models.registry import CLASSIFIERS, USUAL_CLASSIFIERS
+from farm.fuzzy.preparation import Preparation, term_options, threads_for
 from farm.models.task import Task
 from farm.notices import muted, notice, progress
-from farm.selection.registry import SELECTORS
-from farm.threads import in_threads
+from farm.registry import CLASSIFIERS, SELECTORS, USUAL_CLASSIFIERS
+from farm.threads import in_threads, serial_algebra
 
 
 def evaluate(
@@ -34,26 +31,25 @@ def evaluate(
     holdout: float | None = None,
     group: Hashable | None = None,
     positive: Any = None,
-    ignore: Iterable[Hashable] = (),
-    categorical: Iterable[Hashable] = (),
-    n_terms: int | None = None,
     max_rules: int | None = None,
     class_weight: Any = None,
     order: Sequence[Any] | None = None,
     seed: int = 0,
     n_jobs: int = -1,
+    **columns: Any,
 ) -> Evaluation:
     """Score classifiers on rows that no fitting has seen: not terms, imputation or selection.
 
     `classifiers` and `selectors` are names, scikit-learn estimators, or a list or dict of them.
-    `n_features`, `n_terms`, `max_rules`, `class_weight`, `order` and `seed` go to the named ones
+    `n_features`, `max_rules`, `class_weight`, `order` and `seed` go to the named ones
     that take them. `holdout` is a share of rows to test on, in place of folds. Rows with the same
-    value in the column `group` are never on both sides of a split. See docs/evaluation.md.
+    value in the column `group` are never on both sides of a split. The further keywords are those
+    of `mine` about columns. See docs/evaluation.md.
     """
     check_count("seed", seed, least=0)
     options = {
         "n_features": n_features,
-        "n_terms": n_terms,
+        **term_options(columns),
         "max_rules": max_rules,
         "class_weight": class_weight,
         "order": order or None,
@@ -61,28 +57,19 @@ def evaluate(
     }
     selectors = named_estimators(selectors, SELECTORS, "selector", options)
     classifiers = named_estimators(classifiers, CLASSIFIERS, "classifier", options)
-    table = as_table(table)
-    task = Task.of(table, target, ignore=ignore, categorical=categorical, group=group)
-    positive_code = positive_class(table, task, positive)
+    task = Task.of(table, Preparation.of(target, n_jobs, **columns), group)
+    positive_code = task.positive(positive)
     splits = make_splits(task, folds, repeats, holdout, seed)
     if group is None:
-        _tell_of_repeated_patients(table, task)
+        _tell_of_repeated_patients(task)
     return Evaluation(
         task,
         splits,
         design(folds, repeats, holdout, group),
         *_run(task, splits, selectors, classifiers, n_jobs),
         positive_code,
-        table.attrs.get("source"),
+        task.table.declared.source,
     )
-
-
-def positive_class(table: Any, task: Task, given: Any) -> int | None:
-    """The given class, the one that the table declares, or of two the likelier event."""
-    if given is None and table.attrs.get("target") == task.y.name:
-        declared = table.attrs.get("positive")
-        given = declared if declared in task.classes.tolist() else None
-    return task.positive(given) if given is not None or len(task.classes) == 2 else None
 
 
 def design(folds: int, repeats: int, holdout: float | None, group: Hashable | None) -> str:
@@ -103,24 +90,23 @@ def _run(
 ) -> tuple[dict[str, Predictions], dict[str, list[list[str]]]]:
     def run_split(split: Split) -> tuple[dict[str, Any], dict[str, list[str]]]:
         training = np.delete(np.arange(len(task.codes)), split.test)
-        X, y, tested = task.X.iloc[training], task.y.iloc[training], task.X.iloc[split.test]
+        X, y, tested = task.X[training], task.y.iloc[training], task.X[split.test]
         outcomes, picked = {}, {}
         with muted():
             for prefix, selector in selectors.items():
                 kept = X
                 if selector is not None:
-                    picked[prefix] = selected_columns(
-                        fitted(selector, X, y, task.categorical, n_jobs)
-                    )
-                    kept = X[picked[prefix]]
+                    picked[prefix] = selected_columns(fitted(selector, X, y, n_jobs))
+                    kept = X.only(picked[prefix])
                 for name, classifier in classifiers.items():
-                    model = fitted(classifier, kept, y, task.categorical, n_jobs)
+                    model = fitted(classifier, kept, y, n_jobs)
                     label = name if selector is None else f"{prefix} + {name}"
-                    outcomes[label] = predicted(model, tested, task.classes)
+                    outcomes[label] = predicted(
+                        model, tested.only(kept.schema.columns), task.classes
+                    )
         return outcomes, picked
 
-    # A short table's time goes to Python, which threads cannot share.
-    threads = n_jobs if len(task.codes) >= FEWEST_ROWS_FOR_THREADS else 1
+    threads = threads_for(len(task.codes), n_jobs)
     results = []
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), serial_algebra():
         progress("Cross-validating", 0, len(splits))
@@ -141,9 +127,9 @@ def _run(
     return held_out, selections
 
 
-def _tell_of_repeated_patients(table: Any, task: Task) -> None:
-    for name in (name for name, why in task.left_out.items() if why == "an identifier"):
-        if repeats := table[find_column(table.columns, name)].dropna().duplicated().sum():
+def _tell_of_repeated_patients(task: Task) -> None:
+    for name in task.identifiers:
+        if repeats := task.table.frame[name].dropna().duplicated().sum():
             notice(
                 f"{repeats:,} rows repeat an earlier {name!r}. If they are the same patient, "
                 f'keep them in one fold with --group "{name}".'

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.metrics import roc_curve
 
 from farm.data.giveaways import giveaway_warning
-from farm.errors import check_choice, check_count
+from farm.errors import FarmError, check_choice, check_count
 from farm.evaluation.metrics import METRICS, Predictions, estimate, wilson
 from farm.evaluation.paired import paired_differences
 from farm.evaluation.splits import Split
@@ -171,6 +171,8 @@ class Evaluation:
 
     def _event(self, model: str | None, label: Any) -> tuple[np.ndarray, np.ndarray]:
         own, code = self._own(model), self.task.positive(self.positive if label is None else label)
+        if code is None:
+            raise FarmError("There are more than two classes, so name one as label.")
         return own.actual == code, own.probabilities[:, code]
 
     def __repr__(self) -> str:

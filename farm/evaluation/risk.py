@@ -1,6 +1,6 @@
 """Risk groups for a yes/no outcome, with the event rate seen in each on held-out rows."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farm.data.names import as_table
+from farm.data.names import as_frame
 from farm.errors import FarmError
-from farm.evaluation.cross_validation import design, positive_class
+from farm.evaluation.cross_validation import design
 from farm.evaluation.metrics import ratio
 from farm.evaluation.splits import make_splits
 from farm.evaluation.training import fitted, named_estimators, predicted, quietly
+from farm.fuzzy.preparation import Preparation, term_options
 from farm.models.model_file import save_model
-from farm.models.registry import CLASSIFIERS
 from farm.models.risk_scale import GROUPS, RiskScale, group_of, thirds
 from farm.models.task import Task
 from farm.notices import progress
+from farm.registry import CLASSIFIERS
 from farm.saving.atomic import FilePath
 
 
@@ -39,7 +40,7 @@ class RiskGroups:
     def predict(self, table: Any) -> pd.DataFrame:
         """Each row's `risk group`, and that group's `held-out rate`."""
         groups = self.scale.assign(self.model.predict_proba(table), self.model.classes_)
-        return groups.set_axis(as_table(table).index)
+        return groups.set_axis(as_frame(table).index)
 
     def save(self, path: FilePath) -> None:
         """Write the model with its groups, which `farm predict` then gives."""
@@ -62,34 +63,32 @@ def risk_groups(
     folds: int = 10,
     group: Hashable | None = None,
     positive: Any = None,
-    ignore: Iterable[Hashable] = (),
-    categorical: Iterable[Hashable] = (),
     seed: int = 0,
     n_jobs: int = -1,
+    **columns: Any,
 ) -> RiskGroups:
     """Low, Moderate and High risk of the `positive` class: the thirds of a classifier's output.
 
     In each fold, the classifier and its cuts are fitted to the training rows alone.
     """
-    table = as_table(table)
-    task = Task.of(table, target, ignore=ignore, categorical=categorical, group=group)
-    if (event := positive_class(table, task, positive)) is None:
+    task = Task.of(table, Preparation.of(target, n_jobs, **columns), group)
+    if (event := task.positive(positive)) is None:
         raise FarmError("Risk groups need a yes/no outcome; name the event with --positive.")
     splits = make_splits(task, folds, 1, None, seed)
-    options = {"random_state": seed % 2**32}
+    options = {"random_state": seed % 2**32, **term_options(columns)}
     [estimator] = named_estimators([classifier], CLASSIFIERS, "classifier", options).values()
 
     def fit(rows: np.ndarray) -> tuple[Any, np.ndarray]:
-        X = task.X.iloc[rows]
+        X = task.X[rows]
         with quietly():
-            model = fitted(estimator, X, task.y.iloc[rows], task.categorical, n_jobs)
+            model = fitted(estimator, X, task.y.iloc[rows], n_jobs)
             return model, thirds(predicted(model, X, task.classes)[1][:, event])
 
     every, groups = np.arange(len(task.codes)), np.empty(len(task.codes), int)
     for done, split in enumerate(splits, 1):
         model, cuts = fit(np.delete(every, split.test))
         with quietly():
-            probabilities = predicted(model, task.X.iloc[split.test], task.classes)[1]
+            probabilities = predicted(model, task.X[split.test], task.classes)[1]
         groups[split.test] = group_of(probabilities[:, event], cuts)
         progress("Cross-validating", done, len(splits) + 1)
     frame = _rates(groups, task.codes == event, every if task.groups is None else task.groups)
@@ -99,7 +98,7 @@ def risk_groups(
         f"{design(folds, 1, None, group)}."
     )
     scale = RiskScale(label, cuts, frame["rate"].to_numpy())
-    return RiskGroups(model, scale, frame, description, table.attrs.get("source"))
+    return RiskGroups(model, scale, frame, description, task.table.declared.source)
 
 
 def _rates(groups: np.ndarray, events: np.ndarray, units: np.ndarray) -> pd.DataFrame:

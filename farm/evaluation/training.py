@@ -12,12 +12,12 @@ from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from farm.data.table import Table
 from farm.errors import FarmError
 from farm.fuzzy.encoding import NumericEncoder
 from farm.fuzzy.estimators import TableEstimator
-from farm.models.registry import Entry, configured, make
 from farm.notices import muted
-from farm.selection.registry import NO_SELECTOR
+from farm.registry import NO_SELECTOR, Entry, configured, make
 
 
 def named_estimators(
@@ -57,19 +57,18 @@ def quietly() -> Iterator[None]:
         yield
 
 
-def fitted(
-    estimator: Any, X: pd.DataFrame, y: pd.Series, categorical: list[str], n_jobs: int
-) -> Any:
+def fitted(estimator: Any, X: Table, y: pd.Series, n_jobs: int) -> Any:
     """A fitted copy. One that cannot take a raw table gets a `NumericEncoder` in front."""
     model = clone(estimator)
-    if not isinstance(reader := _first_step(model), TableEstimator | ColumnTransformer):
-        model = make_pipeline(reader := NumericEncoder(), model)
-    if "categorical" in (options := reader.get_params(deep=False)):
-        own = options["categorical"]
-        wanted = [*categorical, *([own] if isinstance(own, str) else own)]
-        reader.set_params(categorical=[name for name in wanted if name in X])
-    configured(reader, {"n_jobs": n_jobs})
-    return model.fit(X, y)
+    if not isinstance(_first_step(model), TableEstimator | ColumnTransformer):
+        model = make_pipeline(NumericEncoder(), model)
+    configured(_first_step(model), {"n_jobs": n_jobs})
+    return model.fit(_as_input(X, model), y)
+
+
+def _as_input(X: Table, model: Any) -> Table | pd.DataFrame:
+    """FARM's estimators take rows that are already read, so every fold has the one schema."""
+    return X if isinstance(_first_step(model), TableEstimator) else X.frame[list(X.schema.columns)]
 
 
 def _first_step(model: Any) -> Any:
@@ -87,8 +86,9 @@ def selected_columns(selector: Any) -> list[str]:
     return [encoder.columns_[at].name for at in np.unique(encoder.groups_[own.get_support()])]
 
 
-def predicted(model: Any, X: pd.DataFrame, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def predicted(model: Any, table: Table, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's class as a code, and probabilities; all or nothing from a model that has none."""
+    X = _as_input(table, model)
     codes = pd.Index(classes).get_indexer(model.predict(X))
     if not hasattr(model, "predict_proba"):
         return codes, np.eye(len(classes))[codes]

@@ -1,21 +1,19 @@
 """`NumericEncoder`: a raw table as the matrix of numbers that other classifiers need."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import isfinite
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from farm.data.roles import assign_roles
-from farm.data.values import as_categories, as_numbers
+from farm.data.column import Column
+from farm.data.schema import Schema
 from farm.errors import FarmError
 from farm.fuzzy.estimators import TableEstimator
-from farm.fuzzy.fitting import find_columns
-from farm.fuzzy.variable import Variable
+from farm.wording import item_name
 
 MOST_CELLS = 500_000_000
 
@@ -28,9 +26,9 @@ class Quantity:
     scale: float
 
     @classmethod
-    def fit(cls, name: str, column: pd.Series) -> "Quantity":
-        values = as_numbers(column)
-        known = ~np.isnan(values)
+    def fit(cls, name: str, values: np.ndarray) -> "Quantity":
+        if not (known := ~np.isnan(values)).any():
+            return cls(name, 0.0, 0.0, 1.0)
         fill = float(np.median(values[known]))
         size = float(np.abs(values[known]).max()) or 1.0  # squares of huge values would overflow
         values = np.where(known, values, fill) / size
@@ -40,8 +38,7 @@ class Quantity:
     def outputs(self) -> list[str]:
         return [self.name]
 
-    def encode(self, column: pd.Series) -> np.ndarray:
-        values = as_numbers(column)
+    def encode(self, values: np.ndarray) -> np.ndarray:
         return (np.where(np.isnan(values), self.fill, values) - self.mean) / self.scale
 
     def to_json(self) -> dict[str, Any]:
@@ -55,22 +52,26 @@ class Category:
     fill: str
 
     @classmethod
-    def fit(cls, name: str, column: pd.Series) -> "Category":
-        values = as_categories(column)
-        commonest = np.bincount(values.codes[values.codes >= 0]).argmax()
-        return cls(name, tuple(values.categories), values.categories[commonest])
+    def fit(cls, column: Column, codes: np.ndarray) -> "Category":
+        commonest = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=1).argmax()
+        return cls(column.name, column.categories, column.categories[commonest])
 
     @property
     def outputs(self) -> list[str]:
-        return [f"{self.name} is {category}" for category in self.categories]
+        return [item_name(self.name, category) for category in self.categories]
 
-    def encode(self, column: pd.Series) -> np.ndarray:
-        codes = Variable(self.name, "categorical", self.categories).encode(column)
-        codes[codes < 0] = self.categories.index(self.fill)
+    def encode(self, codes: np.ndarray) -> np.ndarray:
+        codes = np.where(np.isnan(codes), self.categories.index(self.fill), codes)
         return np.asarray(np.arange(len(self.categories))[:, np.newaxis] == codes)
 
     def to_json(self) -> dict[str, Any]:
         return {"categories": list(self.categories), "fill": self.fill}
+
+
+def fitted_coding(column: Column, values: np.ndarray) -> Quantity | Category:
+    return (
+        Category.fit(column, values) if column.is_categorical else Quantity.fit(column.name, values)
+    )
 
 
 class NumericEncoder(TransformerMixin, TableEstimator):
@@ -84,27 +85,10 @@ class NumericEncoder(TransformerMixin, TableEstimator):
     its place in `columns_`) and `left_out_` (column -> why).
     """
 
-    def __init__(
-        self, *, ignore: Sequence[Hashable] = (), categorical: Sequence[Hashable] = ()
-    ) -> None:
-        self.ignore = ignore
-        self.categorical = categorical
-
     def fit(self, X: Any, y: Any = None) -> "NumericEncoder":
-        table = self._predictors(X, y)
-        roles = assign_roles(table, ignore=self.ignore, categorical=self.categorical)
-        used = [role for role in roles if role.role != "left out"]
-        self.left_out_ = {str(role.name): role.reason for role in roles if role.role == "left out"}
-        if not used:
-            reasons = " or ".join(dict.fromkeys(self.left_out_.values()))
-            raise FarmError(
-                f"No column can be used: in these {len(table)} rows, each is {reasons}."
-            )
-        columns = find_columns(table, [role.name for role in used])
-        self.columns_: list[Quantity | Category] = [
-            (Category if role.role == "categorical" else Quantity).fit(str(role.name), column)
-            for role, column in zip(used, columns, strict=True)
-        ]
+        table = self._training_table(X, y)
+        self.left_out_ = dict(table.schema.left_out)
+        self.columns_ = [fitted_coding(c, table.values[n]) for n, c in table.schema.columns.items()]
         return self
 
     @property
@@ -119,8 +103,7 @@ class NumericEncoder(TransformerMixin, TableEstimator):
                 f"As numbers, the table has {len(table):,} rows and {len(self.groups_):,} columns, "
                 f"and the limit is {MOST_CELLS:,} cells; --ignore columns with many categories."
             )
-        columns = find_columns(table, [column.name for column in self.columns_])
-        parts = [own.encode(column) for own, column in zip(self.columns_, columns, strict=True)]
+        parts = [own.encode(table.values[own.name]) for own in self.columns_]
         return np.vstack(parts, dtype=np.float64).T
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -131,6 +114,7 @@ class NumericEncoder(TransformerMixin, TableEstimator):
         check_is_fitted(self)
         return {
             "inputs": self._column_names(),
+            "schema": self.schema_.to_json(),
             "columns": {column.name: column.to_json() for column in self.columns_},
         }
 
@@ -140,8 +124,9 @@ class NumericEncoder(TransformerMixin, TableEstimator):
         encoder.columns_ = [_column_from_json(*entry) for entry in content["columns"].items()]
         if not encoder.columns_:
             raise FarmError("The model's encoder has no columns.")
-        encoder.feature_names_in_ = np.array([str(name) for name in content["inputs"]], object)
-        encoder.n_features_in_, encoder.left_out_ = len(encoder.feature_names_in_), {}
+        encoder._set_inputs(list(map(str, content["inputs"])))
+        categories = {own.name: getattr(own, "categories", ()) for own in encoder.columns_}
+        encoder.schema_, encoder.left_out_ = Schema.saved(content.get("schema", {}), categories), {}
         return encoder
 
 

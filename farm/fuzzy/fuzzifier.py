@@ -1,6 +1,7 @@
 """`Fuzzifier`: a vocabulary as a scikit-learn transformer."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,12 @@ import pandas as pd
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from farm.fuzzy.estimators import TableEstimator
+from farm.fuzzy.estimators import TermEstimator
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.saving.atomic import FilePath
 
 
-class Fuzzifier(TransformerMixin, TableEstimator):
+@dataclass(eq=False, repr=False)
+class Fuzzifier(TransformerMixin, TermEstimator):
     """Turn a raw table into degrees: a frame with a column for each item, `column is term`.
 
     `target` names a column of the table that is a class, so that its whole numbers are not
@@ -21,24 +22,10 @@ class Fuzzifier(TransformerMixin, TableEstimator):
     The fitted terms are `vocabulary_`.
     """
 
-    def __init__(
-        self,
-        n_terms: int = 3,
-        *,
-        crisp: bool = False,
-        target: Hashable | None = None,
-        ignore: Sequence[Hashable] = (),
-        categorical: Sequence[Hashable] = (),
-        vocabulary: Vocabulary | FilePath | None = None,
-        n_jobs: int = -1,
-    ) -> None:
-        self.n_terms = n_terms
-        self.crisp = crisp
-        self.target = target
-        self.ignore = ignore
-        self.categorical = categorical
-        self.vocabulary = vocabulary
-        self.n_jobs = n_jobs
+    n_terms: int = 3
+    _: KW_ONLY
+    crisp: bool = False
+    target: Hashable | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -46,16 +33,7 @@ class Fuzzifier(TransformerMixin, TableEstimator):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> "Fuzzifier":
-        table = self._training_table(X) if y is None else self._predictors(X, y)
-        self.vocabulary_ = Vocabulary.fit(
-            table,
-            n_terms=self.n_terms,
-            target=self.target,
-            ignore=self.ignore,
-            categorical=self.categorical,
-            given=self.vocabulary,
-            n_jobs=self.n_jobs,
-        )
+        self._fit_terms(self._training_table(X, y))
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
@@ -71,10 +49,9 @@ class Fuzzifier(TransformerMixin, TableEstimator):
 
 
 class _Provenance(dict[str, str]):
-    """Each item's column, which is plain JSON to Parquet, and beside it the whole vocabulary."""
+    """Lets rules from these degrees fire on raw tables too. To Parquet it is an empty dict."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        super().__init__((item, v.name) for v in vocabulary.variables for item in v.items)
         self.vocabulary = vocabulary
 
     def __deepcopy__(self, memo: Any) -> "_Provenance":

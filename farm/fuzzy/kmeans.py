@@ -14,14 +14,6 @@ FENCE_WIDTHS = 1.5
 FEWEST_ROWS_FOR_A_FENCE = 10
 
 
-def tally(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted distinct values, and how often each occurs. NaN is left out."""
-    ordered = empty_array(len(values), np.float64)
-    ordered[:] = values
-    ordered.sort()
-    return _tally_sorted(ordered, empty_array(len(values), np.float64))
-
-
 def term_centres(values: np.ndarray, weights: np.ndarray, n_terms: int) -> np.ndarray:
     """K-means centres of a tally. If strays would take a term, they are left out of the fit."""
     centres = kmeans(values, weights, n_terms)
@@ -37,18 +29,6 @@ def kmeans(values: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
         return values
     room = empty_array(4 * (len(values) + 1), np.float64).reshape(4, -1)
     return _centres(values, weights, k, room)
-
-
-@kernel
-def _tally_sorted(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    n = 0
-    for value in values:
-        if n and value == values[n - 1]:
-            weights[n - 1] += 1
-        elif value == value:
-            values[n], weights[n] = value, 1
-            n += 1
-    return values[:n], weights[:n]
 
 
 @kernel

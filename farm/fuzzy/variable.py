@@ -1,17 +1,14 @@
-"""One column's terms, and the degree to which a value is each of them."""
+"""One column's terms, and the conditions that they offer."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
+from functools import cached_property
 
-import numpy as np
-import pandas as pd
-
-from farm.compiling import kernel
-from farm.data.values import as_numbers, labelled, listing
-from farm.notices import notice
+from farm.fuzzy.condition import Condition, brief
+from farm.wording import listing
 
 MAX_TERMS = 15
 MOST_CATEGORIES_SHOWN = 12
+MOST_NEGATED = 12  # among more categories than this, "not" one of them says next to nothing
 _TERM_NAMES = {
     2: ("Low", "High"),
     3: ("Low", "Medium", "High"),
@@ -31,26 +28,50 @@ class Variable:
     """A column as the rules see it. Categories have no centres."""
 
     name: str
-    role: str  # "numeric", "range" or "categorical"
+    role: str  # as in the schema
     terms: tuple[str, ...]
     centres: tuple[float, ...] = ()
+    given: bool = field(default=False, compare=False)  # by the user, and so never fitted again
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        """One for each term."""
+        if self.role == "degree":
+            return [Condition.ready_made(self.name)]
+        return [self.condition(term, at, at + 1) for at, term in enumerate(self.terms)]
+
+    @cached_property
+    def wide_conditions(self) -> list[Condition]:
+        """Those that join several terms."""
+        terms, size = self.terms, len(self.terms)
+        if not self.centres:
+            return (
+                [plain.negated() for plain in self.conditions] if 2 < size <= MOST_NEGATED else []
+            )
+        wide = [self.conditions[0].negated(), self.conditions[-1].negated()] if size > 2 else []
+        for cut in range(2, size - 1):
+            wide.append(self.condition(f"at most {terms[cut - 1]}", 0, cut))
+            wide.append(self.condition(f"at least {terms[cut]}", cut, size))
+        return wide
+
+    def condition(self, term: str, first: int, end: int) -> Condition:
+        """The one that holds wherever one of a run of terms does."""
+        degrees = (0.0,) * first + (1.0,) * (end - first) + (0.0,) * (len(self.terms) - end)
+        return Condition(self.name, term, degrees, self.centres, () if self.centres else self.terms)
 
     @property
     def items(self) -> list[str]:
-        return [f"{self.name} is {term}" for term in self.terms]
+        return list(map(str, self.conditions))
 
     @property
     def cuts(self) -> list[float]:
         """Where one term hands over to the next as the strongest."""
-        return [low / 2 + high / 2 for low, high in pairwise(self.centres)]
+        return [condition.bounds()[1] for condition in self.conditions[: len(self.centres) - 1]]
 
     @property
     def spans(self) -> list[str]:
         """For each term, the values for which it is the strongest, in the column's own units."""
-        if not self.centres:
-            return [""] * len(self.terms)
-        cuts = [self.format(cut) for cut in self.cuts]
-        return [f"<= {cuts[0]}", *(f"{a} to {b}" for a, b in pairwise(cuts)), f"> {cuts[-1]}"]
+        return [condition.span() for condition in self.conditions]
 
     @property
     def descriptions(self) -> list[str]:
@@ -58,55 +79,4 @@ class Variable:
         if not self.centres:
             return [listing(self.terms, len(self.terms), MOST_CATEGORIES_SHOWN)]
         described = zip(self.terms, self.centres, self.spans, strict=True)
-        return [f"{term} ({self.format(centre)}: {span})" for term, centre, span in described]
-
-    def format(self, value: float) -> str:
-        """A value with enough digits to tell the terms apart."""
-        step = min(high - low for low, high in pairwise(self.centres))
-        digits = max(3, 2 + int(np.log10(max(abs(value), step)) - np.floor(np.log10(step))))
-        rounded = float(f"{value:.{digits}g}")
-        return f"{rounded:.15g}" if abs(rounded) < 1e9 else f"{rounded:.{digits}g}"
-
-    def encode(self, column: pd.Series) -> np.ndarray:
-        """A column as numbers, or as the numbers of its terms. NaN and -1 are missing."""
-        if self.centres:
-            return as_numbers(column)
-        codes, labels = labelled(column)
-        place = {term.casefold(): code for code, term in enumerate(self.terms)}
-        exact = {term: code for code, term in enumerate(self.terms)}
-        known = [exact.get(label, place.get(label.casefold(), -1)) for label in labels]
-        if unseen := [repr(label) for label, code in zip(labels, known, strict=True) if code < 0]:
-            notice(
-                f"Column {self.name!r} has {listing(unseen, len(unseen))}, which the vocabulary "
-                "lacks; counted as missing."
-            )
-        return np.array([*known, -1], np.int32)[codes]
-
-    def fill(self, degrees: np.ndarray, encoded: np.ndarray, crisp: bool) -> None:
-        """Write degrees shaped (term, row) for values from `encode`."""
-        if not self.centres:
-            np.equal(np.arange(len(self.terms))[:, np.newaxis], encoded, out=degrees)
-            return
-        values = np.ascontiguousarray(encoded).view()
-        values.flags.writeable = False  # pandas lends read-only arrays; one type, one compilation
-        _triangles(degrees, values, np.array(self.centres), crisp)
-
-
-@kernel
-def _triangles(degrees: np.ndarray, values: np.ndarray, centres: np.ndarray, crisp: bool) -> None:
-    """A term is how far a value has climbed to its centre, less how far it has gone beyond."""
-    last = len(centres) - 1
-    for term in range(last + 1):
-        before, centre, after = (
-            centres[max(term - 1, 0)],
-            centres[term],
-            centres[min(term + 1, last)],
-        )
-        out = degrees[term]
-        for row in range(len(values)):
-            value = values[row]
-            up = 1.0 if term == 0 else min(max((value - before) / (centre - before), 0.0), 1.0)
-            on = 0.0 if term == last else min(max((value - centre) / (after - centre), 0.0), 1.0)
-            if crisp:  # a value half way goes to the lower term, whatever the rounding
-                up, on = 1.0 * (up > 0.5 + 1e-9), 1.0 * (on > 0.5 + 1e-9)
-            out[row] = up - on if value == value else 0.0
+        return [f"{term} ({brief(at, self.centres)}: {span})" for term, at, span in described]

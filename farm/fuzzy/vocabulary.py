@@ -1,6 +1,6 @@
 """The terms of every column: fitted to a table, or written by hand."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farm.data.names import as_table, find_column
-from farm.data.roles import tell_left_out
+from farm.data.names import find_column
+from farm.data.schema import Schema
+from farm.data.table import Table
 from farm.display import notebook_html
-from farm.errors import FarmError
-from farm.fuzzy.fitting import Tally, find_columns, fit_variables, refit_variables
+from farm.fuzzy import vocabulary_file
+from farm.fuzzy.condition import Condition, degrees_of
+from farm.fuzzy.preparation import Preparation
 from farm.fuzzy.variable import Variable
-from farm.fuzzy.vocabulary_file import variable_from_json, variable_to_json
 from farm.saving.atomic import FilePath
-from farm.saving.documents import read_document, write_document
-
-FORMAT_VERSION = 1
+from farm.saving.documents import write_document
 
 
 @dataclass(frozen=True)
@@ -26,45 +25,49 @@ class Vocabulary:
     """Variables in the table's order. Their terms, one after another, are the items."""
 
     variables: tuple[Variable, ...]
-    left_out: Mapping[str, str] = field(default_factory=dict, compare=False)  # column -> why
+    schema: Schema = field(compare=False, repr=False)
 
     @classmethod
     def fit(
         cls,
         table: Any,
         *,
-        n_terms: int = 3,
         target: Hashable | None = None,
-        ignore: Iterable[Hashable] = (),
-        categorical: Iterable[Hashable] = (),
         given: "Vocabulary | FilePath | None" = None,
-        tallies: Callable[[Hashable], Tally] | None = None,
         n_jobs: int = -1,
+        **columns: Any,
     ) -> "Vocabulary":
         """Fit terms to each usable column, except those whose terms are `given`.
 
-        Where the table only stands in for a larger one, `tallies` gives that one's values.
+        The further keywords, such as `n_terms` and `ignore`, are those of `mine` about columns.
         """
-        fixed = () if given is None else cls.of(given).variables
-        roles = target, ignore, categorical
-        vocabulary = cls(*fit_variables(as_table(table), n_terms, *roles, fixed, tallies, n_jobs))
-        tell_left_out(vocabulary.left_out)
-        return vocabulary
+        preparation = Preparation.of(target, n_jobs, **{"vocabulary": given, **columns})
+        return cls.of_table(preparation.table(table), preparation)
 
-    def refit(
-        self, table: pd.DataFrame, *, keep: Iterable[str] = (), n_jobs: int = -1
-    ) -> "Vocabulary":
-        """The same items, with centres from other rows except in the columns to `keep`."""
-        kept = {self[name].name for name in keep if name not in self.left_out}
-        return replace(self, variables=refit_variables(self.variables, table, kept, n_jobs))
+    @classmethod
+    def of_table(cls, table: Table, preparation: Preparation) -> "Vocabulary":
+        variables = preparation.fit(table)
+        return cls(variables, table.schema.only(variable.name for variable in variables))
+
+    def refit(self, table: Table, preparation: Preparation) -> "Vocabulary":
+        """The same items. A column with too few values in these rows keeps its old centres."""
+        fresh = {(v.name, v.terms): v for v in preparation.fit(table)}
+        return replace(
+            self, variables=tuple(fresh.get((v.name, v.terms), v) for v in self.variables)
+        )
+
+    @property
+    def left_out(self) -> Mapping[str, str]:
+        """Column -> why."""
+        return self.schema.left_out
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        return [condition for variable in self.variables for condition in variable.conditions]
 
     @cached_property
     def items(self) -> list[str]:
-        return [item for variable in self.variables for item in variable.items]
-
-    @cached_property
-    def item_numbers(self) -> dict[str, int]:
-        return {item: number for number, item in enumerate(self.items)}
+        return list(map(str, self.conditions))
 
     @cached_property
     def groups(self) -> np.ndarray:
@@ -82,37 +85,18 @@ class Vocabulary:
     def items_of(self, column: Hashable) -> np.ndarray:
         return np.flatnonzero(self.groups == self.columns.index(self[column].name))
 
-    def span_of(self, item: str) -> str:
-        """The values for which an item's term is the strongest; nothing for a category."""
-        variable = self.variables[self.groups[self.item_numbers[item]]]
-        return variable.spans[variable.items.index(item)]
+    def conditions_for(self, labels: Sequence[Hashable]) -> list[Condition] | None:
+        """None unless each label is one of the items."""
+        known = dict(zip(self.items, self.conditions, strict=True))
+        return [known[str(label)] for label in labels] if set(labels) <= set(known) else None
 
-    def for_items(self, items: np.ndarray) -> tuple["Vocabulary", np.ndarray]:
-        """Only the variables that `items` need, and each item's number in that vocabulary."""
-        needed = np.isin(self.groups, self.groups[items])
-        variables = tuple(self.variables[group] for group in np.unique(self.groups[items]))
-        return Vocabulary(variables), (np.cumsum(needed) - 1)[items]
+    def read(self, table: Any) -> Table:
+        """Every row of a new table, read as the first was. Columns are matched by name."""
+        return Table.read(table, replace(self.schema, target=None))
 
     def degrees(self, table: Any, *, crisp: bool = False) -> np.ndarray:
-        """Degrees shaped (item, row). Columns are matched by name."""
-        return self.degrees_by_piece(as_table(table), crisp=crisp, dtype=np.float64)(slice(None))
-
-    def degrees_by_piece(
-        self, table: pd.DataFrame, *, crisp: bool, dtype: type = np.float32
-    ) -> Callable[[slice], np.ndarray]:
-        """A function that gives the degrees of some rows, so that they need not all exist."""
-        columns = find_columns(table, self.columns)
-        encoded = [v.encode(column) for v, column in zip(self.variables, columns, strict=True)]
-
-        def piece(rows: slice) -> np.ndarray:
-            degrees: np.ndarray = np.empty((len(self.groups), len(range(len(table))[rows])), dtype)
-            start = 0
-            for variable, values in zip(self.variables, encoded, strict=True):
-                variable.fill(degrees[start : start + len(variable.terms)], values[rows], crisp)
-                start += len(variable.terms)
-            return degrees
-
-        return piece
+        """Shaped (item, row)."""
+        return degrees_of(self.conditions, self.read(table), crisp)
 
     def to_frame(self) -> pd.DataFrame:
         """One row a term: its column, role, centre, and the values where it is the strongest."""
@@ -131,25 +115,15 @@ class Vocabulary:
         return notebook_html(heading, frame, index=False)
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "columns": {v.name: variable_to_json(v) for v in self.variables},
-            "left_out": dict(self.left_out),
-        }
+        return vocabulary_file.to_json(self.variables, self.schema)
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> "Vocabulary":
-        variables = tuple(variable_from_json(*entry) for entry in content["columns"].items())
-        if not variables:
-            raise FarmError("The vocabulary has no columns.")
-        return cls(variables, {str(k): str(v) for k, v in content.get("left_out", {}).items()})
+        return cls(*vocabulary_file.from_json(content))
 
     def save(self, path: FilePath) -> None:
-        write_document(path, "vocabulary", FORMAT_VERSION, self.to_json())
+        write_document(path, "vocabulary", vocabulary_file.FORMAT_VERSION, self.to_json())
 
     @classmethod
     def load(cls, path: FilePath) -> "Vocabulary":
-        return read_document(path, "vocabulary", FORMAT_VERSION, cls.from_json)
-
-    @classmethod
-    def of(cls, given: "Vocabulary | FilePath") -> "Vocabulary":
-        return given if isinstance(given, Vocabulary) else cls.load(given)
+        return cls(*vocabulary_file.load(path))

@@ -1,15 +1,47 @@
-"""A variable as JSON that a person can edit, and the checks on what they wrote."""
+"""A vocabulary as JSON that a person can edit, and the checks on what they wrote."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from math import isfinite
 from typing import Any
 
+from farm.data.column import ROLES
+from farm.data.schema import Schema
 from farm.data.values import label_of
 from farm.errors import FarmError
 from farm.fuzzy.variable import MAX_TERMS, Variable
+from farm.saving.atomic import FilePath
+from farm.saving.documents import read_document
+
+FORMAT_VERSION = 2
+Contents = tuple[tuple[Variable, ...], Schema]
 
 
-def variable_to_json(variable: Variable) -> dict[str, Any]:
+def to_json(variables: Sequence[Variable], schema: Schema) -> dict[str, Any]:
+    return {
+        "columns": {variable.name: _variable_to_json(variable) for variable in variables},
+        "schema": schema.to_json(),
+        "left_out": dict(schema.left_out),
+    }
+
+
+def from_json(content: Mapping[str, Any]) -> Contents:
+    variables = tuple(_variable_from_json(*entry) for entry in content["columns"].items())
+    if not variables:
+        raise FarmError("The vocabulary has no columns.")
+    categories = {v.name: v.terms if v.role == "categorical" else () for v in variables}
+    saved = Schema.saved(content.get("schema", {}), categories)
+    columns = {v.name: replace(saved[v.name], role=v.role) for v in variables}
+    left_out = {str(name): str(why) for name, why in content.get("left_out", {}).items()}
+    return variables, Schema(columns, left_out)
+
+
+def load(path: FilePath) -> Contents:
+    return read_document(path, "vocabulary", FORMAT_VERSION, from_json)
+
+
+def _variable_to_json(variable: Variable) -> dict[str, Any]:
     if not variable.centres:
         return {"role": variable.role, "terms": list(variable.terms)}
     return {
@@ -18,7 +50,7 @@ def variable_to_json(variable: Variable) -> dict[str, Any]:
     }
 
 
-def variable_from_json(name: str, entry: dict[str, Any]) -> Variable:
+def _variable_from_json(name: str, entry: dict[str, Any]) -> Variable:
     def require(condition: bool, what: str) -> None:
         if not condition:
             raise FarmError(f"In the vocabulary, column {name!r} needs {what}.")
@@ -26,8 +58,8 @@ def variable_from_json(name: str, entry: dict[str, Any]) -> Variable:
     require(isinstance(entry, dict) and "terms" in entry, '"terms"')
     terms = entry["terms"]
     role = entry.get("role", "categorical" if isinstance(terms, list) else "numeric")
-    require(role in ("numeric", "range", "categorical"), "the role numeric, range or categorical")
-    if role == "categorical":
+    require(role in ROLES, "the role numeric, range or categorical")
+    if role in ("categorical", "degree"):
         listed = isinstance(terms, list) and all(isinstance(t, str | int | float) for t in terms)
         require(listed and len(terms) > 0, "a list of its categories")
         categories = tuple(map(label_of, terms))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from farm.errors import FarmError, check_choice, check_count, check_share
 from farm.mining.counting import T_NORMS
-from farm.mining.inputs import Labels, as_rows
+from farm.mining.inputs import Labels, as_rows, term_groups
 from farm.mining.itemsets import Itemsets
 from farm.mining.search import DEFAULT_LIMIT, Search
 
@@ -27,7 +27,8 @@ def frequent_itemsets(
 
     `degrees` is a frame, array or sparse matrix shaped (row, item) with values from 0 to 1, or
     a list of baskets. `groups` has a label for each item, and items with equal labels never
-    combine; a frame from `Fuzzifier` carries its own. More than `limit` itemsets is an error.
+    combine; nor do columns that are named as the terms of one. More than `limit` itemsets is an
+    error.
 
     >>> baskets = [["eggs", "bacon", "soup"], ["eggs", "bacon", "apple"], ["soup", "bacon"]]
     >>> frequent_itemsets(baskets, 0.6).to_frame()["itemset"].tolist()
@@ -38,7 +39,8 @@ def frequent_itemsets(
     check_choice("t_norm", t_norm, T_NORMS)
     check_count("limit", limit)
     rows, labels = as_rows(degrees, n_jobs)
-    vocabulary, codes = group_codes(degrees, labels, groups)
+    codes = _group_codes(labels, term_groups(degrees, labels) if groups is None else groups)
+    carried = degrees.attrs.get("farm") if isinstance(degrees, pd.DataFrame) else None
     search = Search(rows, codes, min_support=min_support, t_norm=t_norm, limit=limit, n_jobs=n_jobs)
     return Itemsets(
         search.run(max_length),
@@ -48,22 +50,13 @@ def frequent_itemsets(
         max_length=max_length,
         t_norm=t_norm,
         crisp=rows.crisp,
-        vocabulary=vocabulary,
+        vocabulary=getattr(carried, "vocabulary", None),
         n_jobs=n_jobs,
     )
 
 
-def group_codes(
-    degrees: Any, labels: Labels, groups: Sequence[Hashable] | None
-) -> tuple[Any, np.ndarray]:
-    """The vocabulary that the degrees carry, if any, and a number for each item's group."""
-    if groups is not None and len(groups) != len(labels):
+def _group_codes(labels: Labels, groups: Sequence[Hashable]) -> np.ndarray:
+    if len(groups) != len(labels):
         raise FarmError(f"groups has {len(groups)} labels, but there are {len(labels)} items.")
-    carried = degrees.attrs.get("farm", {}) if isinstance(degrees, pd.DataFrame) else {}
-    if groups is None and carried:
-        groups = [carried.get(label, (label,)) for label in labels]
-    if groups is None:
-        return None, np.arange(len(labels))
     numbers: dict[Hashable, int] = {}
-    codes = np.array([numbers.setdefault(group, len(numbers)) for group in groups])
-    return getattr(carried, "vocabulary", None), codes
+    return np.array([numbers.setdefault(group, len(numbers)) for group in groups])

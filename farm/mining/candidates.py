@@ -24,6 +24,10 @@ class Candidates(NamedTuple):
     def length(self) -> int:
         return self.prefixes.shape[1] + 1
 
+    def each_with(self, item: int) -> "Candidates":
+        first = np.full((len(self.prefixes), 1), item, np.int32)
+        return self._replace(prefixes=np.hstack([first, self.prefixes]))
+
 
 class Level(NamedTuple):
     """Candidates of one length, with their place in the search. Numbers refer to the last level."""
@@ -31,7 +35,7 @@ class Level(NamedTuple):
     candidates: Candidates
     parents: np.ndarray  # int32 (prefix,): the prefix itself
     suffixes: np.ndarray  # int32 (itemset,): the itemset without its first item
-    sums: np.ndarray  # float64 (given, itemset)
+    sums: np.ndarray  # float64 (value, itemset)
 
     @property
     def size(self) -> int:

@@ -1,11 +1,17 @@
-"""The one counting primitive: (blocks of rows, candidates) -> sums.
+"""The one counting primitive: (rows, candidates, k values a row) -> k sums a candidate.
 
-Rows lie in tiles shaped (block, item, chunk, lane), where a chunk is one vector: 16 degrees or
-512 bits. Within a block, a stack holds the t-norm of each leading part of the current prefix,
-and a mask of its live chunks, those not all zero. Extensions are summed over these alone.
+Each sum is, over the rows, the candidate's degree times one of the values: a class, a weight, an
+event or a residual.
+
+Rows lie in tiles shaped (block, column, chunk, lane), where a chunk is one vector: 16 degrees or
+512 bits. Items and values are both columns. Within a block, a stack holds the t-norm of each
+leading part of the current prefix, and a mask of its live chunks, those not all zero. Extensions
+are summed over these alone.
 """
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,7 +29,7 @@ CHUNK_BYTES = 4 * lanes.LANES
 MOST_CHUNKS = 63
 STOREY_BYTES = MOST_CHUNKS * CHUNK_BYTES
 Address = np.int64
-EVERY_ROW = -1  # stands in `given` for no item
+EVERY_ROW = -1  # stands in `values` for a column of ones
 
 
 @inlined
@@ -39,15 +45,14 @@ def _meet(kind: int, a: Any, b: Any) -> Any:
 
 
 @inlined
-def _add_meet(kind: int, total: Any, a: Any, b: Any) -> Any:
+def _add_meet(kind: int, total: Any, prefix: Any, item: Any, value: Any) -> Any:
+    """Under product and for bits, the prefix has met the value already."""
     if kind == PRODUCT:
-        return lanes.multiply_add(a, b, total)
-    both = _meet(kind, a, b)
+        return lanes.multiply_add(prefix, item, total)
+    both = _meet(kind, prefix, item)
     if kind == BITS:
         return lanes.add_bit_counts(total, both)
-    if kind == SQUARES:
-        return lanes.multiply_add(both, both, total)
-    return lanes.add(total, both)
+    return lanes.multiply_add(lanes.multiply(both, both) if kind == SQUARES else both, value, total)
 
 
 @inlined
@@ -65,17 +70,30 @@ def _narrow(kind: int, source: Address, live: Any, column: Address) -> Any:
 
 
 @inlined
-def _sum_four(kind: int, source: Address, live: Any, columns: tuple[Address, ...]) -> Any:
+def _live_chunks(column: Address, chunks: int) -> Any:
+    live = 0
+    for chunk in range(chunks):
+        live |= lanes.any_set(lanes.load(column + chunk * CHUNK_BYTES)) << chunk
+    return live
+
+
+@inlined
+def _sum_four(
+    kind: int, weighed: bool, source: Address, values: Address, live: Any, columns: Any
+) -> Any:
     """Sum four extensions in one pass, so that the prefix is loaded once."""
     a = b = c = d = lanes.filled(0)
     while live:
         place = lanes.lowest_bit(live) * CHUNK_BYTES
         live &= live - 1
         prefix = lanes.load(source + place)
-        a = _add_meet(kind, a, prefix, lanes.load(columns[0] + place))
-        b = _add_meet(kind, b, prefix, lanes.load(columns[1] + place))
-        c = _add_meet(kind, c, prefix, lanes.load(columns[2] + place))
-        d = _add_meet(kind, d, prefix, lanes.load(columns[3] + place))
+        value = lanes.load(values + place) if weighed else lanes.filled(1)
+        if weighed and kind in (PRODUCT, BITS):
+            prefix = _meet(kind, prefix, value)
+        a = _add_meet(kind, a, prefix, lanes.load(columns[0] + place), value)
+        b = _add_meet(kind, b, prefix, lanes.load(columns[1] + place), value)
+        c = _add_meet(kind, c, prefix, lanes.load(columns[2] + place), value)
+        d = _add_meet(kind, d, prefix, lanes.load(columns[3] + place), value)
     if kind == BITS:
         a, b = lanes.counts_as_floats(a), lanes.counts_as_floats(b)
         c, d = lanes.counts_as_floats(c), lanes.counts_as_floats(d)
@@ -85,62 +103,57 @@ def _sum_four(kind: int, source: Address, live: Any, columns: tuple[Address, ...
 @inlined
 def _count(
     kind: Any,
+    weighed: Any,
     tiles: np.ndarray,
-    given: int,
-    candidates: tuple[np.ndarray, np.ndarray, np.ndarray],
-    scratch: tuple[np.ndarray, np.ndarray],
-    sums: np.ndarray,
+    values: np.ndarray,
+    candidates: Any,
+    scratch: Any,
+    sums: Any,
 ) -> None:
     prefixes, offsets, items = candidates
-    vectors, live = scratch
+    vectors, live, value_live = scratch
     stack, stride, depth = np.int64(vectors.ctypes.data), tiles.strides[1], prefixes.shape[1]
-    top = stack + (depth + 1) * STOREY_BYTES
+    top = stack + depth * STOREY_BYTES
     for block_number in range(len(tiles)):
         block = np.int64(tiles.ctypes.data) + block_number * tiles.strides[0]
-        if given != EVERY_ROW:
-            live[1] = _narrow(kind, stack, live[0], block + given * stride)
-        if not live[1]:
-            continue
+        for v in range(len(values) if weighed else 0):
+            value = stack if values[v] == EVERY_ROW else block + values[v] * stride
+            value_live[v] = _live_chunks(value, tiles.shape[2])
         for p in range(len(prefixes)):
             shared = 0
             while p > 0 and shared < depth and prefixes[p, shared] == prefixes[p - 1, shared]:
                 shared += 1
-            for d in range(shared + 1, depth + 1):
-                column = block + prefixes[p, d - 1] * stride
+            for d in range(shared, depth):
+                column = block + prefixes[p, d] * stride
                 live[d + 1] = _narrow(kind, stack + d * STOREY_BYTES, live[d], column)
-            mask, last = live[depth + 1], offsets[p + 1] - 1
-            if not mask:
-                continue
-            for c in range(offsets[p], last + 1, 4):
-                columns = (
-                    block + items[np.uint64(c)] * stride,
-                    block + items[np.uint64(min(c + 1, last))] * stride,
-                    block + items[np.uint64(min(c + 2, last))] * stride,
-                    block + items[np.uint64(min(c + 3, last))] * stride,
-                )
-                found = _sum_four(kind, top, mask, columns)
-                for i in range(4):  # the spare ones add 0, which is quicker than a branch
-                    sums[np.uint64(c + i - offsets[0])] += found[i] * np.float32(c + i <= last)
+            last = offsets[p + 1] - 1
+            for v in range(len(values) if weighed else 1):
+                mask = live[depth] & value_live[v] if weighed else live[depth]
+                if not mask:
+                    continue
+                value = stack if values[v] == EVERY_ROW else block + values[v] * stride
+                first = v * sums.shape[1] - offsets[0]
+                for c in range(offsets[p], last + 1, 4):
+                    columns = (
+                        block + items[np.uint64(c)] * stride,
+                        block + items[np.uint64(min(c + 1, last))] * stride,
+                        block + items[np.uint64(min(c + 2, last))] * stride,
+                        block + items[np.uint64(min(c + 3, last))] * stride,
+                    )
+                    found = _sum_four(kind, weighed, top, value, mask, columns)
+                    for i in range(4):  # the spare ones add 0, which is quicker than a branch
+                        sums.flat[np.uint64(first + c + i)] += found[i] * np.float32(c + i <= last)
 
 
-@kernel
-def _count_as(
-    kind: int, tiles: np.ndarray, given: int, candidates: Any, scratch: Any, sums: np.ndarray
-) -> None:
-    """Each branch inlines `_count` with a constant, so no inner loop tests the kind.
+@cache
+def _counter(kind: int, weighed: bool) -> Callable[..., None]:
+    """`_count` with these two constant, so no inner loop tests them. Only those in use compile."""
 
-    As a bare literal, the constant would make numba type `_count` five times over.
-    """
-    if kind == PRODUCT:
-        _count(np.int64(PRODUCT), tiles, given, candidates, scratch, sums)
-    elif kind == MIN:
-        _count(np.int64(MIN), tiles, given, candidates, scratch, sums)
-    elif kind == LUKASIEWICZ:
-        _count(np.int64(LUKASIEWICZ), tiles, given, candidates, scratch, sums)
-    elif kind == SQUARES:
-        _count(np.int64(SQUARES), tiles, given, candidates, scratch, sums)
-    else:
-        _count(np.int64(BITS), tiles, given, candidates, scratch, sums)
+    def count(tiles: Any, values: Any, candidates: Any, scratch: Any, sums: Any) -> None:
+        _count(np.int64(kind), np.bool_(weighed), tiles, values, candidates, scratch, sums)
+
+    count.__qualname__ = f"count_{kind}_{weighed}"  # which names its cache file
+    return kernel(count)
 
 
 def empty_chunks(*shape: int) -> np.ndarray:
@@ -154,19 +167,19 @@ def count_tiles(
     tiles: np.ndarray,
     candidates: tuple[np.ndarray, np.ndarray, np.ndarray],
     kind: int,
-    given: tuple[int, ...],
+    values: tuple[int, ...],
 ) -> np.ndarray:
-    """Sums shaped (given, candidate): each candidate together with each item in `given`."""
+    """Sums shaped (value, candidate). `values` are columns of the tiles, or `EVERY_ROW`."""
     prefixes, offsets, _ = candidates
-    storeys, chunks = prefixes.shape[1] + 2, tiles.shape[2]
+    storeys, chunks = prefixes.shape[1] + 1, tiles.shape[2]
     vectors = empty_chunks(storeys, MOST_CHUNKS)
     if kind == BITS:
-        vectors[:2].view(np.int32).fill(-1)
+        vectors[0].view(np.int32).fill(-1)
     else:
-        vectors[:2] = 1
-    scratch = vectors, np.full(storeys, (1 << chunks) - 1)
-    sums = np.zeros((len(given), offsets[-1] - offsets[0] + 3))
-    # An item overwrites the stack's second storey, so EVERY_ROW goes first.
-    for row in sorted(range(len(given)), key=given.__getitem__):
-        _count_as(kind, tiles, given[row], candidates, scratch, sums[row])
+        vectors[0] = 1
+    scratch = vectors, np.full(storeys, (1 << chunks) - 1), np.empty(len(values), np.int64)
+    sums = np.zeros((len(values), offsets[-1] - offsets[0] + 3))
+    _counter(kind, values != (EVERY_ROW,))(
+        tiles, np.array(values, np.int64), candidates, scratch, sums
+    )
     return sums[:, :-3]

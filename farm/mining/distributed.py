@@ -29,9 +29,9 @@ class DaskRows:
     is_small = False
 
     def count(
-        self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
+        self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int
     ) -> np.ndarray:
-        request = dask.delayed(_Request(candidates, kind, given), traverse=False)
+        request = dask.delayed(_Request(candidates, kind, values), traverse=False)
         parts = [dask.delayed(_count)(piece, request) for piece in self.pieces]
         return np.asarray(folded(parts, np.add, f"Counting itemsets of {candidates.length}"))
 
@@ -44,8 +44,8 @@ class _Request:
 
 
 def _count(piece: TiledRows | None, request: _Request) -> np.ndarray | int:
-    candidates, kind, given = request.arguments
-    return 0 if piece is None else piece.count(candidates, kind, given, 1)
+    candidates, kind, values = request.arguments
+    return 0 if piece is None else piece.count(candidates, kind, values, 1)
 
 
 @contextmanager

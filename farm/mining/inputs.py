@@ -13,8 +13,10 @@ from farm.errors import FarmError
 from farm.mining.rows import Rows
 from farm.mining.sparse import basket_rows
 from farm.mining.tiling import lay_out
+from farm.wording import numbered_names, term_families
 
 Labels = Sequence[Hashable]
+JUDGED_ROWS = 1_000
 RAW_TABLE = "use farm.mine or farm.Fuzzifier on a raw table."
 
 
@@ -29,15 +31,26 @@ def as_rows(data: Any, n_jobs: int) -> tuple[Rows, Labels]:
             return _from_sparse(data.sparse.to_coo(), data.columns.tolist(), n_jobs)
         return _from_dense(_numbers(data), data.columns.tolist(), n_jobs)
     if isinstance(data, np.ndarray) and data.ndim == 2:
-        return as_rows(pd.DataFrame(data, columns=_numbered(data.shape[1]), copy=False), n_jobs)
+        return as_rows(
+            pd.DataFrame(data, columns=numbered_names(data.shape[1]), copy=False), n_jobs
+        )
     # A sparse matrix can only exist once scipy.sparse is loaded, and loading it is slow.
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data) and data.ndim == 2:
-        return _from_sparse(data, _numbered(data.shape[1]), n_jobs)
+        return _from_sparse(data, numbered_names(data.shape[1]), n_jobs)
     return _from_baskets(data, n_jobs)
 
 
-def _numbered(n_items: int) -> list[str]:
-    return [f"col{number}" for number in range(1, n_items + 1)]
+def term_groups(data: Any, labels: Labels) -> list[Hashable]:
+    """Columns `x is Low` and `x is High` are one group, if their degrees never sum to over 1."""
+    groups: list[Hashable] = list(range(len(labels)))
+    families = term_families(labels) if isinstance(data, pd.DataFrame) else {}
+    if families and not any(isinstance(dtype, pd.SparseDtype) for dtype in set(data.dtypes)):
+        sample = _numbers(data.iloc[:: max(1, len(data) // JUDGED_ROWS)])
+        for column, places in families.items():
+            if not (sample[:, places].sum(axis=1) > 1.001).any():
+                for place in places:
+                    groups[place] = column
+    return groups
 
 
 def _numbers(frame: pd.DataFrame) -> np.ndarray:

@@ -1,4 +1,6 @@
-"""Count or fire itemsets that are listed, not searched for: rows of items, padded with -1."""
+"""Count or fire itemsets that are given by their members: rows of items, padded with -1."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,10 +13,19 @@ def lengths(members: np.ndarray) -> np.ndarray:
     return np.asarray((members >= 0).sum(axis=1))
 
 
-def count_members(rows: Rows, members: np.ndarray, kind: int, n_jobs: int) -> np.ndarray:
-    """The sum of each itemset. Padding may stand anywhere in a row."""
+def padded(itemsets: Sequence[Sequence[int]]) -> np.ndarray:
+    members = np.full((len(itemsets), max(map(len, itemsets), default=1)), -1, np.int32)
+    for row, items in zip(members, itemsets, strict=True):
+        row[: len(items)] = items
+    return members
+
+
+def count_members(
+    rows: Rows, members: np.ndarray, kind: int, n_jobs: int, values: tuple[int, ...] = (EVERY_ROW,)
+) -> np.ndarray:
+    """Sums shaped (value, itemset). Padding may stand anywhere in a row."""
     members = np.sort(members, axis=1)[:, ::-1]
-    sums, sizes = np.empty(len(members)), lengths(members)
+    sums, sizes = np.empty((len(values), len(members))), lengths(members)
     for length in np.unique(sizes):
         chosen = np.flatnonzero(sizes == length)
         chosen = chosen[np.lexsort(members[chosen, :length].T[::-1])]
@@ -25,7 +36,7 @@ def count_members(rows: Rows, members: np.ndarray, kind: int, n_jobs: int) -> np
             np.r_[starts, len(chosen)],
             members[chosen, length - 1].astype(np.int32),
         )
-        sums[chosen] = rows.count(candidates, kind, (EVERY_ROW,), n_jobs)[0]
+        sums[:, chosen] = rows.count(candidates, kind, values, n_jobs)
     return sums
 
 

@@ -32,15 +32,15 @@ class Rows(Protocol):
         ...
 
     def count(
-        self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
+        self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int
     ) -> np.ndarray:
-        """Sums shaped (given, candidate), as `count_tiles` defines them."""
+        """Sums shaped (value, candidate), as `count_tiles` defines them."""
         ...
 
 
 @dataclass(frozen=True)
 class TiledRows:
-    tiles: np.ndarray  # float32 (block, item, chunk, lane)
+    tiles: np.ndarray  # float32 (block, column, chunk, lane)
     n_rows: int
     crisp: bool
 
@@ -55,20 +55,27 @@ class TiledRows:
     def is_small(self) -> bool:
         return len(self.tiles) == 1
 
+    def put(self, first: int, values: np.ndarray) -> None:
+        """Overwrite columns from `first` on with values shaped (column, row), in tile order."""
+        padded = np.zeros((len(values), self.tiles[:, 0].size), np.float32)
+        padded[:, : self.n_rows] = values
+        shape = len(values), len(self.tiles), *self.tiles.shape[2:]
+        self.tiles[:, first : first + len(values)] = padded.reshape(shape).swapaxes(0, 1)
+
     def count(
-        self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
+        self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int
     ) -> np.ndarray:
         prefixes, offsets, items = candidates
 
         def count_task(task: tuple[slice, slice]) -> np.ndarray:
             run, blocks = task
             some = prefixes[run], offsets[run.start : run.stop + 1], items
-            return count_tiles(self.tiles[blocks], some, BITS if self.crisp else kind, given)
+            return count_tiles(self.tiles[blocks], some, BITS if self.crisp else kind, values)
 
-        tasks = self._tasks(candidates, len(given))
+        tasks = self._tasks(candidates, len(values))
         if len(tasks) == 1:
             return count_task(tasks[0])
-        sums = np.zeros((len(given), len(items)))
+        sums = np.zeros((len(values), len(items)))
         for done, part in enumerate(in_threads(count_task, tasks, n_jobs)):
             run = tasks[done][0]
             sums[:, offsets[run.start] : offsets[run.stop]] += part

@@ -20,8 +20,8 @@ SMALL_BATCH = 1 << 14
 class Search:
     """Grows `levels`, the frequent itemsets by length, one level a call.
 
-    With `consequents`, an itemset is a rule's antecedent. It is summed alone and then with each
-    consequent, and is frequent if it reaches the `min_support` of any one of them.
+    With `summing`, an itemset is a rule's antecedent. That function sums it alone and then with
+    each consequent, and it is frequent if it reaches the `min_support` of any one of them.
     `admit` may drop candidates before they are counted, if it also drops their supersets.
     """
 
@@ -33,13 +33,14 @@ class Search:
         min_support: float | np.ndarray,
         t_norm: str,
         items: np.ndarray | None = None,
-        consequents: tuple[int, ...] = (),
+        summing: Callable[[Candidates, int], np.ndarray] | None = None,
         admit: Callable[[Candidates], np.ndarray] | None = None,
         limit: int = DEFAULT_LIMIT,
         n_jobs: int = -1,
     ) -> None:
         self.rows, self.groups, self.t_norm = rows, groups.astype(np.int32), t_norm
-        self.min_support, self.consequents, self.admit = min_support, consequents, admit
+        self.min_support, self.summing, self.admit = min_support, summing, admit
+        self.sums_each = 1 + np.size(min_support) if summing else 1
         self.items = np.arange(rows.n_items) if items is None else items
         self.limit, self.n_jobs = limit, n_jobs
         self.precision = Precision.of(rows.n_rows, t_norm, rows.crisp)
@@ -73,7 +74,7 @@ class Search:
         return self.precision.floor(self.min_support * self.rows.n_rows)
 
     def _is_frequent(self, sums: np.ndarray) -> np.ndarray:
-        if self.consequents:
+        if self.summing:
             return np.asarray((sums[1:] >= self.floor.reshape(-1, 1)).any(axis=0))
         return np.asarray(sums[0] >= self.floor)
 
@@ -88,7 +89,7 @@ class Search:
 
     def _next_level(self) -> list[Level]:
         last, firsts = self.levels[-1], first_children(self.levels)
-        passes = 1 + len(self.consequents)
+        passes = self.sums_each
         # On a small table, threads share whole batches. On a large one they share the counting.
         small = self.rows.is_small
 
@@ -109,10 +110,12 @@ class Search:
     def _frequent(self, level: Level, n_jobs: int) -> Level:
         if self.admit:
             level = level.select(self.admit(level.candidates))
-        given = (EVERY_ROW, *self.consequents)
-        sums = np.empty((len(given), 0))
-        if level.size:
-            sums = self.rows.count(level.candidates, T_NORMS[self.t_norm], given, n_jobs)
+        if not level.size:
+            sums = np.empty((self.sums_each, 0))
+        elif self.summing:
+            sums = self.summing(level.candidates, n_jobs)
+        else:
+            sums = self.rows.count(level.candidates, T_NORMS[self.t_norm], (EVERY_ROW,), n_jobs)
         return level._replace(sums=sums).select(self._is_frequent(sums))
 
 

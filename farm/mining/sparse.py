@@ -39,15 +39,15 @@ class SparseRows:
         self._kept: TiledRows | None = None
 
     def count(
-        self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
+        self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int
     ) -> np.ndarray:
-        if given == (EVERY_ROW,) and candidates.length == 1:
+        if values == (EVERY_ROW,) and candidates.length == 1:
             return _frequencies(self.items, self.n_items)[np.newaxis, candidates.items]
         by_row_cost = len(self.items) ** 2 / self.n_rows
         by_bits_cost = len(candidates.items) * self.n_rows / CHUNK_BITS
-        if given == (EVERY_ROW,) and candidates.length == 2 and by_row_cost < 4 * by_bits_cost:
+        if values == (EVERY_ROW,) and candidates.length == 2 and by_row_cost < 4 * by_bits_cost:
             return self._count_pairs(candidates, n_jobs)
-        return self._count_bits(candidates, kind, given, n_jobs)
+        return self._count_bits(candidates, kind, values, n_jobs)
 
     def bitsets(self, piece: slice, places: np.ndarray, n_jobs: int) -> TiledRows:
         """Some rows, with a column for each item whose place is not -1."""
@@ -83,23 +83,23 @@ class SparseRows:
         return sums[np.newaxis]
 
     def _count_bits(
-        self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
+        self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int
     ) -> np.ndarray:
         prefixes, offsets, items = candidates
         needed = _mark(_mark(self._places >= 0, prefixes.ravel()), items)
-        needed[[item for item in given if item != EVERY_ROW]] = True
+        needed[[item for item in values if item != EVERY_ROW]] = True
         if (self._places[needed] < 0).any():
             self._places, self._kept = _places(needed), None
         places = self._places
         placed = Candidates(places.take(prefixes), offsets, places.take(items))
-        given = tuple(item if item == EVERY_ROW else int(places[item]) for item in given)
+        values = tuple(item if item == EVERY_ROW else int(places[item]) for item in values)
         most_rows = max(CHUNK_BITS * MOST_CHUNKS, 8 * BITSET_BYTES // int(needed.sum()))
         pieces = even_slices(self.n_rows, most_rows)
-        sums = np.zeros((len(given), len(items)))
+        sums = np.zeros((len(values), len(items)))
         for piece in pieces:
             bitsets = self._kept or self.bitsets(piece, places, n_jobs)
             self._kept = bitsets if len(pieces) == 1 else None
-            sums += bitsets.count(placed, kind, given, n_jobs)
+            sums += bitsets.count(placed, kind, values, n_jobs)
         return sums
 
 

@@ -50,13 +50,13 @@ class SpooledRows:
         self._spilled.append((piece.tiles.shape, piece.n_rows))
 
     def count(
-        self, candidates: Candidates, kind: int, given: tuple[int, ...], n_jobs: int
+        self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int
     ) -> np.ndarray:
-        sums = np.zeros((len(given), len(candidates.items)))
+        sums = np.zeros((len(values), len(candidates.items)))
         done = 0
         for piece in self._pieces():
             with muted():
-                sums += piece.count(candidates, kind, given, n_jobs)
+                sums += piece.count(candidates, kind, values, n_jobs)
             progress(
                 f"Counting itemsets of {candidates.length}",
                 done := done + piece.n_rows,

@@ -28,11 +28,18 @@ def empty_tiles(n_rows: int, n_items: int, crisp: bool) -> tuple[np.ndarray, int
 
 
 def lay_out(
-    piece: Piece, n_rows: int, n_items: int, *, crisp: bool, n_jobs: int, first: Sequence[int] = ()
+    piece: Piece,
+    n_rows: int,
+    n_items: int,
+    *,
+    crisp: bool,
+    n_jobs: int,
+    first: Sequence[int] | None = (),
 ) -> TiledRows:
     """`piece(rows)` gives degrees shaped (item, row). They never all exist twice in memory.
 
     Rows are grouped by the items in `first` before any other: those that most counts involve.
+    With None, they keep their order.
     """
     tiles, block_rows = empty_tiles(n_rows, n_items, crisp)
     piece_rows = min(PIECE_ROWS, PIECE_CELLS // n_items, max(n_rows // 2 + block_rows, 1 << 13))
@@ -60,8 +67,10 @@ def _fill_bits(tiles: np.ndarray, packed: np.ndarray) -> None:
         block[:, part.shape[1] :] = 0
 
 
-def _similar_rows_together(degrees: np.ndarray, first: Sequence[int]) -> np.ndarray:
+def _similar_rows_together(degrees: np.ndarray, first: Sequence[int] | None) -> np.ndarray:
     """An order of rows in which zeros run together, so that many chunks can be skipped."""
+    if first is None:
+        return np.arange(degrees.shape[1], dtype=np.uint32)
     present = (degrees[:, :: max(1, degrees.shape[1] // 256)] > 0).mean(axis=1)
     imbalance = np.abs(present - 0.45)
     imbalance[list(first)] -= 1

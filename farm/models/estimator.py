@@ -1,81 +1,111 @@
-"""What the two rule classifiers share as scikit-learn estimators."""
+"""What the rule classifiers share as scikit-learn estimators."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from farm.fuzzy.estimators import TableEstimator
+from farm.fuzzy.estimators import TermEstimator, class_codes
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.model_file import save_model
+from farm.rules.ruleset import Rules
 from farm.saving.atomic import FilePath
+from farm.saving.documents import plain
 
 RULES_PER_CLASS, MOST_RULES = 5, 100
 
 
-def target_name(y: Any) -> str:
-    return "class" if (name := getattr(y, "name", None)) is None else str(name)
+class SavedClassifier(ClassifierMixin):
+    """What FARM's own classifiers have beside `fit` and `predict_proba`."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, in the rows whose class is known."""
+        predicted, (classes, codes) = self.predict(X), class_codes(y, fewest=1)
+        right = (predicted == classes[codes])[codes >= 0]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[codes >= 0]
+        return float(np.average(right, weights=weights))
+
+    def save(self, path: FilePath) -> None:
+        """Write the model as JSON, for `farm.load_model` and `farm predict`."""
+        save_model(self, path)
+
+    def _settings(self) -> dict[str, Any]:
+        """Without `n_jobs`, so that the file is the same for any number of threads."""
+        options = self.get_params(deep=False).items()
+        kept = (
+            (k, v) for k, v in options if k != "n_jobs" and not isinstance(v, np.random.RandomState)
+        )
+        return {name: _option_to_json(value) for name, value in kept}
+
+    @classmethod
+    def _with_settings(cls, settings: Mapping[str, Any]) -> Self:
+        return cls(**{name: _option_from_json(value) for name, value in dict(settings).items()})
 
 
-def fit_vocabulary(estimator: Any, table: pd.DataFrame) -> Vocabulary:
-    """The terms that an estimator's options ask for. A target left in the table gets none."""
-    given = getattr(estimator, "vocabulary", None)
-    if given is not None:
-        barred = {name.casefold() for name in table.attrs.get("ignore", {})}
-        variables = Vocabulary.of(given).variables
-        given = Vocabulary(tuple(v for v in variables if v.name.casefold() not in barred))
-    return Vocabulary.fit(
-        table,
-        n_terms=estimator.n_terms,
-        ignore=estimator.ignore,
-        categorical=estimator.categorical,
-        given=given,
-        n_jobs=estimator.n_jobs,
-    )
+@dataclass(eq=False, repr=False)
+class RuleEstimator(SavedClassifier, TermEstimator):
+    """All that is learnt lies in `model_`, whose rules are `rules_`."""
 
+    max_rules: int | None = None
+    _: KW_ONLY
+    crisp: bool = False
 
-class RuleEstimator(ClassifierMixin, TableEstimator):
-    """All that is learnt lies in `rules_`."""
-
-    _rule_base: ClassVar[Any]
-    rules_: Any
-    max_rules: int | None
+    @property
+    def rules_(self) -> Rules:
+        rules: Rules = self.model_.rules
+        return rules
 
     def _most_rules(self) -> int:
         return self.max_rules or min(RULES_PER_CLASS * len(self.classes_), MOST_RULES)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Shaped (row, class), in the order of `classes_`."""
-        table = self._new_table(X)
-        return np.asarray(self.rules_.predict_proba(table))
-
-    def predict(self, X: Any) -> np.ndarray:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        frame = self._new_frame(X)
+        return np.asarray(self.model_.predict_proba(frame))
 
     def explain(self, X: Any) -> pd.DataFrame:
         """A line for each rule that each row fires. docs/classifiers.md gives the columns."""
-        table = self._new_table(X)
-        return self.rules_.explain(table)
-
-    def save(self, path: FilePath) -> None:
-        """Write the model as JSON, for `farm.load_model` and `farm predict`."""
-        save_model(self, path)
+        frame = self._new_frame(X)
+        return self.model_.explain(frame)
 
     def to_json(self) -> dict[str, Any]:
         check_is_fitted(self)
-        plain = int | float | str | None
-        settings = {k: v for k, v in self.get_params().items() if isinstance(v, plain)}
-        return {**self.rules_.to_json(), "settings": settings, "inputs": self._column_names()}
+        return {
+            **self.model_.to_json(),
+            "settings": self._settings(),
+            "inputs": self._column_names(),
+        }
 
     @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> Self:
-        model = cls(**content["settings"])
-        model.rules_ = cls._rule_base.from_json(content)
-        model.classes_ = model.rules_.classes_
-        model.feature_names_in_ = np.array([str(name) for name in content["inputs"]], object)
-        model.n_features_in_ = len(model.feature_names_in_)
-        return model
+    def around(cls, model: Any, content: Mapping[str, Any]) -> Self:
+        """The estimator whose `model_` was loaded from this JSON."""
+        estimator = cls._with_settings(content["settings"])
+        estimator.model_, estimator.classes_, estimator.schema_ = (
+            model,
+            model.classes_,
+            model.schema_,
+        )
+        estimator._set_inputs(list(map(str, content["inputs"])))
+        return estimator
+
+
+def _option_to_json(value: Any) -> Any:
+    if isinstance(value, Vocabulary):
+        return value.to_json()
+    if isinstance(value, Mapping):  # JSON would turn its keys into text
+        return {"pairs": plain(list(value.items()))}
+    return plain(value)
+
+
+def _option_from_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return dict(value["pairs"]) if "pairs" in value else Vocabulary.from_json(value)
+    return () if value == [] else value

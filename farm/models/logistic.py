@@ -1,11 +1,19 @@
 """Softmax regression with a ridge, in which each feature adds to the score of one class."""
 
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
 import numpy as np
 
 BASE_RIDGE = 1e-4  # only to pin down the base scores, whose sum is free
+LEAST_TRUST = 0.1  # rules that may be all luck still rank the rows
 MOST_STEPS, LONGEST_STEP, CLOSE_ENOUGH = 60, 2.0, 1e-4
+
+
+def lucky_gain(antecedents: Sequence[Sized], n_columns: int) -> float:
+    """The log-likelihood that as many rules would gain if chosen among columns of noise."""
+    rivals = n_columns / (1 + np.arange(len(antecedents)))
+    return float(np.log(1 + rivals) @ np.array([len(own) for own in antecedents]))
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from farm.data.identifiers import named_as_identifier
 from farm.data.names import find_column
-from farm.data.values import listing
+from farm.data.table import Table
 from farm.errors import FarmError
 from farm.models.risk_scale import RiskScale
-from farm.models.rule_base import RuleBase
+from farm.models.rule_model import RuleModel
 from farm.notices import muted, notice
 
 
@@ -24,14 +24,14 @@ class Predictor:
     def predict(self, table: pd.DataFrame, keep: Iterable[Hashable] = ()) -> pd.DataFrame:
         """Row numbers from 1, identifiers and the columns to `keep`, and then the predictions."""
         model, table = self.model, table.reset_index(drop=True)
-        if isinstance(model, RuleBase):
-            _tell_of_gaps(table, model)
-        probabilities = self.model.predict_proba(table)
+        rows = Table.read(table, model.schema_)
+        if count := np.count_nonzero(np.isnan(list(rows.values.values())).any(axis=0)):
+            notice(f"In {count:,} of {len(table):,} rows, a value that the model uses is missing.")
+        probabilities = model.predict_proba(rows)
         own = {"predicted": model.classes_[probabilities.argmax(axis=1)]}
         own |= {f"p({label})": probabilities[:, at] for at, label in enumerate(model.classes_)}
-        with muted():
-            if hasattr(model, "predict_score"):
-                own["score"] = model.predict_score(table)
+        if hasattr(model, "predict_score"):
+            own["score"] = model.predict_score(rows)
         if self.risk:
             own |= dict(self.risk.assign(probabilities, model.classes_).items())
         kept = [name for name in table.columns if named_as_identifier(name)]
@@ -43,23 +43,7 @@ class Predictor:
 
     def explain(self, table: pd.DataFrame) -> pd.DataFrame:
         """The model's own `explain`, with rows numbered from 1."""
-        if not isinstance(self.model, RuleBase):
+        if not isinstance(self.model, RuleModel):
             raise FarmError("This model has no rules, so --explain has nothing to show.")
         with muted():
             return self.model.explain(table.set_axis(range(1, len(table) + 1)))
-
-
-def _tell_of_gaps(table: pd.DataFrame, rules: RuleBase) -> None:
-    present = {str(name).strip().casefold() for name in table.columns}
-    if (
-        len(absent := [name for name in rules.columns if name.strip().casefold() not in present])
-        > 1
-    ):
-        raise FarmError(
-            f"The model needs {len(absent)} columns that this table lacks: "
-            f"{listing(map(repr, absent), len(absent), most=8)}. Columns are matched by name."
-        )
-    with muted():
-        count = np.count_nonzero(rules.fired(table)[1].any(axis=0))
-    if count:
-        notice(f"In {count:,} of {len(table):,} rows, a value that the model uses is missing.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from farm.errors import FarmError
-from farm.models.rule_base import bounded
+from farm.models.rule_model import bounded
 
 GROUPS = ("Low", "Moderate", "High")
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from farm.data.names import find_column
-from farm.data.values import as_numbers
 from farm.errors import FarmError
 from farm.notices import notice, progress
 from farm.plot.style import label, new_figure, series_style, styled
@@ -30,7 +29,7 @@ def cluster_pairs(clustering: "Clustering", columns: Sequence[Hashable] = ()) ->
     By default the `columns` are the nine quantities along which the centres lie farthest apart.
     """
     names, groups = _columns(clustering, columns), _groups(clustering)
-    values = [as_numbers(clustering.table[name]) for name in names]
+    values = [clustering.table.values[name] for name in names]
     centres, side = clustering.centres()[names].to_numpy(), len(names) - 1
     span = max(4.5, 1.5 * side)
     width, height = LEFT + span + (LEGEND if side == 1 else 0.2), BOTTOM + span + TOP
@@ -88,7 +87,9 @@ def _columns(clustering: "Clustering", asked: Sequence[Hashable]) -> list[str]:
     if len(quantities) < 2:
         raise FarmError(f"A pair plot needs two quantities, and the table has {len(quantities)}.")
     if len(asked):
-        names = list(dict.fromkeys(find_column(clustering.table.columns, name) for name in asked))
+        names = list(
+            dict.fromkeys(find_column(clustering.table.frame.columns, name) for name in asked)
+        )
         if others := [name for name in names if name not in quantities]:
             raise FarmError(f"{others[0]!r} is not one of the quantities that were clustered.")
         if not 2 <= len(names) <= MAX_COLUMNS:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from farm.data.names import as_table
+from farm.data.names import as_frame
 from farm.errors import FarmError, check_count
 from farm.notices import muted
 from farm.plot.canvas import axes_for, colour, figure_of, key, legend_below, name_rows, nothing
@@ -39,8 +39,8 @@ def feature_ranking(selector: Any, most: int = 15, *, ax: Any = None) -> "Figure
 
 @styled()
 def contributions(model: Any, table: Any, row: int = 0, *, ax: Any = None) -> "Figure":
-    """The rules that the row at this place fires. `model` is a rule classifier or its `rules_`."""
-    rules, table = getattr(model, "rules_", model), as_table(table)
+    """The rules that the row at this place fires. `model` is a fitted rule classifier."""
+    rules, table = getattr(model, "model_", model), as_frame(table)
     if not hasattr(rules, "explain"):
         raise FarmError("This model has no fitted rules, so there are no contributions to draw.")
     check_count("row", row, least=0)
@@ -70,7 +70,11 @@ def contributions(model: Any, table: Any, row: int = 0, *, ax: Any = None) -> "F
     ax.set_xlabel(f"{what} to its class's score" + rest if what == "contribution" else what + rest)
     ax.axvline(0, color="black", lw=0.8)
     ax.margins(x=0.18)
-    legend_below(ax, [(key(marker="s", color=c), name) for name, c in shades.items()], rules.target)
+    legend_below(
+        ax,
+        [(key(marker="s", color=c), name) for name, c in shades.items()],
+        rules.rules.settings.target,
+    )
     return figure_of(ax)
 
 

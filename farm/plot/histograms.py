@@ -4,18 +4,17 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from farm.fuzzy.fitting import find_columns
+from farm.data.table import Table
+from farm.fuzzy.condition import degrees_of
 from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.notices import muted
 from farm.plot.style import COLOURS
 
 MOST_BINS, MOST_CATEGORIES = 24, 12
 
 
-class Classes(NamedTuple):
+class Colouring(NamedTuple):
     names: list[str]
     codes: np.ndarray
 
@@ -27,22 +26,20 @@ class Histogram(NamedTuple):
     centred: bool = False  # each bin holds the one value at its middle
 
 
-def classes_of(vocabulary: Vocabulary, table: pd.DataFrame, target: Hashable | None) -> Classes:
+def classes_of(vocabulary: Vocabulary, table: Table, target: Hashable | None) -> Colouring:
     """A quantity's classes are its strongest terms. Too many to colour are counted as one."""
     if target is None or len((variable := vocabulary[target]).terms) > len(COLOURS):
-        return Classes(["all rows"], np.zeros(len(table), int))
-    codes = _encoded(variable, table)
-    if variable.centres:
-        codes = np.where(np.isnan(codes), -1, np.searchsorted(variable.cuts, codes))
-    return Classes(list(variable.terms), codes)
+        return Colouring(["all rows"], np.zeros(len(table), int))
+    degrees = degrees_of(variable.conditions, table, crisp=True)
+    return Colouring(
+        list(variable.terms), np.where(degrees.any(axis=0), degrees.argmax(axis=0), -1)
+    )
 
 
-def histogram(
-    variable: Variable, table: pd.DataFrame, classes: Classes, fewest: int = 1
-) -> Histogram:
+def histogram(variable: Variable, table: Table, classes: Colouring, fewest: int = 1) -> Histogram:
     """No count lies between 0 and `fewest`, and no edge follows fewer rows than that."""
-    values = _encoded(variable, table)
-    known = ~np.isnan(values) if variable.centres else values >= 0
+    values = table.values[variable.name]
+    known = ~np.isnan(values)
     by_class = [values[known & (classes.codes == code)] for code in range(len(classes.names))]
     if not variable.centres:
         return _of_categories(variable, by_class, fewest)
@@ -52,11 +49,6 @@ def histogram(
     edges, centred = _edges(places, variable.centres, bins)
     counts = [np.histogram(medians, edges, weights=sizes)[0] for medians, sizes in groups]
     return Histogram(np.array(counts, int), edges, [], centred)
-
-
-def _encoded(variable: Variable, table: pd.DataFrame) -> np.ndarray:
-    with muted():
-        return variable.encode(find_columns(table, [variable.name])[0])
 
 
 def _neighbours(values: np.ndarray, fewest: int) -> tuple[np.ndarray, np.ndarray]:
@@ -80,7 +72,9 @@ def _edges(places: np.ndarray, centres: tuple[float, ...], bins: int) -> tuple[n
 
 
 def _of_categories(variable: Variable, by_class: list[np.ndarray], fewest: int) -> Histogram:
-    counts = np.array([np.bincount(own, minlength=len(variable.terms)) for own in by_class])
+    counts = np.array(
+        [np.bincount(own.astype(int), minlength=len(variable.terms)) for own in by_class]
+    )
     totals = counts.sum(axis=0)
     commonest = np.argsort(-totals, kind="stable")[:MOST_CATEGORIES]
     shown = np.sort(commonest[totals[commonest] >= fewest])

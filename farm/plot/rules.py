@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 SHOWN, MOST_POINTS, MOST_VECTOR_POINTS = 10, 50_000, 1_500
 NONE = "No rule was found."
-_LEVELS = {"v": "lowest term", "o": "a middle term", "^": "highest term", "s": "present"}
+_LEVELS = {"v": "low values", "o": "middle values", "^": "high values", "s": "present"}
 
 
 def best_rules(rules: Rules, most: int = SHOWN, table: Any = None) -> list[int]:
@@ -134,12 +134,8 @@ def rules_figure(rules: Rules, table: Any = None) -> "Figure":
     return rule_graph(rules, which, ax=third)
 
 
-def _sides(rules: Rules, which: Sequence[int]) -> list[tuple[list[int], ...]]:
-    arrays = rules.arrays
-    return [
-        tuple([item for item in arrays.sides[side].tolist() if item >= 0] for side in pair)
-        for pair in ((arrays.antecedents[place], arrays.consequents[place]) for place in which)
-    ]
+def _sides(rules: Rules, which: Sequence[int]) -> list[tuple[list[int], list[int]]]:
+    return [rules.arrays.sides_of(place) for place in which]
 
 
 def _by_class(rules: Rules, most: int = len(COLOURS)) -> dict[Any, np.ndarray]:
@@ -150,39 +146,32 @@ def _by_class(rules: Rules, most: int = len(COLOURS)) -> dict[Any, np.ndarray]:
     return {item: np.flatnonzero(concluded == item) for item in items}
 
 
-def _variable(rules: Rules, item: int) -> tuple[Any, int]:
-    """An item's variable, if the rules have terms, and its place among that variable's terms."""
-    if (terms := rules.vocabulary) is None:
-        return None, item
-    variable = terms.variables[terms.groups[terms.item_numbers[str(rules.labels[item])]]]
-    return variable, variable.items.index(str(rules.labels[item]))
-
-
 def _term(rules: Rules, item: int) -> str:
-    variable, at = _variable(rules, item)
-    return str(variable.terms[at] if variable else rules.labels[item])
+    condition = rules.condition(item)
+    return condition.term or condition.column
 
 
 def _item_text(rules: Rules, item: int, width: int) -> str:
     """On up to two lines, cut so that a long name does not push out the term."""
-    (variable, at), text = _variable(rules, item), str(rules.labels[item])
-    if variable is None or len(text) <= width:
-        return label(text, width, 2)
-    return f"{label(variable.name, width)}\n{label(f'is {variable.terms[at]}', width)}"
+    condition = rules.condition(item)
+    if not condition.term or len(str(condition)) <= width:
+        return label(condition, width, 2)
+    return f"{label(condition.column, width)}\n{label(f'is {condition.term}', width)}"
 
 
 def _style(rules: Rules, item: int) -> dict[str, Any]:
     """A class has the colour that it has in the histograms."""
-    return series_style(0 if rules.settings.target is None else _variable(rules, item)[1])
+    place = int(np.argmax(rules.condition(item).degrees))
+    return series_style(0 if rules.settings.target is None else place)
 
 
 def _row_and_marker(rules: Rules, item: int) -> tuple[tuple[str, str], str]:
     """A row is its full name and its label, so that two names that are cut alike stay apart."""
-    variable, at = _variable(rules, item)
-    if not (variable and variable.centres):
-        return (str(rules.labels[item]), _item_text(rules, item, 28)), "s"
-    row = variable.name, label(variable.name, 28, 2)
-    return row, "v" if at == 0 else "^" if at == len(variable.terms) - 1 else "o"
+    condition = rules.condition(item)
+    if not (condition.at and condition.term):
+        return (str(condition), _item_text(rules, item, 28)), "s"
+    row = condition.column, label(condition.column, 28, 2)
+    return row, "v" if condition.degrees[0] else "^" if condition.degrees[-1] else "o"
 
 
 def _in_order(sides: list[list[int]]) -> dict[int, float]:

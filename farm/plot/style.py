@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from farm.errors import FarmError
 from farm.saving.atomic import FilePath, atomic_path
+from farm.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,7 +55,7 @@ def series_style(number: int) -> dict[str, Any]:
 
 def label(text: object, width: int = 40, lines: int = 1) -> str:
     """A user's text, cut to fit, without the control characters that would break an SVG."""
-    plain = "".join(mark if mark.isprintable() else " " for mark in str(text))
+    plain = printable(text)
     if lines == 1:
         return plain if len(plain) <= width else plain[: width - 1] + "…"
     return "\n".join(wrap(plain, width, max_lines=lines, placeholder="…"))

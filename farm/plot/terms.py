@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from farm.data.names import as_table
+from farm.data.table import Table
 from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.notices import notice, progress
+from farm.notices import muted, notice, progress
 from farm.plot.canvas import GREY, axes_for, colour, figure_of, key, legend_below, name_rows
-from farm.plot.histograms import Classes, Histogram, classes_of, histogram
+from farm.plot.histograms import Colouring, Histogram, classes_of, histogram
 from farm.plot.style import label, new_figure, styled
 
 if TYPE_CHECKING:
@@ -30,7 +30,8 @@ def column_terms(
     ax: Any = None,
 ) -> "Figure":
     """One column's terms. A categorical column has a bar for each category."""
-    table, variable = as_table(table), vocabulary[column]
+    variable = vocabulary[column]
+    table = _read(table, vocabulary, [variable], target)
     ax, classes = axes_for(ax, "", 3.3), classes_of(vocabulary, table, target)
     _draw(ax, variable, histogram(variable, table, classes))
     if len(classes.names) > 1:
@@ -46,13 +47,14 @@ def terms_figure(
     columns: Sequence[Hashable] = (),
 ) -> "Figure":
     """The terms of `columns`, by default of the first 36 other than the target."""
-    table, outcome = as_table(table), None if target is None else vocabulary[target]
+    outcome = None if target is None else vocabulary[target]
     variables = [vocabulary[name] for name in columns]
     if not variables:
         variables = [v for v in vocabulary.variables if v != outcome] or [*vocabulary.variables]
         if len(variables) > MOST_COLUMNS:
             notice(f"The plot shows the first {MOST_COLUMNS} of {len(variables):,} columns.")
         variables = variables[:MOST_COLUMNS]
+    table = _read(table, vocabulary, variables, target)
     classes = classes_of(vocabulary, table, target)
     across = min(len(variables), 3 if len(variables) <= 12 else 5)
     down = -(-len(variables) // across)
@@ -73,7 +75,13 @@ def terms_figure(
     return figure
 
 
-def _keys(classes: Classes) -> list[Any]:
+def _read(table: Any, terms: Vocabulary, drawn: list[Variable], target: Hashable | None) -> Table:
+    names = [variable.name for variable in drawn] + ([] if target is None else [terms[target].name])
+    with muted():
+        return Table.read(table, terms.schema.only(dict.fromkeys(names)))
+
+
+def _keys(classes: Colouring) -> list[Any]:
     return [key(marker="s", color=colour(at), alpha=0.75) for at in range(len(classes.names))]
 
 

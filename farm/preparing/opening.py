@@ -1,23 +1,26 @@
-"""Whatever `mine` is given becomes a `Source`: in memory, streamed, or on Dask workers."""
+"""Whatever `mine` is given becomes `Items`: in memory, streamed, or on Dask workers."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import reduce
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import pandas as pd
 
-from farm.data.names import as_table
+from farm.data.census import Census, CensusTaker
+from farm.data.names import as_frame
 from farm.data.reading import TableFile, is_bundled, load_table, open_table
+from farm.data.table import Table
 from farm.errors import FarmError
-from farm.fuzzy.summaries import Summaries, merged, summarise
+from farm.fuzzy.preparation import Preparation
 from farm.fuzzy.vocabulary import Vocabulary
+from farm.mining.rows import TiledRows
 from farm.mining.spooled import SpooledRows
-from farm.notices import muted, progress
-from farm.preparing.items import Source, counts_bits, table_rows
-from farm.rules.recipe import Recipe
+from farm.notices import progress
+from farm.preparing.in_pieces import fit_in_pieces
+from farm.preparing.items import ItemPlan, Items
 from farm.threads import even_slices
 
 DEFAULT_MEMORY = "1GB"
@@ -52,82 +55,73 @@ def is_dask(data: Any) -> bool:
 
 
 def resolved(data: Any, memory: str | int | None) -> Any:
-    """Baskets, a frame, a file to stream, or a Dask frame."""
+    """Baskets, a table in memory, a file to stream, or a Dask frame."""
     if isinstance(data, str | PathLike):
         return open_within(data, memory)
-    ready = is_baskets(data) or is_dask(data) or isinstance(data, TableFile)
-    return data if ready else as_table(data)
+    ready = is_baskets(data) or is_dask(data) or isinstance(data, Table | TableFile)
+    return data if ready else as_frame(data)
 
 
 @contextmanager
 def opened(
-    data: Any, recipe: Recipe, memory: str | int | None, scheduler: str | None
-) -> Iterator[Source]:
-    budget = table_budget(memory)
+    data: Any,
+    preparation: Preparation,
+    crisp: bool,
+    memory: str | int | None,
+    scheduler: str | None,
+) -> Iterator[Items]:
+    budget, n_jobs = table_budget(memory), preparation.n_jobs
     with ExitStack() as stack:
         if is_baskets(data):
-            yield Source.of_items(data, recipe.n_jobs)
+            yield Items.of_baskets(data, n_jobs)
         elif scheduler or is_dask(data):
-            yield _on_dask(data, recipe, scheduler, stack)
+            try:
+                from farm.preparing import on_dask
+            except ImportError as error:
+                raise FarmError(
+                    'This needs Dask; install FARM with its extra, ".[dask]".'
+                ) from error
+            if scheduler:
+                stack.enter_context(on_dask.connected(scheduler))
+            yield on_dask.items_on_workers(data, preparation, crisp)
         elif isinstance(data, TableFile):
-            vocabulary = _fit_in_pieces(data, recipe, budget)
-            yield _spooled(
-                data.pieces, data.rows, len(data.names), vocabulary, recipe, budget, stack
-            )
+            count = partial(_census, data, _piece_rows(budget, 8 * len(data.names)), n_jobs)
+            vocabulary, n_rows = fit_in_pieces(data.names, data, count, preparation)
+            plan = ItemPlan.of(vocabulary, crisp)
+            pieces = data.pieces(_piece_rows(budget, plan.row_bytes + 8 * len(data.names)))
+            tiles = (plan.tiles_of_piece(piece, n_jobs) for piece in pieces)
+            yield plan.items(stack.enter_context(_spooled(tiles, plan, n_rows, budget)), n_jobs)
         else:
-            vocabulary = recipe.fit(data)
+            plan = ItemPlan.of(Vocabulary.of_table(data, preparation), crisp)
             # Columns of many categories can make the degrees far larger than their table.
-            if memory is None or len(data) * _row_bytes(vocabulary, recipe) <= budget:
-                options: dict[str, Any] = {"crisp": recipe.crisp, "target": recipe.target}
-                yield Source.of_table(data, vocabulary, **options, n_jobs=recipe.n_jobs)
+            if memory is None or len(data) * plan.row_bytes <= budget:
+                yield plan.items(plan.tiles(data, n_jobs), n_jobs)
             else:
-                vocabulary.degrees_by_piece(data, crisp=False)  # tells of unseen categories once
-                pieces = lambda most: (data.iloc[r] for r in even_slices(len(data), most))  # noqa: E731
-                yield _spooled(pieces, len(data), data.shape[1], vocabulary, recipe, budget, stack)
+                runs = even_slices(len(data), _piece_rows(budget, plan.row_bytes))
+                tiles = (plan.tiles(data[rows], n_jobs) for rows in runs)
+                yield plan.items(
+                    stack.enter_context(_spooled(tiles, plan, len(data), budget)), n_jobs
+                )
 
 
-def _on_dask(data: Any, recipe: Recipe, scheduler: str | None, stack: ExitStack) -> Source:
-    try:
-        from farm.preparing import on_dask
-    except ImportError as error:
-        raise FarmError('This needs Dask; install FARM with its extra, ".[dask]".') from error
-    if scheduler:
-        stack.enter_context(on_dask.connected(scheduler))
-    if is_dask(data):
-        return on_dask.dask_source(data, recipe)
-    return on_dask.cluster_source(data, recipe)
+def _census(file: TableFile, piece_rows: int, n_jobs: int, taker: CensusTaker) -> Census:
+    census = Census()
+    for piece in file.pieces(piece_rows):
+        census += taker(piece, n_jobs)
+        progress("Summarising columns", piece.index[-1] + 1, file.rows)
+    return census
 
 
+@contextmanager
 def _spooled(
-    pieces: Callable[[int], Iterator[pd.DataFrame]],
-    n_rows: int,
-    n_columns: int,
-    vocabulary: Vocabulary,
-    recipe: Recipe,
-    budget: int,
-    stack: ExitStack,
-) -> Source:
-    bits = counts_bits(vocabulary, recipe.crisp)
-    rows = stack.enter_context(SpooledRows(len(vocabulary.groups), bits, budget // 4))
-    for piece in pieces(_piece_rows(budget, _row_bytes(vocabulary, recipe) + 8 * n_columns)):
-        with muted():
-            rows.add(table_rows(piece, vocabulary, recipe.crisp, recipe.target, recipe.n_jobs))
-        progress("Fuzzifying", rows.n_rows, n_rows)
-    return Source(rows, vocabulary.items, vocabulary.groups, vocabulary, recipe.n_jobs)
-
-
-def _row_bytes(vocabulary: Vocabulary, recipe: Recipe) -> float:
-    return len(vocabulary.groups) * (1 / 8 if counts_bits(vocabulary, recipe.crisp) else 4)
+    pieces: Iterator[TiledRows | None], plan: ItemPlan, n_rows: int, budget: int
+) -> Iterator[SpooledRows]:
+    with SpooledRows(plan.n_columns, plan.in_bits, budget // 4) as rows:
+        for piece in filter(None, pieces):
+            rows.add(piece)
+            progress("Fuzzifying", rows.n_rows, n_rows)
+        yield rows
 
 
 def _piece_rows(budget: int, row_bytes: float) -> int:
     return max(256, min(1 << 19, int(budget / PIECES_IN_MEMORY / row_bytes)))
-
-
-def _fit_in_pieces(file: TableFile, recipe: Recipe, budget: int) -> Vocabulary:
-    def summaries() -> Iterator[Summaries]:
-        for number, piece in enumerate(file.pieces(_piece_rows(budget, 8 * len(file.names)))):
-            yield summarise(piece, number, recipe.n_jobs)
-            progress("Summarising columns", piece.index[-1] + 1, file.rows)
-
-    return recipe.fit_summaries(reduce(merged, summaries()), file.attrs)

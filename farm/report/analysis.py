@@ -10,25 +10,23 @@ import pandas as pd
 
 from farm.comparison.compare import MOST_ROWS_FOR_CLASSIFIERS, compare
 from farm.comparison.result import Comparison
-from farm.data.giveaways import FOLLOW_UP, giveaways
-from farm.data.names import as_table
+from farm.data.giveaways import giveaways
+from farm.data.names import as_names, find_column
+from farm.data.table import Table
 from farm.discovery.mine import mine
 from farm.errors import FarmError
-from farm.evaluation.cross_validation import evaluate, positive_class
+from farm.evaluation.cross_validation import evaluate
 from farm.evaluation.result import Evaluation
 from farm.evaluation.training import fitted
+from farm.fuzzy.preparation import Preparation, term_options
+from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.additive.classifier import FuzzyRuleClassifier
 from farm.models.task import Task
 from farm.notices import logger, notice
+from farm.registry import configured
 from farm.report.options import Options
-from farm.report.privacy import (
-    FEWEST,
-    as_vocabulary,
-    by_column,
-    rounded_centres,
-    without_rare_names,
-)
+from farm.report.privacy import FEWEST, rounded_centres, without_rare_names
 from farm.rules.ruleset import Rules
 from farm.selection.rule_selector import RuleSelector
 
@@ -46,16 +44,16 @@ BASELINES = {LOGISTIC: "logistic", "decision tree": "tree", MAJORITY: "majority"
 class Analysis:
     """A part is None where it does not apply, and `skipped` says why."""
 
-    table: pd.DataFrame
+    table: Table
     target: str | None
     options: Options
+    preparation: Preparation
     stand_ins: set[str]  # the names that hide rare categories
     rounded: list[str]  # columns in which a centre was one patient's value
     vocabulary: Vocabulary
     mined: Rules
     rules: Rules  # those of `mined` that the page lists
     giveaways: list[str] = field(default_factory=list)
-    follow_ups: list[str] = field(default_factory=list)  # named like a part of the outcome
     comparison: Comparison | None = None
     evaluation: Evaluation | None = None
     reduced: Evaluation | None = None  # of logistic regression on the selected features
@@ -64,11 +62,13 @@ class Analysis:
     skipped: dict[str, str] = field(default_factory=dict)
 
     @property
-    def sample(self) -> pd.DataFrame:
+    def sample(self) -> Table:
         """The rows for the parts that fit many times over."""
-        if len(self.table) <= MOST_ROWS_FOR_CLASSIFIERS:
-            return self.table
-        return self.table.sample(MOST_ROWS_FOR_CLASSIFIERS, random_state=self.options.seed % 2**32)
+        return self.table.sample(MOST_ROWS_FOR_CLASSIFIERS, self.options.seed)
+
+    @property
+    def term_options(self) -> dict[str, Any]:
+        return _term_options(self.table, self.options, self.preparation, {})
 
     @contextmanager
     def attempt(self, part: str) -> Iterator[None]:
@@ -82,11 +82,8 @@ class Analysis:
 
 def analyse(table: Any, target: Hashable | None, options: Options) -> Analysis:
     with _each_notice_once():
-        found = _mine(as_table(table).rename(columns=str), target, options)
-        if found.target is not None:
-            found.giveaways = giveaways(found.table, found.target, found.vocabulary.columns)
-            named = filter(FOLLOW_UP.search, found.vocabulary.columns)
-            found.follow_ups = [n for n in named if n not in (found.target, *found.giveaways)]
+        found = _mine(table, target, options)
+        found.giveaways = giveaways(found.table)
         if found.target is not None and not found.vocabulary[found.target].centres:
             _classify(found)
         elif options.positive is not None:
@@ -96,68 +93,62 @@ def analyse(table: Any, target: Hashable | None, options: Options) -> Analysis:
     return found
 
 
-def _mine(table: pd.DataFrame, target: Hashable | None, options: Options) -> Analysis:
-    given = None if options.vocabulary is None else Vocabulary.of(options.vocabulary)
-    roles = {"ignore": options.left_out, **options.take("categorical", "n_terms", "n_jobs")}
-    terms, fixed = (
-        Vocabulary.fit(table, target=target, given=given, **roles),
-        by_column(table, given),
-    )
-    table, renamed = without_rare_names(table, terms, target)
-    fixed = {name: renamed.get(name, variable) for name, variable in fixed.items()}
-    nominal = (*options.categorical, *renamed)
-    options = replace(options, vocabulary=as_vocabulary(fixed), categorical=nominal)
-    rounded = {k: v for k, v in rounded_centres(table, terms).items() if k not in fixed}
-    settings = {**options.mining, "vocabulary": as_vocabulary(fixed | rounded)}
-    mined = mine(table, target, max_length=options.max_length, **settings)
+def _mine(data: Any, target: Hashable | None, options: Options) -> Analysis:
+    ignored = [*as_names(options.columns.get("ignore")), *as_names(options.group)]
+    preparation = Preparation.of(target, options.n_jobs, **{**options.columns, "ignore": ignored})
+    table, stand_ins = without_rare_names(preparation.table(data))
+    rounded = rounded_centres(table, Vocabulary.of_table(table, preparation))
+    settings = {**options.mining, **_term_options(table, options, preparation, rounded)}
+    mined = mine(table, max_length=options.max_length, **settings)
     assert mined.vocabulary is not None
-    return Analysis(
-        table,
-        None if target is None else terms[target].name,
-        options,
-        {term for name, v in renamed.items() for term in set(v.terms) - set(terms[name].terms)},
-        list(rounded),
-        mined.vocabulary,
-        mined,
-        mined[mined.arrays.counts.both >= FEWEST][:MOST_RULES],
-    )
+    listed = mined[mined.arrays.counts.both >= FEWEST][:MOST_RULES]
+    common = table, table.schema.target, options, preparation, stand_ins, list(rounded)
+    return Analysis(*common, mined.vocabulary, mined, listed)
+
+
+def _term_options(
+    table: Table, options: Options, preparation: Preparation, rounded: dict[str, Variable]
+) -> dict[str, Any]:
+    """The user's, with `rounded` terms beside theirs. The schema has their categories already."""
+    names = [*table.schema.columns, *table.schema.left_out]
+    given = {find_column(names, v.name): v for v in preparation.given if v.centres} | rounded
+    given = {name: variable for name, variable in given.items() if name in table.schema.columns}
+    vocabulary = Vocabulary(tuple(given.values()), table.schema.only(given)) if given else None
+    return {**term_options(options.columns), "vocabulary": vocabulary}
 
 
 def _classify(found: Analysis) -> None:
     options, task = found.options, None
-    roles = options.take("ignore", "categorical", "group")
     with found.attempt("classifier"):
-        task = Task.of(found.table, found.target, **roles)
+        task = Task.of(found.table, found.preparation, options.group)
     if task is None:
         return
-    positive_class(found.table, task, options.positive)  # a mistyped class is an error, not a gap
-    settings = options.take("max_rules", "n_terms", "vocabulary")
-    rules = {name: FuzzyRuleClassifier(crisp=name == CRISP, **settings) for name in (FUZZY, CRISP)}
-    selector, sample = RuleSelector(**options.take("n_features", "n_terms")), found.sample
-    design = {**roles, **options.take("positive", "folds", "seed", "n_jobs")}
+    task.positive(options.positive)  # a mistyped class is an error, not a gap
+    settings = {**options.take("max_rules", "n_features"), **found.term_options}
+    rules = {n: configured(FuzzyRuleClassifier(crisp=n == CRISP), settings) for n in (FUZZY, CRISP)}
+    selector, sample = configured(RuleSelector(), settings), found.sample
+    design = options.take("group", "positive", "folds", "seed", "n_jobs")
     # A model whose worth could not be measured is not offered to a clinician.
     with found.attempt("classifier"):
-        scored = evaluate(sample, found.target, classifiers=rules | BASELINES, **design)
-        reduced = evaluate(
-            sample, found.target, classifiers="logistic", selectors=selector, **design
-        )
-        found.selector = fitted(selector, task.X, task.y, task.categorical, options.n_jobs)
+        scored = evaluate(sample, classifiers=rules | BASELINES, **design)
+        reduced = evaluate(sample, classifiers="logistic", selectors=selector, **design)
+        found.selector = fitted(selector, task.X, task.y, options.n_jobs)
         found.model = _final_model(found, rules[FUZZY], task)
         found.evaluation, found.reduced = scored, reduced
 
 
 def _final_model(found: Analysis, unfitted: FuzzyRuleClassifier, task: Task) -> Any:
     """The page holds its centres exactly, so none may be one patient's value."""
-    everything = task.X, task.y, task.categorical, found.options.n_jobs
-    model = fitted(unfitted, *everything)
-    fixed = by_column(found.table, unfitted.vocabulary)  # type: ignore[arg-type]
-    rounded = {
-        k: v for k, v in rounded_centres(task.X, model.vocabulary_).items() if k not in fixed
-    }
-    if rounded.keys().isdisjoint(model.rules_.columns):
+    model = fitted(unfitted, task.X, task.y, found.options.n_jobs)
+    if (
+        (rounded := rounded_centres(task.X, model.vocabulary_))
+        .keys()
+        .isdisjoint(model.rules_.columns)
+    ):
         return model
     found.rounded = list(dict.fromkeys([*found.rounded, *rounded]))
-    return fitted(unfitted.set_params(vocabulary=as_vocabulary(fixed | rounded)), *everything)
+    terms = _term_options(found.table, found.options, found.preparation, rounded)
+    return fitted(configured(unfitted, terms), task.X, task.y, found.options.n_jobs)
 
 
 def _compare(found: Analysis) -> None:
@@ -165,12 +156,12 @@ def _compare(found: Analysis) -> None:
     with found.attempt("comparison"):
         found.comparison = compare(
             found.sample,
-            found.target,
             max_length=found.mined.settings.longest(),
             rounds=ROUNDS,
             timing=False,
             classifiers=False,
             **found.options.mining,
+            **found.term_options,
         )
     if found.comparison and found.evaluation:
         scores = found.evaluation.to_frame().set_index("model")

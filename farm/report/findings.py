@@ -25,8 +25,8 @@ def patterns(found: Analysis) -> list[dict[str, Any]]:
     arrays, counts = rules.arrays, rules.arrays.counts
 
     def described(side: int) -> list[dict[str, str]]:
-        items = [str(rules.labels[item]) for item in arrays.sides[side] if item >= 0]
-        return [{"text": item, "span": found.vocabulary.span_of(item)} for item in items]
+        conditions = [rules.condition(item) for item in arrays.sides[side] if item >= 0]
+        return [{"text": str(condition), "span": condition.span()} for condition in conditions]
 
     if found.target is None:  # a rule and its converse are one finding
         firsts: dict[frozenset[int], int] = {}

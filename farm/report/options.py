@@ -1,22 +1,17 @@
 """What steers a report, checked once."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from farm.errors import check_count
-from farm.fuzzy.vocabulary import Vocabulary
-from farm.saving.atomic import FilePath
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """Each means what it does in `mine`, `evaluate` or `RuleSelector`."""
 
-    ignore: Sequence[Hashable] = ()
-    categorical: Sequence[Hashable] = ()
-    n_terms: int = 3
-    vocabulary: Vocabulary | FilePath | None = None
+    columns: Mapping[str, Any] = field(default_factory=dict)  # the keywords about columns
     min_support: float | None = None
     min_confidence: float | None = None
     max_length: int | Literal["auto"] | None = "auto"
@@ -35,10 +30,6 @@ class Options:
         check_count("seed", self.seed, least=0)
         for name in "max_rules", "n_features":
             check_count(name, getattr(self, name), optional=True)
-        for name in "ignore", "categorical":
-            names = getattr(self, name)
-            listed = () if names is None else (names,) if isinstance(names, str | int) else names
-            object.__setattr__(self, name, tuple(listed))
 
     def take(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
@@ -46,10 +37,5 @@ class Options:
     @property
     def mining(self) -> dict[str, Any]:
         """The keywords that `mine` and `compare` share. Each has its own default thresholds."""
-        names = "categorical", "n_terms", "vocabulary", "t_norm", "prune", "seed", "n_jobs"
-        given = self.take(*names, "min_support", "min_confidence")
-        return {"ignore": self.left_out, **{k: v for k, v in given.items() if v is not None}}
-
-    @property
-    def left_out(self) -> list[Hashable]:
-        return [*self.ignore, *([] if self.group is None else [self.group])]
+        given = self.take("t_norm", "prune", "seed", "n_jobs", "min_support", "min_confidence")
+        return {name: value for name, value in given.items() if value is not None}

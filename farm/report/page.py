@@ -14,8 +14,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from farm import __version__
-from farm.data.names import as_table
+from farm.data.declarations import Declarations
 from farm.errors import FarmError, check_choice
+from farm.fuzzy.preparation import COLUMN_OPTIONS
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.report import findings
 from farm.report.analysis import MOST_RULES, Analysis, analyse
@@ -40,16 +41,18 @@ def write_report(
 ) -> None:
     """Write findings, terms, rules and, for a `target` with classes, a tested classifier.
 
-    The further keywords are `ignore`, `categorical`, `n_terms`, `vocabulary`, `min_support`,
+    The further keywords are those about columns, and `min_support`,
     `min_confidence`, `max_length`, `t_norm` and `prune`, as in `mine`; `positive`, `group`,
     `folds`, `max_rules` and `n_features`, as in `evaluate`; `seed` and `n_jobs`.
     See docs/report.md.
     """
+    known = [*COLUMN_OPTIONS, *(field.name for field in fields(Options)[1:])]
     for name in options:
-        check_choice("A keyword of write_report", name, [field.name for field in fields(Options)])
-    settings, table = Options(**options), as_table(table)
-    terms = None if isinstance(settings.vocabulary, Vocabulary) else settings.vocabulary
-    check_report_path(path, inputs := [table.attrs.get("source"), terms])
+        check_choice("A keyword of write_report", name, known)
+    columns = {name: options.pop(name) for name in COLUMN_OPTIONS if name in options}
+    settings, terms = Options(columns=columns, **options), columns.get("vocabulary")
+    inputs = [Declarations.of(table).source, None if isinstance(terms, Vocabulary) else terms]
+    check_report_path(path, inputs)
     page = render(analyse(table, target, settings), title)
     with atomic_path(path, inputs) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")
@@ -78,6 +81,7 @@ def render(found: Analysis, title: str | None = None) -> str:
         title=title,
         columns=_columns(found),
         classes=_classes(found),
+        unknown=len(found.table.given) - len(found.table),
         sampled=len(found.sample),
         standing=len(findings.standing_out(found)),
         patterns=findings.patterns(found),
@@ -111,17 +115,12 @@ def _asset(name: str) -> str:
 
 def _columns(found: Analysis) -> list[dict[str, Any]]:
     """Each column that was used, with its count of missing values."""
-    rows = []
-    for variable in found.vocabulary.variables:
-        values = variable.encode(found.table[variable.name])
-        missing = np.isnan(values) if variable.centres else values < 0
-        rows.append({"variable": variable, "missing": int(missing.sum())})
-    return rows
+    variables, values = found.vocabulary.variables, found.table.values
+    return [{"variable": v, "missing": int(np.isnan(values[v.name]).sum())} for v in variables]
 
 
 def _classes(found: Analysis) -> dict[str, int]:
     if found.target is None or (variable := found.vocabulary[found.target]).centres:
         return {}
-    codes = variable.encode(found.table[found.target])
-    sizes = np.bincount(codes[codes >= 0], minlength=len(variable.terms))
+    sizes = np.bincount(found.table.values[found.target].astype(int), minlength=len(variable.terms))
     return dict(zip(variable.terms, sizes.tolist(), strict=True))

@@ -1,13 +1,12 @@
 """All that the page's script is given: terms, counts, rules and the model, and never a row."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from farm.data.cells import quantity
-from farm.data.values import labelled
+from farm.fuzzy.condition import brief
 from farm.fuzzy.variable import Variable
 from farm.plot.canvas import colour
 from farm.plot.histograms import Histogram, classes_of, histogram
@@ -36,7 +35,7 @@ def payload(found: Analysis) -> dict[str, Any]:
                 "name": variable.name,
                 "terms": variable.terms,
                 "spans": variable.spans,
-                "centres": [float(variable.format(centre)) for centre in variable.centres],
+                "centres": [float(brief(centre, variable.centres)) for centre in variable.centres],
                 "counts": counted.counts.tolist(),
                 "edges": [float(f"{edge:.12g}") for edge in counted.edges],
                 **_axis(counted),
@@ -69,9 +68,14 @@ def _axis(counted: Histogram) -> dict[str, list[float]]:
 
 
 def _rules(found: Analysis) -> dict[str, Any]:
-    """By column, to be small. Items are numbered through the columns' terms in order."""
-    arrays = found.rules.arrays
+    """By column, to be small. A side lists places in `conditions`."""
+    arrays, used = found.rules.arrays.renumbered()
+    conditions = map(found.rules.condition, used)
     return {
+        "conditions": [
+            {"column": c.column, "term": c.term, "span": c.span(), "degrees": c.degrees}
+            for c in conditions
+        ],
         "sides": [[item for item in side if item >= 0] for side in arrays.sides.tolist()],
         "antecedents": arrays.antecedents.tolist(),
         "consequents": arrays.consequents.tolist(),
@@ -86,30 +90,26 @@ def _rules(found: Analysis) -> dict[str, Any]:
 def _model(found: Analysis) -> dict[str, Any] | None:
     if found.model is None or found.evaluation is None:
         return None
-    rules = found.model.rules_
+    model, rules = found.model.model_, found.model.rules_
     return {
-        "classes": [str(name) for name in rules.classes_],
+        "classes": [str(name) for name in model.classes_],
         "shares": (np.bincount(codes := found.evaluation.task.codes) / len(codes)).tolist(),
         "positive": found.evaluation.positive_code,
-        "base": rules.base.tolist(),
+        "base": model.base.tolist(),
         "hidden": sorted(found.stand_ins),
         "rules": [
             {
-                "conditions": [condition.to_json() for condition in rule.conditions],
-                "consequent": rules.consequent(rule),
-                "concluded": rule.concluded,
-                "weight": rule.weight,
+                "conditions": [condition.to_json() for condition in rules.conditions_of(at)[0]],
+                "consequent": str(rules.conditions_of(at)[1][0]),
+                "concluded": int(model.concluded[at]),
+                "weight": float(model.weights[at]),
             }
-            for rule in rules.rules
+            for at in range(len(rules))
         ],
     }
 
 
-def _ranges(found: Analysis, variable: Variable) -> list[tuple[str, float]]:
+def _ranges(found: Analysis, variable: Variable) -> list[tuple[str, float | None]]:
     """The ranges that enough rows have, with the values that stand for them."""
-    if variable.role != "range":
-        return []
-    codes, labels = labelled(found.table[variable.name])
-    common = [labels[at] for at, n in Counter(codes.tolist()).items() if at >= 0 and n >= FEWEST]
-    pairs = [(text, value) for text in common if (value := quantity(text)) is not None]
-    return sorted((pair for pair in pairs if np.isfinite(pair[1])), key=lambda pair: pair[1])
+    bands = found.table.schema[variable.name].categories if variable.role == "range" else ()
+    return [(band, quantity(band)) for band in bands]

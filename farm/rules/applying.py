@@ -1,105 +1,113 @@
 """Take rules back to rows: the training table's, or those of a new one."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from farm.data.names import as_table, find_column
+from farm.data.column import Column
+from farm.data.names import find_column
+from farm.data.schema import Schema
+from farm.data.table import Table
 from farm.errors import FarmError
+from farm.fuzzy.condition import Condition, degrees_of
 from farm.mining.counting import T_NORMS
-from farm.mining.inputs import as_rows
 from farm.mining.members import count_members, fire
 from farm.mining.precision import Precision
-from farm.mining.rows import Rows
-from farm.preparing.items import table_rows
+from farm.preparing.items import ItemPlan, Items
 from farm.rules.arrays import RuleArrays
-from farm.rules.significance import log_p_values
-
-if TYPE_CHECKING:
-    from farm.rules.ruleset import Rules
+from farm.rules.settings import Settings
+from farm.wording import term_families
 
 MOST_FIRING_CELLS = 500_000_000
 
 
-def item_matrix(data: Any, labels: Sequence[Hashable]) -> Any:
-    """Baskets or ready-made degrees as a sparse matrix with a column for each of `labels`."""
+@dataclass(frozen=True)
+class ItemReader:
+    """Finds the items of a rule set in new data: a raw table, ready-made degrees, or baskets."""
+
+    labels: Sequence[Hashable]
+    conditions: Sequence[Condition] | None
+    schema: Schema | None
+    settings: Settings
+
+    def firing(self, arrays: RuleArrays, data: Any) -> np.ndarray:
+        """The degree of each rule's antecedent in each row, shaped (row, rule)."""
+        arrays, used = replace(arrays, consequents=arrays.antecedents).renumbered()
+        if self.conditions is None:
+            matrix = item_matrix(data, self.labels, used)
+            _check_size(matrix.shape[0], len(arrays))
+            degrees = matrix.T.toarray()
+        else:
+            conditions, table = self._read(used, data, with_outcome=False)
+            _check_size(len(table), len(arrays))
+            degrees = degrees_of(conditions, table, self.settings.crisp)
+        return fire(degrees, arrays.sides[arrays.antecedents], self.settings.t_norm).T
+
+    def items(self, used: np.ndarray, data: Any) -> Items:
+        """Those that are `used`, in the rows whose outcome is known."""
+        n_jobs = self.settings.n_jobs
+        if self.conditions is None:
+            return Items.of_baskets(item_matrix(data, self.labels, used), n_jobs)
+        conditions, table = self._read(used, data, with_outcome=True)
+        if not len(table):
+            raise FarmError(f"No row of this table has a known {table.schema.target!r}.")
+        plan = ItemPlan(table.schema, conditions, (), self.settings.crisp)
+        return plan.items(plan.tiles(table, n_jobs), n_jobs)
+
+    def _read(
+        self, used: np.ndarray, data: Any, with_outcome: bool
+    ) -> tuple[list[Condition], Table]:
+        assert self.conditions is not None and self.schema is not None
+        conditions, schema = [self.conditions[item] for item in used], self.schema
+        names = data.columns if isinstance(data, pd.DataFrame) else pd.Index([])
+        if conditions and all(str(c) in names and c.column not in names for c in conditions):
+            term_of = {str(condition): condition.column for condition in conditions}
+            term_of |= dict.fromkeys(
+                names[term_families(names).get(str(schema.target), [])], str(schema.target)
+            )
+            columns = {name: Column(name, "degree", term_of=of) for name, of in term_of.items()}
+            conditions = [Condition.ready_made(str(condition)) for condition in conditions]
+            schema = Schema(columns, target=schema.target)
+        needed = [*(c.column for c in conditions), *(schema.outcome if with_outcome else ())]
+        return conditions, Table.read(data, schema.only(dict.fromkeys(needed)))
+
+
+def recounted(arrays: RuleArrays, items: Items, t_norm: str) -> RuleArrays:
+    """The same rules, with their sums in these rows."""
+    rows, kind = items.rows, T_NORMS[t_norm]
+    return replace(
+        arrays,
+        side_sums=count_members(rows, arrays.sides, kind, items.n_jobs)[0],
+        both=count_members(rows, arrays.items, kind, items.n_jobs)[0],
+        n_rows=rows.n_rows,
+        precision=Precision.of(rows.n_rows, t_norm, rows.crisp),
+    )
+
+
+def item_matrix(data: Any, labels: Sequence[Hashable], used: np.ndarray) -> Any:
+    """Baskets or ready-made degrees as a sparse matrix, with a column for each `used` label."""
     from scipy import sparse
 
     if isinstance(data, list):
-        place = {str(label): item for item, label in enumerate(labels)}
+        place = {str(labels[item]): at for at, item in enumerate(used)}
         baskets = [sorted({place[i] for i in map(str, basket) if i in place}) for basket in data]
         starts = np.cumsum([0, *map(len, baskets)])
         items = np.array([item for basket in baskets for item in basket], np.int32)
-        return sparse.csr_array((np.ones(len(items)), items, starts), (len(data), len(labels)))
+        return sparse.csr_array((np.ones(len(items)), items, starts), (len(data), len(used)))
     if isinstance(data, pd.DataFrame):
-        data = (
-            data[[find_column(data.columns, label) for label in labels]].fillna(0).to_numpy(float)
-        )
+        names = [find_column(data.columns, labels[item]) for item in used]
+        return sparse.csr_array(data[names].fillna(0).to_numpy(float))
     if data.shape[1] != len(labels):
         raise FarmError(f"The rules have {len(labels)} items, and this input has {data.shape[1]}.")
-    return sparse.csr_array(data, dtype=float)
+    return sparse.csr_array(data, dtype=float)[:, used]
 
 
-def _is_raw(rules: "Rules", data: Any) -> bool:
-    """Whether the data still has to be turned into degrees."""
-    return rules.vocabulary is not None and "farm" not in getattr(data, "attrs", {})
-
-
-def _renumbered(sides: np.ndarray, used: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    places = np.full(used.max(initial=0) + 2, -1, np.int32)
-    places[used] = numbers
-    return places[sides]
-
-
-def _terms_for(rules: "Rules", used: np.ndarray) -> tuple[Any, np.ndarray]:
-    assert rules.vocabulary is not None
-    place = rules.vocabulary.item_numbers
-    return rules.vocabulary.for_items(np.array([place[str(rules.labels[i])] for i in used], int))
-
-
-def firing(rules: "Rules", data: Any) -> np.ndarray:
-    """The degree of each rule's antecedent in each row, shaped (row, rule)."""
-    sides = rules.arrays.sides[rules.arrays.antecedents]
-    used = np.unique(sides[sides >= 0])
-    data = as_table(data) if _is_raw(rules, data) else item_matrix(data, rules.labels)
-    if data.shape[0] * len(rules) > MOST_FIRING_CELLS:
+def _check_size(n_rows: int, n_rules: int) -> None:
+    if n_rows * n_rules > MOST_FIRING_CELLS:
         raise FarmError(
-            f"{data.shape[0]:,} rows by {len(rules):,} rules is above the limit of "
+            f"{n_rows:,} rows by {n_rules:,} rules is above the limit of "
             f"{MOST_FIRING_CELLS:,} degrees; take fewer rules, as in rules[:100], or fewer rows."
         )
-    if isinstance(data, pd.DataFrame):
-        vocabulary, numbers = _terms_for(rules, used)
-        degrees = vocabulary.degrees(data, crisp=rules.settings.crisp)
-    else:
-        degrees, numbers = data[:, used].T.toarray(), np.arange(len(used))
-    return fire(degrees, _renumbered(sides, used, numbers), rules.settings.t_norm).T
-
-
-def recounted(rules: "Rules", data: Any, test: bool = False) -> tuple[RuleArrays, np.ndarray]:
-    """The rules' sums over other rows and, to `test`, p-values corrected for their number."""
-    arrays, settings = rules.arrays.compacted(), rules.settings
-    if not len(arrays):
-        return arrays, np.empty(0)
-    rows: Rows
-    sides, n_jobs = arrays.sides, settings.n_jobs
-    if _is_raw(rules, data):
-        used = np.unique(sides[sides >= 0])
-        vocabulary, numbers = _terms_for(rules, used)
-        rows = table_rows(as_table(data), vocabulary, settings.crisp, None, n_jobs)
-        arrays = replace(arrays, sides=_renumbered(sides, used, numbers))
-    else:
-        rows, _ = as_rows(item_matrix(data, rules.labels), n_jobs)
-    counted = RuleArrays(
-        arrays.sides,
-        count_members(rows, arrays.sides, T_NORMS[settings.t_norm], n_jobs),
-        arrays.antecedents,
-        arrays.consequents,
-        count_members(rows, arrays.items, T_NORMS[settings.t_norm], n_jobs),
-        rows.n_rows,
-        Precision.of(rows.n_rows, settings.t_norm, rows.crisp),
-    )
-    p_values = np.exp(log_p_values(counted, rows, settings.t_norm, n_jobs) if test else [])
-    return replace(counted, sides=sides), np.minimum(p_values * len(counted), 1)

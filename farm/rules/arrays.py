@@ -1,11 +1,13 @@
 """Rules as plain arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from farm.mining.members import lengths
+from farm.mining.members import lengths, padded
 from farm.mining.precision import Precision
 from farm.rules.measures import Counts
 
@@ -21,6 +23,28 @@ class RuleArrays:
     both: np.ndarray
     n_rows: int
     precision: Precision
+
+    @classmethod
+    def of_lists(
+        cls, sides: Sequence[Sequence[Sequence[int]]], sums: Any, n_rows: int, precision: Precision
+    ) -> "RuleArrays":
+        """From each rule's two sides, and its sums: of both, the antecedent and the consequent."""
+        known: dict[tuple[int, ...], int] = {}
+        numbers = [[known.setdefault(tuple(side), len(known)) for side in pair] for pair in sides]
+        antecedents, consequents = np.array(numbers, np.int32).reshape(-1, 2).T.copy()
+        both, left, right = np.array(sums, float).reshape(len(sides), 3).T.copy()
+        side_sums = np.zeros(len(known))
+        side_sums[antecedents], side_sums[consequents] = left, right
+        return cls(
+            padded(list(known)), side_sums, antecedents, consequents, both, n_rows, precision
+        )
+
+    def renumbered(self) -> tuple["RuleArrays", np.ndarray]:
+        """With only the items in use, numbered from 0 in order; and their old numbers."""
+        own = self.compacted()
+        used = np.unique(own.sides[own.sides >= 0])
+        sides = np.where(own.sides < 0, -1, np.searchsorted(used, own.sides)).astype(np.int32)
+        return replace(own, sides=sides), used
 
     def __len__(self) -> int:
         return len(self.both)
@@ -41,6 +65,10 @@ class RuleArrays:
     def items(self) -> np.ndarray:
         """Each rule's antecedent and then its consequent, each padded with -1."""
         return np.hstack([self.sides[self.antecedents], self.sides[self.consequents]])
+
+    def sides_of(self, rule: int) -> tuple[list[int], list[int]]:
+        left, right = self.sides[[self.antecedents[rule], self.consequents[rule]]].tolist()
+        return [item for item in left if item >= 0], [item for item in right if item >= 0]
 
     def beat_base_rate(self) -> np.ndarray:
         """Whether each rule is more confident than its consequent is common."""

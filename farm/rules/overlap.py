@@ -27,7 +27,11 @@ def leading_rules(rules: Rules, data: Any, most: int) -> dict[int, list[int]]:
     n_rows = len(data)
     if n_rows > MOST_ROWS:
         rows = np.random.default_rng(0).choice(n_rows, MOST_ROWS, replace=False)
-        data = [data[row] for row in rows] if isinstance(data, list) else data.iloc[rows]
+        data = (
+            [data[row] for row in rows]
+            if isinstance(data, list)
+            else getattr(data, "iloc", data)[rows]
+        )
     rules = rules[:MOST_RULES]
     with muted():
         fired = rules.firing(data).T

@@ -7,25 +7,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from farm.data.declarations import Declarations
+from farm.data.schema import Schema
 from farm.display import notebook_html
 from farm.errors import FarmError, check_choice
+from farm.fuzzy.condition import Condition
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.rules import applying, exports, rule_file
+from farm.rules import rule_file
+from farm.rules.applying import ItemReader, recounted
 from farm.rules.arrays import RuleArrays
-from farm.rules.frames import rule_frame
+from farm.rules.frames import mlxtend_frame, rule_frame
 from farm.rules.measures import BASIC, MEASURES, compute
 from farm.rules.pruning import improving
 from farm.rules.ranking import best_first
 from farm.rules.settings import Settings
+from farm.rules.significance import log_p_values
 from farm.rules.summary import measure_text, summary
 from farm.saving.atomic import FilePath
+from farm.saving.documents import read_document, write_document
+from farm.saving.pmml import write_pmml
+from farm.saving.tables import save_table, table_format
 
 PREVIEW_RULES = 10
+OWN_FORMATS = (".json", ".pmml")
+MOST_INDENTED = 20_000  # rules; beyond, nobody reads the file and indenting is slow
+SHARES = ("support", "confidence", "coverage")  # all that a model of format 1 recorded
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rules:
-    """Rules in order, with the settings and the vocabulary that made them.
+    """Rules in order, mined or of a model, with the settings and the vocabulary that made them.
 
     Index them as an array: `rules[:10]`, or `rules[rules.measure("lift") > 2]`.
     """
@@ -34,9 +45,11 @@ class Rules:
     labels: Sequence[Hashable]  # of the items
     settings: Settings
     vocabulary: Vocabulary | None = None
-    extras: Mapping[str, np.ndarray] = field(default_factory=dict)  # p_adjusted, stability
+    conditions: Sequence[Condition] | None = None  # the items, unless they came as baskets
+    schema: Schema | None = None  # by which the conditions read a new table
+    extras: Mapping[str, np.ndarray] = field(default_factory=dict)  # such as p_adjusted, weight
     measures: tuple[str, ...] = BASIC  # those that `to_frame` gives unasked
-    search: Mapping[str, Any] = field(default_factory=dict)  # found, pruned, min_support
+    search: Mapping[str, Any] = field(default_factory=dict)  # found, pruned, min_support, origin
     input_path: str | None = None  # never written over
 
     def __len__(self) -> int:
@@ -51,19 +64,61 @@ class Rules:
     def n_rows(self) -> int:
         return self.arrays.n_rows
 
+    def conditions_of(self, rule: int) -> tuple[list[Condition], list[Condition]]:
+        """Its antecedent and its consequent. An item of a basket is a condition with no term."""
+        left, right = (
+            [self.condition(item) for item in side] for side in self.arrays.sides_of(rule)
+        )
+        return left, right
+
+    def condition(self, item: int) -> Condition:
+        ready_made = self.conditions is None
+        return Condition.ready_made(str(self.labels[item])) if ready_made else self.conditions[item]  # type: ignore[index]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that the antecedents ask about."""
+        items = pd.unique(self.arrays.sides[self.arrays.antecedents].ravel()).tolist()
+        return list(dict.fromkeys(self.condition(item).column for item in items if item >= 0))
+
     def measure(self, name: str) -> np.ndarray:
-        check_choice("The measure", name, [*MEASURES, *self.extras])
-        return self.extras[name] if name in self.extras else compute(name, self.arrays.counts)
+        ready = self._ready([name])
+        return ready[name] if name in ready else compute(name, self.arrays.counts)
 
     def to_frame(self, measures: Sequence[str] | None = None) -> pd.DataFrame:
-        """One row a rule: `antecedent`, `consequent`, and measures by name, or "all"."""
+        """One row a rule: `antecedent`, `consequent`, and measures by name, or "all".
+
+        A model's rules are numbered from 1, as in its explanations.
+        """
+        of_model = "weight" in self.extras
         if measures is None or measures == "all":
-            known = self.measures if measures is None else tuple(MEASURES)
-            measures = list(dict.fromkeys([*BASIC, *self.extras, *known]))
+            known = self.measures if measures is None or self._has_only_shares else tuple(MEASURES)
+            first = ["weight", *known[:2], "length"] if of_model else BASIC
+            measures = list(dict.fromkeys([*first, *self.extras, *known]))
         names = [measures] if isinstance(measures, str) else measures
+        frame = rule_frame(
+            self.arrays, self.labels, names, self._ready(names), self.settings.n_jobs
+        )
+        return frame.set_axis(pd.RangeIndex(1, len(self) + 1, name="rule")) if of_model else frame
+
+    @property
+    def _has_only_shares(self) -> bool:
+        return self.search.get("origin") == "shares"
+
+    def _ready(self, names: Sequence[str]) -> Mapping[str, np.ndarray]:
+        """Check the names, and give those that are not computed from the counts."""
         for name in names:
-            check_choice("The measure", name, [*MEASURES, *self.extras])
-        return rule_frame(self, names)
+            check_choice("The measure", name, [*MEASURES, *self.extras, "length"])
+            if self._has_only_shares and name in MEASURES and name not in SHARES:
+                raise FarmError(
+                    f"This model was saved without counts; rules.score(table) gives {name}."
+                )
+        lengths = (
+            {"length": self.arrays.side_lengths[self.arrays.antecedents]}
+            if "length" in names
+            else {}
+        )
+        return {**self.extras, **lengths}
 
     def sort(self, by: str = "score") -> "Rules":
         """Best first: the highest of a measure, or the lowest `p_adjusted`."""
@@ -79,39 +134,86 @@ class Rules:
 
     def firing(self, table: Any) -> np.ndarray:
         """The degree to which each row fires each rule's antecedent, shaped (row, rule)."""
-        return applying.firing(self, table)
+        return self._reader.firing(self.arrays, table)
 
-    def score(self, table: Any) -> "Rules":
+    def score(self, table: Any, *, test: bool = True) -> "Rules":
         """The same rules and terms, in the same order, measured on another table."""
-        arrays, p_adjusted = applying.recounted(self, table, test=True)
+        arrays, used = self.arrays.renumbered()
+        extras = {name: values for name, values in self.extras.items() if name == "weight"}
+        log_p = np.empty(0)
+        if len(self):
+            items = self._reader.items(used, table)
+            arrays = recounted(arrays, items, self.settings.t_norm)
+            if test:
+                log_p = log_p_values(arrays, items.rows, self.settings.t_norm, items.n_jobs)
         return replace(
             self,
-            arrays=arrays,
-            extras={"p_adjusted": p_adjusted},
-            search={"scored": True},
-            input_path=getattr(table, "attrs", {}).get("source"),
+            arrays=replace(arrays, sides=self.arrays.compacted().sides),
+            extras=extras
+            | ({"p_adjusted": np.minimum(np.exp(log_p) * len(self), 1)} if test else {}),
+            search={"origin": "scored"},
+            input_path=Declarations.of(table).source,
         )
+
+    @property
+    def _reader(self) -> ItemReader:
+        return ItemReader(self.labels, self.conditions, self.schema, self.settings)
 
     def to_mlxtend(self) -> pd.DataFrame:
         """The frame that mlxtend's `association_rules` gives."""
-        return exports.to_mlxtend(self)
+        return mlxtend_frame(self.arrays, self.labels)
 
     def save(self, path: FilePath) -> None:
         """Write .csv, .tsv, .xlsx, .parquet, .md, .tex, .pmml, or .json, which `load` reads."""
-        exports.save(self, path)
+        suffix, inputs = table_format(path, OWN_FORMATS), [self.input_path]
+        if suffix == ".json":
+            content, indent = (
+                rule_file.to_json(vars(self)),
+                1 if len(self) <= MOST_INDENTED else None,
+            )
+            write_document(
+                path, "rules", rule_file.FORMAT_VERSION, content, inputs=inputs, indent=indent
+            )
+        elif suffix == ".pmml":
+            self._save_pmml(path)
+        else:  # a page has no room for every measure
+            save_table(
+                self.to_frame(self._brief if suffix in (".md", ".tex") else None), path, inputs
+            )
+
+    def _save_pmml(self, path: FilePath) -> None:
+        arrays, used = self.arrays.renumbered()
+        if not self.settings.crisp and any(self.condition(item).at for item in used):
+            raise FarmError(
+                "PMML has no fuzzy rules; mine with crisp=True (--crisp), or save .json."
+            )
+        frame = self.to_frame(["support", "confidence", "lift"])
+        frame = frame.assign(antecedent=arrays.antecedents + 1, consequent=arrays.consequents + 1)
+        least = frame[["support", "confidence"]].to_numpy().min(axis=0, initial=1)
+        attributes = {
+            "numberOfTransactions": self.n_rows,
+            "minimumSupport": self.settings.min_support or least[0],
+            "minimumConfidence": self.settings.min_confidence or least[1],
+        }
+        items, sides = [self.labels[item] for item in used], [s[s >= 0] for s in arrays.sides]
+        write_pmml(path, items, sides, frame.to_dict("records"), attributes, [self.input_path])
 
     @classmethod
     def load(cls, path: FilePath) -> "Rules":
         if not str(path).lower().endswith(".json"):
             raise FarmError(f"Rules load only from the .json that `save` writes, not from {path}.")
-        return cls(**rule_file.load(path))
+        return cls(**read_document(path, "rules", rule_file.FORMAT_VERSION, rule_file.from_json))
 
     def summary(self) -> str:
         """In plain words: what was found, with which settings, and whether it beats chance."""
-        return summary(self)
+        return summary(len(self), self.n_rows, self.settings, self.search, self.extras)
+
+    @property
+    def _brief(self) -> list[str]:
+        return ["support", "confidence", *["lift"] * (not self._has_only_shares), *self.extras]
 
     def _preview(self) -> tuple[str, pd.DataFrame]:
-        frame = self[:PREVIEW_RULES].to_frame(["support", "confidence", "lift", *self.extras])
+        frame = self[:PREVIEW_RULES].to_frame(self._brief)
         for name in frame.columns[2:]:
             frame[name] = [measure_text(name, value) for value in frame[name]]
         more = f" The first {PREVIEW_RULES}:" * (len(self) > PREVIEW_RULES)

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from farm.data.names import as_names
 from farm.errors import FarmError, check_choice, check_count, check_share
 from farm.mining.counting import T_NORMS
 from farm.mining.search import DEFAULT_LIMIT
@@ -53,9 +54,7 @@ class Settings:
         check_choice("sort", self.sort, [*MEASURES, "p_adjusted"])
         thread_count(self.n_jobs)
         for name in "antecedent", "consequent", "require_antecedent", "require_consequent":
-            names = getattr(self, name)
-            listed = () if names is None else (names,) if isinstance(names, str | int) else names
-            object.__setattr__(self, name, tuple(listed))
+            object.__setattr__(self, name, as_names(getattr(self, name)))
 
     @property
     def finds_the_best(self) -> bool:

@@ -20,8 +20,8 @@ def log_p_values(rules: RuleArrays, rows: Rows, t_norm: str, n_jobs: int) -> np.
     rules = rules.compacted()
     n, both, sums = float(rules.n_rows), rules.both, rules.side_sums
     if t_norm != "product" and not rows.crisp:
-        both = count_members(rows, rules.items, PRODUCT, n_jobs)
-        sums = count_members(rows, rules.sides, PRODUCT, n_jobs)
+        both = count_members(rows, rules.items, PRODUCT, n_jobs)[0]
+        sums = count_members(rows, rules.sides, PRODUCT, n_jobs)[0]
     a, b = rules.antecedents, rules.consequents
     as_if_crisp = _log_fisher(both, sums[a], sums[b], n, n_jobs)
     if rows.crisp:
@@ -30,7 +30,7 @@ def log_p_values(rules: RuleArrays, rows: Rows, t_norm: str, n_jobs: int) -> np.
     # second keeps the sides' correlation, and gives each the most lopsided 0/1 form that its
     # variance allows.
     mean = sums / n
-    variance = count_members(rows, rules.sides, SQUARES, n_jobs) / n - mean**2
+    variance = count_members(rows, rules.sides, SQUARES, n_jobs)[0] / n - mean**2
     variance = np.maximum(variance, 0) + rules.precision.relative * mean + 1e-300
     rare = variance / (variance + np.maximum(mean, 1 - mean) ** 2)
     share = np.where(mean <= 0.5, rare, 1 - rare)

@@ -1,34 +1,48 @@
 """A rule set in plain words."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import Any
 
-if TYPE_CHECKING:
-    from farm.rules.ruleset import Rules
+import numpy as np
+
+from farm.rules.settings import Settings
 
 USUAL_ALPHA = 0.05
+_ORIGINS = {
+    "scored": "{}, scored on {:,} rows.",
+    "model": "{} of a model that was fitted to {:,} rows.",
+    "shares": "{} of a model.",
+}
 
 
-def summary(rules: "Rules") -> str:
-    return " ".join(filter(None, [_found(rules), _settings(rules), _chance(rules)]))
+def summary(
+    count: int,
+    n_rows: int,
+    settings: Settings,
+    search: Mapping[str, Any],
+    extras: Mapping[str, Any],
+) -> str:
+    counted = f"{count:,} {'crisp' if settings.crisp else 'fuzzy'} rule{'s' * (count != 1)}"
+    if origin := _ORIGINS.get(str(search.get("origin"))):
+        sentences = [origin.format(counted, n_rows)]
+    else:
+        found, pruned = search.get("found", count), search.get("pruned", 0)
+        # The search for a top skips weaker rules, so it cannot say how many there are.
+        among = f", the best of {found - pruned:,}" * (
+            found - pruned > count > 0 and not settings.top
+        )
+        dropped = f"; {pruned:,} pruned as no better than a simpler rule" * bool(pruned)
+        sentences = [
+            f"{counted} from {n_rows:,} rows{among}{dropped}.",
+            _settings(settings, search),
+        ]
+    if "p_adjusted" in extras and count:
+        sentences.append(_chance(extras["p_adjusted"], settings.alpha or USUAL_ALPHA))
+    return " ".join(sentences)
 
 
-def _found(rules: "Rules") -> str:
-    kind = "crisp" if rules.settings.crisp else "fuzzy"
-    counted = f"{len(rules):,} {kind} rule{'s' * (len(rules) != 1)}"
-    if rules.search.get("scored"):
-        return f"{counted}, scored on {rules.n_rows:,} rows."
-    found, pruned = rules.search.get("found", len(rules)), rules.search.get("pruned", 0)
-    # The search for a top skips weaker rules, so it cannot say how many there are.
-    among = f", the best of {found - pruned:,}" * (found - pruned > len(rules) > 0)
-    text = f"{counted} from {rules.n_rows:,} rows{'' if rules.settings.top else among}"
-    return text + (f"; {pruned:,} pruned as no better than a simpler rule." if pruned else ".")
-
-
-def _settings(rules: "Rules") -> str:
-    settings = rules.settings
-    if rules.search.get("scored"):
-        return ""
-    used = rules.search.get("min_support", settings.min_support)
+def _settings(settings: Settings, search: Mapping[str, Any]) -> str:
+    used = search.get("min_support", settings.min_support)
     if isinstance(used, dict):
         low, high = f"{min(used.values()):.2g}", f"{max(used.values()):.2g}"
         support = f"support {low}{f' to {high}' * (low != high)} (chosen by class)"
@@ -44,12 +58,8 @@ def _settings(rules: "Rules") -> str:
     return f"Used {', '.join(filter(None, parts))}."
 
 
-def _chance(rules: "Rules") -> str:
-    if "p_adjusted" not in rules.extras or not len(rules):
-        return ""
-    alpha = rules.settings.alpha or USUAL_ALPHA
-    standing = int((rules.extras["p_adjusted"] <= alpha).sum())
-    if not standing:
+def _chance(p_adjusted: np.ndarray, alpha: float) -> str:
+    if not (standing := int((p_adjusted <= alpha).sum())):
         return f"Nothing stands out from chance: no rule has an adjusted p of {alpha:g} or less."
     verb = "stands" if standing == 1 else "stand"
     return f"{standing:,} {verb} out from chance (adjusted p at most {alpha:g})."

@@ -32,15 +32,18 @@ def write_document(
 def read_document(
     path: FilePath, kind: str, version: int, build: Callable[[dict[str, Any]], Loaded]
 ) -> Loaded:
-    """Give what `build` makes of the file. Whatever goes wrong there is the file's fault."""
+    """Give what `build` makes of the file. Whatever goes wrong there is the file's fault.
+
+    `version` is the newest. `build` takes every earlier one too.
+    """
     try:
         document = json.loads(Path(path).expanduser().read_bytes(), object_pairs_hook=_no_repeats)
         if not isinstance(document, dict) or document.get("format") != f"farm-{kind}":
             raise FarmError(f'{path} is not a {kind} file: it lacks "format": "farm-{kind}".')
-        if document["version"] != version:
+        if document["version"] not in range(1, version + 1):
             raise FarmError(
                 f"{path} is in version {document['version']!r} of the {kind} format, and this "
-                f"FARM reads version {version}; a newer FARM may open it."
+                f"FARM reads up to version {version}; a newer FARM may open it."
             )
         return build(document)
     except FarmError:
@@ -53,6 +56,14 @@ def read_document(
         ValueError, TypeError, AttributeError, LookupError, ArithmeticError, RecursionError
     ) as error:  # fmt: skip
         raise FarmError(f"{path} is not a valid {kind} file: {error}.") from error
+
+
+def plain(value: Any) -> Any:
+    """An option or a label as JSON has it."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, tuple | list | set):
+        return list(map(plain, value))
+    return value if isinstance(value, str | int | float | None) else str(value)
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What every selector shares: raw tables in and out, and a ranking with reasons."""
 
-from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,13 +8,14 @@ import pandas as pd
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from farm.data.names import find_column
+from farm.data.table import Table
 from farm.errors import check_count
-from farm.fuzzy.estimators import TableEstimator
-from farm.fuzzy.fitting import find_columns
+from farm.fuzzy.estimators import TermEstimator
+from farm.fuzzy.outcome import Classes
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.models.additive.learning import serial_algebra
-from farm.models.estimator import fit_vocabulary, target_name
 from farm.notices import notice
+from farm.threads import serial_algebra
 
 
 class Verdict(NamedTuple):
@@ -24,12 +25,11 @@ class Verdict(NamedTuple):
     reason: str
 
 
-class TableSelector(SelectorMixin, TableEstimator):
+@dataclass(eq=False, repr=False)
+class TableSelector(SelectorMixin, TermEstimator):
     """A selector supplies `_rank`. Fitted, it has `ranking_` and `selected_`, both best first."""
 
-    n_features: int | None
-    ignore: Sequence[Hashable]
-    categorical: Sequence[Hashable]
+    n_features: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -37,16 +37,16 @@ class TableSelector(SelectorMixin, TableEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _rank(self, table: pd.DataFrame, codes: np.ndarray, terms: Vocabulary) -> list[Verdict]:
+    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
         """A verdict on each column of `terms`, best first."""
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
         check_count("n_features", self.n_features, optional=True)
-        table, codes = self._training_data(X, y)
-        self.target_, terms = target_name(y), fit_vocabulary(self, table)
+        table, outcome = self._training_data(X, y)
+        terms = self._fit_terms(table)
         with serial_algebra():
-            verdicts = self._rank(table, codes, terms)
+            verdicts = self._rank(table, outcome, terms)
         verdicts.sort(key=lambda verdict: not verdict.selected)
         verdicts += [Verdict(name, False, np.nan, why) for name, why in terms.left_out.items()]
         self.ranking_ = pd.DataFrame(verdicts, pd.RangeIndex(1, len(verdicts) + 1, name="rank"))
@@ -64,13 +64,14 @@ class TableSelector(SelectorMixin, TableEstimator):
 
     def transform(self, X: Any) -> Any:
         """The selected columns as they are, in the training table's order."""
-        table, mask = self._new_table(X), self._get_support_mask()
-        if not (isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas")):
+        table, mask = self._new_frame(X), self._get_support_mask()
+        table = table.frame if isinstance(table, Table) else table
+        if not (isinstance(X, pd.DataFrame | Table) or hasattr(X, "to_pandas")):
             return np.asarray(X, object if isinstance(X, list) and _has_text(table) else None)[
                 :, mask
             ]
         names = [name for name, kept in zip(self._column_names(), mask, strict=True) if kept]
-        reduced = table[[column.name for column in find_columns(table, names)]]
+        reduced = table[[find_column(table.columns, name) for name in names]]
         return reduced.set_axis(names, axis=1)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Selection by correlation: of columns that say the same, one stays."""
 
-from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
+from farm.data.table import Table
 from farm.errors import check_share
-from farm.fuzzy.encoding import Category, Quantity
-from farm.fuzzy.fitting import find_columns
+from farm.fuzzy.encoding import fitted_coding
+from farm.fuzzy.outcome import Classes
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import progress
 from farm.selection.base import TableSelector, Verdict
@@ -16,15 +16,13 @@ from farm.selection.entropy import best_first, entropy_gains
 MOST_ROWS = 20_000
 
 
-def numeric_blocks(table: pd.DataFrame, terms: Vocabulary, rows: np.ndarray) -> list[np.ndarray]:
+def numeric_blocks(table: Table, terms: Vocabulary, rows: np.ndarray) -> list[np.ndarray]:
     """Each column's `rows` as `NumericEncoder` gives them, shaped (output, row)."""
-    blocks = []
-    for variable, column in zip(terms.variables, find_columns(table, terms.columns), strict=True):
-        coding = (Quantity if variable.centres else Category).fit(variable.name, column)
-        blocks.append(np.atleast_2d(coding.encode(column.iloc[rows])))
-    return blocks
+    columns = ((table.schema[name], table.values[name]) for name in terms.columns)
+    return [np.atleast_2d(fitted_coding(c, values).encode(values[rows])) for c, values in columns]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CorrelationSelector(TableSelector):
     """Drop a column whose correlation with one already kept reaches `threshold`.
 
@@ -32,26 +30,11 @@ class CorrelationSelector(TableSelector):
     the correlation is the root of the share of the column that the other explains.
     """
 
-    def __init__(
-        self,
-        n_features: int | None = None,
-        *,
-        threshold: float = 0.9,
-        n_terms: int = 3,
-        ignore: Sequence[Hashable] = (),
-        categorical: Sequence[Hashable] = (),
-        n_jobs: int = -1,
-    ) -> None:
-        self.n_features = n_features
-        self.threshold = threshold
-        self.n_terms = n_terms
-        self.ignore = ignore
-        self.categorical = categorical
-        self.n_jobs = n_jobs
+    threshold: float = 0.9
 
-    def _rank(self, table: pd.DataFrame, codes: np.ndarray, terms: Vocabulary) -> list[Verdict]:
+    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
         check_share("threshold", self.threshold)
-        gains, names = entropy_gains(table, codes, terms), terms.columns
+        gains, names = entropy_gains(table, outcome, terms), terms.columns
         rows = np.sort(np.random.default_rng(0).permutation(len(table))[:MOST_ROWS])
         blocks = numeric_blocks(table, terms, rows)
         kept = np.empty((sum(map(len, blocks)), len(rows)), np.float32)

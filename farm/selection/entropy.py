@@ -1,10 +1,12 @@
 """Selection by fuzzy entropy."""
 
-from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
+from farm.data.table import Table
+from farm.fuzzy.condition import degrees_by_piece
+from farm.fuzzy.outcome import Classes
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import progress
 from farm.selection.base import TableSelector, Verdict
@@ -13,14 +15,14 @@ from farm.threads import even_slices
 PIECE_CELLS = 4_000_000
 
 
-def entropy_gains(table: pd.DataFrame, codes: np.ndarray, terms: Vocabulary) -> np.ndarray:
+def entropy_gains(table: Table, outcome: Classes, terms: Vocabulary) -> np.ndarray:
     """For each column, the bits of the class's entropy that its terms remove.
 
     Rows where the column is missing gain nothing. What its number of terms would gain by chance
     is taken off (Miller and Madow), or else a column of many categories would always lead.
     """
-    classes = np.arange(codes.max() + 1)
-    degrees = terms.degrees_by_piece(table, crisp=False, dtype=np.float64)
+    codes, classes = outcome.codes, np.arange(len(outcome.classes))
+    degrees = degrees_by_piece(terms.conditions, table, dtype=np.float64)
     counts = np.zeros((len(terms.items), len(classes)))
     pieces = even_slices(len(codes), max(1, PIECE_CELLS // len(counts)))
     for done, rows in enumerate(pieces, 1):
@@ -43,6 +45,7 @@ def best_first(gains: np.ndarray) -> list[int]:
     return list(np.argsort(-gains.round(12), kind="stable").tolist())
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class EntropySelector(TableSelector):
     """Keep the columns whose terms leave the least fuzzy entropy in the class.
 
@@ -50,24 +53,9 @@ class EntropySelector(TableSelector):
     that say the same are both kept. A `score` is the gain in bits.
     """
 
-    def __init__(
-        self,
-        n_features: int | None = None,
-        *,
-        n_terms: int = 3,
-        ignore: Sequence[Hashable] = (),
-        categorical: Sequence[Hashable] = (),
-        n_jobs: int = -1,
-    ) -> None:
-        self.n_features = n_features
-        self.n_terms = n_terms
-        self.ignore = ignore
-        self.categorical = categorical
-        self.n_jobs = n_jobs
-
-    def _rank(self, table: pd.DataFrame, codes: np.ndarray, terms: Vocabulary) -> list[Verdict]:
-        gains = entropy_gains(table, codes, terms)
-        shares = np.maximum(gains, 0) / (_bits(np.bincount(codes)[np.newaxis])[0] / len(codes))
+    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
+        gains = entropy_gains(table, outcome, terms)
+        shares = np.maximum(gains, 0) / (_bits(outcome.sizes[np.newaxis])[0] / len(outcome))
         count = self.n_features or max(1, int((gains >= max(gains.mean(), 0)).sum()))
         return [
             Verdict(

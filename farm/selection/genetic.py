@@ -1,15 +1,17 @@
 """Selection by a genetic search, with a bit for each column."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils import check_random_state
 
+from farm.data.table import Table
 from farm.errors import FarmError, check_count
+from farm.fuzzy.outcome import Classes
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import progress
 from farm.selection.base import TableSelector, Verdict
@@ -20,6 +22,7 @@ FEATURE_COST = 0.001  # of accuracy
 ELITE, TOURNAMENT = 2, 3
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GeneticSelector(TableSelector):
     """Evolve sets of columns, with accuracy on held-out training rows as their fitness.
 
@@ -28,35 +31,17 @@ class GeneticSelector(TableSelector):
     may hold. A `score` is the share of the fittest tenth of all sets tried that hold the column.
     """
 
-    n_terms = 3  # only the columns' roles are used
+    estimator: Any = None
+    population: int = 30
+    generations: int = 20
+    random_state: Any = 0
 
-    def __init__(
-        self,
-        n_features: int | None = None,
-        *,
-        estimator: Any = None,
-        population: int = 30,
-        generations: int = 20,
-        ignore: Sequence[Hashable] = (),
-        categorical: Sequence[Hashable] = (),
-        random_state: Any = 0,
-        n_jobs: int = -1,
-    ) -> None:
-        self.n_features = n_features
-        self.estimator = estimator
-        self.population = population
-        self.generations = generations
-        self.ignore = ignore
-        self.categorical = categorical
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def _rank(self, table: pd.DataFrame, codes: np.ndarray, terms: Vocabulary) -> list[Verdict]:
+    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
         check_count("population", self.population, least=ELITE + 2)
         check_count("generations", self.generations)
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         rows = np.sort(random.permutation(len(table))[:MOST_ROWS])
-        blocks, codes = numeric_blocks(table, terms, rows), codes[rows]
+        blocks, codes = numeric_blocks(table, terms, rows), outcome.codes[rows]
         tried: dict[tuple[int, ...], float] = {}
 
         def fitness(bits: np.ndarray) -> float:

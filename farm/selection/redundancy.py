@@ -1,21 +1,23 @@
 """Selection by association: one column stands for a frequent itemset."""
 
-from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
+from farm.data.table import Table
 from farm.errors import check_share
+from farm.fuzzy.outcome import Classes
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.counting import MIN
 from farm.mining.members import count_members
 from farm.mining.search import Search
 from farm.mining.subsets import members
-from farm.preparing.items import Source
+from farm.preparing.items import Items
 from farm.selection.base import TableSelector, Verdict
 from farm.selection.entropy import best_first, entropy_gains
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RedundancySelector(TableSelector):
     """Find frequent itemsets in which each item implies all the rest, and keep a column of each.
 
@@ -23,34 +25,18 @@ class RedundancySelector(TableSelector):
     t-norm, under which a column and its copy imply each other with confidence 1.
     """
 
-    def __init__(
-        self,
-        n_features: int | None = None,
-        *,
-        min_support: float = 0.3,
-        min_confidence: float = 0.9,
-        n_terms: int = 3,
-        ignore: Sequence[Hashable] = (),
-        categorical: Sequence[Hashable] = (),
-        n_jobs: int = -1,
-    ) -> None:
-        self.n_features = n_features
-        self.min_support = min_support
-        self.min_confidence = min_confidence
-        self.n_terms = n_terms
-        self.ignore = ignore
-        self.categorical = categorical
-        self.n_jobs = n_jobs
+    min_support: float = 0.3
+    min_confidence: float = 0.9
 
-    def _rank(self, table: pd.DataFrame, codes: np.ndarray, terms: Vocabulary) -> list[Verdict]:
+    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
         check_share("min_support", self.min_support)
         check_share("min_confidence", self.min_confidence)
-        gains, names, groups = entropy_gains(table, codes, terms), terms.columns, terms.groups
-        source = Source.of_table(table, terms, n_jobs=self.n_jobs)
+        gains, names, groups = entropy_gains(table, outcome, terms), terms.columns, terms.groups
+        items = Items.of_table(table, terms, False, self.n_jobs)
         search = Search(
-            source.rows, groups, min_support=self.min_support, t_norm="min", n_jobs=self.n_jobs
+            items.rows, groups, min_support=self.min_support, t_norm="min", n_jobs=self.n_jobs
         )
-        pairs = self._mutual_pairs(source, search)
+        pairs = self._mutual_pairs(items, search)
         undecided, verdicts = np.ones(len(names), bool), []
         for at in best_first(gains):
             if not undecided[at]:
@@ -59,13 +45,13 @@ class RedundancySelector(TableSelector):
             for item in np.flatnonzero(groups == at).tolist():
                 partners = pairs[pairs[:, 0] == item, 1]
                 itemset, total = self._grown(
-                    item, partners[undecided[groups[partners]]], source, search
+                    item, partners[undecided[groups[partners]]], items, search
                 )
                 reason = (
                     f"{names[at]} stands for it: "
                     f"{' AND '.join(terms.items[i] for i in itemset[:4])}"
                     f"{' AND ...' * (len(itemset) > 4)} (support {total / len(table):.2f}, "
-                    f"confidence {total / max(source.item_sums[itemset].max(), 1e-300):.2f})"
+                    f"confidence {total / max(items.sums[itemset].max(), 1e-300):.2f})"
                 )
                 undecided[groups[itemset]] = False
                 dropped += [Verdict(names[g], False, gains[g], reason) for g in groups[itemset[1:]]]
@@ -74,13 +60,13 @@ class RedundancySelector(TableSelector):
             verdicts += [Verdict(names[at], True, gains[at], reason), *dropped]
         return self._within_limit(verdicts)
 
-    def _mutual_pairs(self, source: Source, search: Search) -> np.ndarray:
+    def _mutual_pairs(self, items: Items, search: Search) -> np.ndarray:
         """Frequent pairs of items that imply each other, both ways round, most confident first."""
         if len(levels := search.run(2)) < 2:
             return np.empty((0, 2), int)
         pairs, sums = members(levels)[levels[0].size :], levels[1].sums[0]
-        alone = source.item_sums[pairs]
-        confidence, base = sums / alone.max(axis=1), alone.min(axis=1) / source.rows.n_rows
+        alone = items.sums[pairs]
+        confidence, base = sums / alone.max(axis=1), alone.min(axis=1) / items.rows.n_rows
         # Two items that nearly every row has would otherwise imply each other by chance.
         needed = np.maximum(self.min_confidence, (1 + base) / 2)
         mutual = np.flatnonzero(confidence >= search.precision.floor(needed))
@@ -88,15 +74,15 @@ class RedundancySelector(TableSelector):
         return np.stack([pairs, pairs[:, ::-1]], axis=1).reshape(-1, 2)
 
     def _grown(
-        self, item: int, partners: np.ndarray, source: Source, search: Search
+        self, item: int, partners: np.ndarray, items: Items, search: Search
     ) -> tuple[list[int], float]:
         """The item with each partner that leaves the itemset frequent and confident; its sum."""
-        itemset, total = [item], source.item_sums[item]
+        itemset, total = [item], items.sums[item]
         for partner in partners.tolist():
             longer = [*itemset, partner]
-            found = count_members(source.rows, np.array([longer]), MIN, self.n_jobs)[0]
-            confident = search.precision.floor(self.min_confidence * source.item_sums[longer].max())
-            if found >= max(search.floor, confident) and len(set(source.groups[longer])) == len(
+            found = count_members(items.rows, np.array([longer]), MIN, self.n_jobs)[0, 0]
+            confident = search.precision.floor(self.min_confidence * items.sums[longer].max())
+            if found >= max(search.floor, confident) and len(set(items.groups[longer])) == len(
                 longer
             ):
                 itemset, total = longer, found

@@ -1,16 +1,18 @@
 """`RuleSelector`: pick columns through the class rules that they take part in."""
 
-from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from farm.data.names import find_column
+from farm.data.table import Table
 from farm.errors import check_count
+from farm.fuzzy.outcome import Classes
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.models.additive.candidates import Pool
-from farm.models.additive.classifier import weighted_rules
+from farm.models.additive.candidates import Shortlist
+from farm.models.additive.classifier import additive_model
 from farm.models.additive.learning import Choice, Learner
 from farm.notices import progress
 from farm.selection.base import TableSelector, Verdict
@@ -19,6 +21,7 @@ USUAL_FEATURES = 10
 MOST_RULES = 60  # past this, the other columns are ranked all at once
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RuleSelector(TableSelector):
     """Choose class rules in turn, each for what it adds to those before, and keep their columns.
 
@@ -27,47 +30,28 @@ class RuleSelector(TableSelector):
     log-likelihood that its rules gained. The rules are `rules_`, and `rules_for` gives a column's.
     """
 
-    def __init__(
-        self,
-        n_features: int | None = None,
-        *,
-        max_conditions: int = 2,
-        n_terms: int = 3,
-        crisp: bool = False,
-        ignore: Sequence[Hashable] = (),
-        categorical: Sequence[Hashable] = (),
-        n_jobs: int = -1,
-    ) -> None:
-        self.n_features = n_features
-        self.max_conditions = max_conditions
-        self.n_terms = n_terms
-        self.crisp = crisp
-        self.ignore = ignore
-        self.categorical = categorical
-        self.n_jobs = n_jobs
+    max_conditions: int = 2
+    crisp: bool = False
 
     def rules_for(self, feature: str) -> pd.DataFrame:
         """The rules behind a pick."""
         name = find_column(self._column_names(), feature)
-        has_it = [any(c.variable.name == name for c in r.conditions) for r in self.rules_.rules]
-        return self.rules_.to_frame().loc[has_it]
+        asked = (self.rules_.conditions_of(rule)[0] for rule in range(len(self.rules_)))
+        return self.rules_.to_frame().loc[[any(c.column == name for c in own) for own in asked]]
 
-    def _rank(self, table: pd.DataFrame, codes: np.ndarray, terms: Vocabulary) -> list[Verdict]:
+    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
         check_count("max_conditions", self.max_conditions)
-        pool = Pool.of(table, codes, terms, self.crisp, wide=True)
-        weights = np.ones(len(self.classes_))
-        learner = Learner(pool, weights, self.max_conditions, self.n_jobs, by_column=True)
-        scores = self._picked(learner)
-        self.rules_ = weighted_rules(
-            learner, table, codes, weights, self.classes_, self.target_, self.crisp
+        shortlist, weights = (
+            Shortlist.of(table, outcome, terms, self.crisp, True),
+            np.ones(len(self.classes_)),
         )
+        learner = Learner(shortlist, weights, self.max_conditions, self.n_jobs, by_column=True)
+        scores = self._picked(learner)
+        self.rules_ = additive_model(learner, table, outcome, weights, self.crisp).rules
         reasons: dict[str, str] = {}
-        for rule in self.rules_.rules:
-            text = f"IF {rule.antecedent} THEN {self.rules_.consequent(rule)}"
-            reasons = {
-                **{condition.variable.name: text for condition in rule.conditions},
-                **reasons,
-            }
+        for at, (antecedent, consequent) in enumerate(self.rules_.to_frame([]).to_numpy()):
+            for condition in self.rules_.conditions_of(at)[0]:
+                reasons.setdefault(condition.column, f"IF {antecedent} THEN {consequent}")
         verdicts = [
             Verdict(terms.columns[at], True, score, reasons[terms.columns[at]])
             for at, score in scores.items()
@@ -76,12 +60,14 @@ class RuleSelector(TableSelector):
 
     def _picked(self, learner: Learner) -> dict[int, float]:
         """The score of each column of a rule, in the order in which they came."""
-        groups, scores = learner.pool.groups, dict[int, float]()
+        groups, scores = learner.shortlist.groups, dict[int, float]()
         wanted = min(self.n_features or USUAL_FEATURES, len(np.unique(groups)))
 
         def credit(choice: Choice) -> None:
             columns = groups[list(choice.conditions)]
-            for at in columns[np.argsort(-learner.pool.evidence[columns], kind="stable")].tolist():
+            for at in columns[
+                np.argsort(-learner.shortlist.evidence[columns], kind="stable")
+            ].tolist():
                 scores[at] = scores.get(at, 0.0) + choice.gain / len(columns)
             learner.max_conditions = min(self.max_conditions, wanted - len(scores))
             progress("Picking features", len(scores), wanted)
@@ -98,8 +84,8 @@ class RuleSelector(TableSelector):
     def _rest(self, learner: Learner, terms: Vocabulary, picked: dict[int, float]) -> list[Verdict]:
         """The other columns, by what their best rule would add next."""
         gains = np.zeros(len(terms.columns))
-        np.maximum.at(gains, learner.pool.groups, learner.single_gains().max(axis=0))
-        rest = [at for at in np.lexsort((-learner.pool.evidence, -gains)) if at not in picked]
+        np.maximum.at(gains, learner.shortlist.groups, learner.single_gains().max(axis=0))
+        rest = [at for at in np.lexsort((-learner.shortlist.evidence, -gains)) if at not in picked]
         room = (self.n_features or 0) - len(picked)
         return [
             Verdict(

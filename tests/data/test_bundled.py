@@ -9,7 +9,6 @@ from farm.cli.main import main
 from farm.cli.reading import table_argument
 from farm.data.bundled import catalogue
 from farm.data.reading import load_table
-from farm.data.roles import assign_roles
 
 # Shape, rows of the positive class, missing cells, and columns left out, as published.
 PUBLISHED = {
@@ -26,7 +25,7 @@ PUBLISHED = {
 def test_bundled(name):
     table = load_table(name.upper())
     positives = (table[table.attrs["target"]] == table.attrs["positive"]).sum()
-    left_out = [column.name for column in assign_roles(table) if column.role == "left out"]
+    left_out = list(farm.Vocabulary.fit(table).left_out)
     assert (table.shape, positives, table.isna().sum().sum(), left_out) == PUBLISHED[name]
     pd.testing.assert_frame_equal(farm.read_table(table.attrs["source"]), table, check_exact=True)
 

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+from support import roles
 
 import farm
-from farm.data.roles import assign_roles
 
 ARFF = """\
 % a comment, with a comma
@@ -40,10 +40,6 @@ KEEL = """\
 ORANGE = "id\tsize\tgrade\tclass\nd\tcontinuous\t1 2 3\td\nmeta\t\t\tclass\n" + "".join(
     f"{n}\t{n}.5\t{n}\t{'BM'[n % 2]}\n" for n in (1, 2, 3)
 )
-
-
-def roles(table):
-    return [column.reason or column.role for column in assign_roles(table)]
 
 
 def workbook(path, **sheets):

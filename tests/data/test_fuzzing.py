@@ -15,8 +15,6 @@ import farm
 from farm.data import cells
 from farm.data.formats.parsing import Dialect, Typing, parse_irregular, parse_regular
 from farm.data.numerals import numeral
-from farm.data.roles import assign_roles
-from farm.data.values import as_categories, as_numbers
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 BITS = [
@@ -51,9 +49,7 @@ def test_damaged_files_raise_only_farm_error(saved, batch):
             farm.read_baskets(path)
         with suppress(farm.FarmError):
             table = farm.read_table(path)
-            for column in assign_roles(table):
-                convert = as_numbers if column.role in ("numeric", "range") else as_categories
-                assert len(convert(table[column.name])) == len(table)
+            assert farm.Vocabulary.fit(table).degrees(table).shape[1] == len(table)
             tables += 1
     assert tables > 20
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import farm
-from farm.data.reading import open_table, read_pieces
+from farm.data.reading import open_table
 
 
 def late_surprises():
@@ -24,7 +24,7 @@ def test_a_late_cell_changes_how_early_ones_are_read(saved, short_runs):
 @pytest.mark.parametrize("size", [7, 400, 1000])
 def test_pieces_of_text(saved, short_runs, size):
     whole = farm.read_table(path := saved(late_surprises()))
-    pieces = list(read_pieces(path, size))
+    pieces = list(open_table(path).pieces(size))
     assert [len(piece) for piece in pieces[:-1]] == [size] * (399 // size)
     pd.testing.assert_frame_equal(pd.concat(pieces), whole, check_dtype=False, check_exact=True)
     assert pieces[-1].attrs == whole.attrs

@@ -1,19 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import roles
 
 import farm
-from farm.data.names import as_table, find_column
-from farm.data.roles import assign_roles
-from farm.data.values import as_categories, as_numbers
+from farm.data.column import Column
+from farm.data.names import as_frame, find_column
 
 RANDOM = np.random.default_rng(0)
 N = 300
 
 
 def role(values, name="x", **options):
-    column, _ = assign_roles(pd.DataFrame({name: values, "other": 1}), **options)
-    return column.reason or column.role
+    table = pd.DataFrame({name: values})
+    return roles(table.assign(other=np.arange(len(table)) % 2), **options)[0]
 
 
 @pytest.mark.parametrize(
@@ -80,16 +80,15 @@ def test_targets():
 def test_arguments_override_what_the_table_declares():
     table = pd.DataFrame({name: [1.5, 2, 3] for name in "abcd"})
     table.attrs = {"ignore": dict.fromkeys(["a", "b", "gone"], "why"), "categorical": ["c", "gone"]}
-    assert [each.reason or each.role for each in assign_roles(table)] == [
-        *["why", "why", "categorical", "numeric"]
-    ]
-    roles = assign_roles(table, target="a", categorical="B", ignore=[" c"])
-    assert [each.role for each in roles] == ["numeric", "categorical", "left out", "numeric"]
+    assert roles(table) == [*["why", "why", "categorical", "numeric"]]
+    found = roles(table, target="a", categorical="B", ignore=[" c"])
+    assert found == ["numeric", "categorical", "ignored", "numeric"]
     with pytest.raises(farm.FarmError, match="1,001 categories"):
         role(range(1001), categorical=["x"])
 
 
-def test_as_numbers():
+def test_reading_numbers():
+    as_numbers = Column("size", "range").read
     texts = pd.Series(["30-39", "<5", "60+", "1,000-1,999", "-5--1", "2", "?", "inf"])
     np.testing.assert_array_equal(as_numbers(texts), [34.5, 4.5, 60, 1499.5, -3, 2, np.nan, np.nan])
     clean = pd.Series([1.5, 2.5])
@@ -98,12 +97,13 @@ def test_as_numbers():
         as_numbers(pd.Series(["1", "big", "3", "1_0"], name="size"))
 
 
-def test_as_categories():
-    mixed = as_categories(pd.Series(["T10", 1.0, "T2", 10, "1", None, " ?", 2], dtype=object))
-    assert list(mixed.categories) == ["1", "2", "10", "T2", "T10"]
-    assert mixed.codes.tolist() == [4, 0, 3, 2, 0, -1, -1, 1]
-    ordered = pd.Series(pd.Categorical(["high", "low"], ["low", "mid", "high"], ordered=True))
-    assert list(as_categories(ordered).categories) == ["low", "high"]
+def test_the_order_of_categories():
+    mixed = pd.Series(["T10", 1.0, "T2", 10, "1", None, " ?", 2], dtype=object)
+    column = farm.Vocabulary.fit(mixed.to_frame("x")).schema["x"]
+    assert column.categories == ("1", "2", "10", "T2", "T10")
+    np.testing.assert_array_equal(column.read(mixed), [4, 0, 3, 2, 0, np.nan, np.nan, 1])
+    ordered = pd.Categorical(["high", "low"], ["low", "mid", "high"], ordered=True)
+    assert farm.Vocabulary.fit({"x": ordered})["x"].terms == ("low", "high")
 
 
 def test_names():
@@ -117,7 +117,7 @@ def test_names():
 
 
 def test_tables_in_memory():
-    table = as_table(array := np.ones((2, 2)))
+    table = as_frame(array := np.ones((2, 2)))
     assert list(table) == ["col1", "col2"]
     assert np.shares_memory(table.to_numpy(), array)
     for bad in (
@@ -128,7 +128,7 @@ def test_tables_in_memory():
         np.ones((2, 2, 2)),
     ):
         with pytest.raises(farm.FarmError):
-            as_table(bad)
+            as_frame(bad)
 
 
 @pytest.mark.parametrize("word", ["gene", "marker", "decile", "outcome", "set"])
@@ -137,8 +137,8 @@ def test_a_word_that_starts_like_a_month_is_no_date(tmp_path, word):
     (tmp_path / "data.csv").write_text(f"{word} 1,{word} 2,kind\n{rows}")
     table = farm.read_table(tmp_path / "data.csv")
     assert list(table) == [f"{word} 1", f"{word} 2", "kind"]
-    assert assign_roles(table)[2].role == "categorical"
+    assert roles(table)[2] == "categorical"
 
 
 def test_a_lone_counter_is_the_measurement():
-    assert assign_roles(as_table(np.arange(50)[:, np.newaxis]))[0].role == "numeric"
+    assert roles(np.arange(50)[:, np.newaxis]) == ["numeric"]

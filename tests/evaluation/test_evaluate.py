@@ -16,10 +16,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import farm
 from farm import FarmError, evaluate
 from farm.cli.main import main
+from farm.data.deciding import Roles, typed
 from farm.data.giveaways import giveaways
-from farm.models.registry import CLASSIFIERS
 from farm.models.risk_scale import group_of, thirds
-from farm.selection.registry import SELECTORS
+from farm.registry import CLASSIFIERS, SELECTORS
 
 
 @pytest.fixture(scope="module")
@@ -191,8 +191,12 @@ def test_giveaways_are_pointed_out_and_measurements_are_not():
     table["months"] = table["mean texture"].where(sick)
     table["nearly"] = sick ^ (table.index < 5)
     table["constant"] = 1
-    assert giveaways(table, "diagnosis", table.columns) == ["<vital>", "months", "nearly"]
-    assert giveaways(table[355:360], "diagnosis", table.columns) == []
+    assert giveaways(typed(table, Roles("diagnosis", use="months"))) == [
+        "<vital>",
+        "months",
+        "nearly",
+    ]
+    assert giveaways(typed(table[355:360], Roles("diagnosis"))) == []
     page = evaluate(table, classifiers={"<b>": "majority"})._repr_html_()
     assert "&lt;vital&gt;" in page and "<b>" not in page
 

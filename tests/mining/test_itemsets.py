@@ -14,7 +14,7 @@ from support import baskets, itemset_supports, random_degrees, seeded
 import farm
 from farm.mining import search, tiling
 from farm.mining import sparse as sparse_rows
-from farm.mining.counting import T_NORMS
+from farm.mining.counting import EVERY_ROW, SQUARES, T_NORMS
 from farm.mining.inputs import as_rows
 from farm.mining.members import count_members, fire
 
@@ -138,7 +138,7 @@ def test_listed_itemsets_are_counted_and_fired_as_defined(t_norm, seed, n_rows):
     members = np.array([random.permutation(6)[:4] for _ in range(12)])
     members[np.arange(4) >= random.integers(1, 5, size=(12, 1))] = -1
     truth = np.array([naive.degree(degrees, degrees.columns[m[m >= 0]], t_norm) for m in members])
-    sums = count_members(as_rows(degrees, 1)[0], members, T_NORMS[t_norm], 1)
+    [sums] = count_members(as_rows(degrees, 1)[0], members, T_NORMS[t_norm], 1)
     assert sums / n_rows == pytest.approx(truth.mean(axis=1), abs=1e-5)
     assert fire(degrees.to_numpy().T, members, t_norm) == pytest.approx(truth)
 
@@ -225,3 +225,20 @@ def test_long_and_accented_labels_are_written_whole():
     labels = ["é" * 100, "b" * 64, ""]
     frame = farm.frequent_itemsets(pd.DataFrame([[1, 1, 1]], columns=labels), 1).to_frame()
     assert frame["itemset"].iloc[-1] == " AND ".join(labels)
+
+
+@pytest.mark.parametrize("t_norm", [*naive.T_NORMS, "squares"])
+@seeded
+@given(seeds, row_counts)
+def test_each_value_weighs_each_row(t_norm, seed, n_rows):
+    degrees, random = random_degrees(seed, n_rows, 8), np.random.default_rng(seed)
+    values = random.normal(size=(3, n_rows)) * (random.random((3, n_rows)) < 0.7)
+    rows = tiling.lay_out(
+        lambda r: degrees.to_numpy().T[:, r], n_rows, 8, crisp=False, first=None, n_jobs=1
+    )
+    rows.put(5, values)
+    members = np.array([random.permutation(5)[:3] for _ in range(12)])
+    fired = fire(degrees.to_numpy().T, members, t_norm) ** (2 if t_norm == "squares" else 1)
+    sums = count_members(rows, members, T_NORMS.get(t_norm, SQUARES), 1, (5, EVERY_ROW, 7))
+    expected = np.array([values[0], np.ones(n_rows), values[2]]) @ fired.T
+    assert sums / n_rows == pytest.approx(expected / n_rows, abs=1e-5)

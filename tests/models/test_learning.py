@@ -3,9 +3,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import farm
+from farm.fuzzy.outcome import Classes
 from farm.mining.members import fire
-from farm.models.additive.candidates import Pool, class_sample
-from farm.models.additive.conjunctions import Proposer, extensions
+from farm.models.additive.candidates import Shortlist
+from farm.models.additive.conjunctions import Conjunctions, extensions
 from farm.models.logistic import Logistic, ScoreTest
 
 
@@ -39,17 +40,23 @@ def test_the_score_test_foretells_the_gain_of_a_refit(n_classes):
 def test_the_miner_ranks_pairs_as_firing_them_does():
     table = farm.load_dataset("haberman")
     codes, X = (table["survival"] == "died").to_numpy(int), table.drop(columns="survival")
-    pool = Pool.of(X, codes, farm.Vocabulary.fit(X), crisp=False, wide=True)
+    terms, outcome = farm.Vocabulary.fit(X), Classes.of_codes("died", np.arange(2), codes)
+    pool = Shortlist.of(terms.read(X), outcome, terms, crisp=False, wide=True)
     test = ScoreTest(Logistic.start(codes, 2, np.ones(len(X)), ridge=0.5), 1)
     size = len(pool.conditions)
     pairs = np.array([(a, b) for a in range(3) for b in range(size) if pool.groups[b] != 0])
     naive = test.gains(fire(pool.degrees, pairs, "product"))
     candidates = extensions(np.arange(3)[:, np.newaxis], pool.groups)
-    found = Proposer(pool, test, 1).best(candidates, np.zeros(size), 5)
+    (conjunctions := Conjunctions(pool, 1)).aim(test)
+    found = conjunctions.best(candidates, np.zeros(size), 5)
     gains = test.gains(fire(pool.degrees, found, "product"))
     np.testing.assert_allclose(np.sort(gains), np.sort(naive)[-5:], rtol=1e-4)
 
 
 def test_a_sample_thins_only_the_large_classes():
     codes = np.repeat([0, 1, 2], [1000, 10, 500])
-    assert np.bincount(codes[class_sample(codes, 210)]).tolist() == [100, 10, 100]
+    assert np.bincount(codes[Classes.of_codes("y", np.arange(3), codes).sample(210)]).tolist() == [
+        100,
+        10,
+        100,
+    ]

@@ -163,7 +163,7 @@ def test_balanced_weights_find_more_of_the_rare_class():
 
 
 def test_threads_change_nothing(wdbc, model):
-    assert FuzzyRuleClassifier(n_jobs=1).fit(*wdbc).rules_.to_json() == model.rules_.to_json()
+    assert FuzzyRuleClassifier(n_jobs=1).fit(*wdbc).to_json() == model.to_json()
 
 
 def test_columns_are_matched_by_name(wdbc, model):
@@ -188,7 +188,7 @@ def test_an_unseen_category_counts_as_missing(caplog):
         ({"class_weight": "even"}, [0, 1] * 3, "class_weight"),
         ({"class_weight": {0: -1, 1: 1}}, [0, 1] * 3, "class_weight"),
         ({}, [1] * 6, "one class"),
-        ({}, ["a", None, "b"] * 2, "2 rows have no class"),
+        ({}, [np.nan] * 6, "no row has a class"),
         ({}, [0.5, 1.5] * 3, "continuous"),
         ({}, [0, 1], "must match"),
     ],
@@ -196,3 +196,21 @@ def test_an_unseen_category_counts_as_missing(caplog):
 def test_bad_input_is_refused(options, y, message):
     with pytest.raises(FarmError, match=message):
         FuzzyRuleClassifier(**options).fit(pd.DataFrame({"x": range(6)}), y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_a_models_rules_are_rules_like_any_others(n_classes, tmp_path):
+    X, y = mixed_table(n_classes)
+    fitted = FuzzyRuleClassifier().fit(X, y)
+    rules, names = fitted.rules_, ["weight", "support", "confidence", "lift"]
+    assert isinstance(rules, farm.Rules) and rules.n_rows == len(X)
+    rules.save(tmp_path / "rules.json")
+    fitted.save(tmp_path / "model.json")
+    loaded = farm.Rules.load(tmp_path / "rules.json")
+    for other in (
+        loaded,
+        loaded.score(X.assign(**{"class": y})),
+        farm.load_model(tmp_path / "model.json").rules_,
+    ):
+        pd.testing.assert_frame_equal(other.to_frame(names), rules.to_frame(names), atol=1e-5)
+    assert loaded.firing(X).mean(axis=0) == pytest.approx(rules.measure("coverage"))

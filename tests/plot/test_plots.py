@@ -12,9 +12,12 @@ from support import baskets, seeded
 
 import farm
 from farm import plot
+from farm.data.column import Column
+from farm.data.schema import Schema
+from farm.data.table import Table
 from farm.fuzzy.variable import Variable
 from farm.plot.evaluation import net_benefit
-from farm.plot.histograms import Classes, histogram
+from farm.plot.histograms import Colouring, histogram
 
 AWKWARD = "$\\frac{$ <b>size</b> of the tumour, as the surgeon measured it\x07"
 
@@ -135,7 +138,12 @@ def test_net_benefit_matches_its_definition(rows):
 def test_a_histogram_counts_every_row_in_groups(rows, fewest):
     codes, values = map(np.array, zip(*rows, strict=True))
     variable = Variable("x", "numeric", ("Low", "High"), (-1.0, 1.0))
-    counted = histogram(variable, pd.DataFrame({"x": values / 7}), Classes([*"ab"], codes), fewest)
+    counted = histogram(
+        variable,
+        Table.read({"x": values / 7}, Schema({"x": Column("x", "numeric")})),
+        Colouring([*"ab"], codes),
+        fewest,
+    )
     for code, counts in enumerate(counted.counts):
         own = values[codes == code] / 7
         assert counts.sum() == (len(own) if len(own) >= fewest else 0)

@@ -94,15 +94,15 @@ def test_shuffled_labels_are_called_chance(written, clinic):
 
 
 def test_a_giveaway_is_named_first(written, clinic):
-    table = clinic.assign(status=np.where(clinic["outcome"] == "relapse", "closed", "open"))
-    assert "Findings These results may be too good to be true. status all but gives away" in words(
+    table = clinic.assign(file=np.where(clinic["outcome"] == "relapse", "closed", "open"))
+    assert "Findings These results may be too good to be true. file all but gives away" in words(
         written(table, "outcome")
     )
 
 
-def test_a_follow_up_time_is_queried(written, clinic):
+def test_a_follow_up_time_is_left_out(written, clinic):
     text = words(written(clinic.rename(columns={"marker": "survival months"}), "=age"))
-    assert "survival months may be part of the outcome" in text
+    assert "“survival months” (a follow-up time)" in text
 
 
 @pytest.mark.parametrize("target", [None, "marker"])

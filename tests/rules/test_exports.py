@@ -1,7 +1,6 @@
 import json
 import random
 import zipfile
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,7 +12,6 @@ import farm
 from farm.saving.atomic import atomic_path
 
 AWKWARD = ["a,b", 'say "x"', "é", "=1+1", "<script>", "50%_|"]
-SAVED = Path(__file__).parent / "saved"
 
 
 @pytest.fixture
@@ -92,13 +90,6 @@ def test_json_loads_back_whole(tmp_path, settings):
     assert loaded.score(table[:100]).to_frame().equals(rules.score(table[:100]).to_frame())
 
 
-def test_files_of_format_one_open():
-    rules = farm.Rules.load(SAVED / "rules-1.json")
-    saved = strict_json(SAVED / "rules-1.json")["rules"]
-    assert rules.measure("lift").tolist() == pytest.approx([rule["lift"] for rule in saved])
-    assert farm.Vocabulary.load(SAVED / "vocabulary-1.json") == rules.vocabulary
-
-
 def test_a_newer_format_is_refused_by_name(tmp_path):
     (tmp_path / "new.json").write_text('{"format": "farm-rules", "version": 99}')
     with pytest.raises(farm.FarmError, match="version 99"):
@@ -118,9 +109,11 @@ def places(node):
 def test_a_damaged_file_raises_only_farm_errors(tmp_path, kind):
     table, chance, path = farm.load_dataset("haberman"), random.Random(0), tmp_path / "file.json"
     junk = [None, -1, 0, 1e308, 10**400, "", "x", [], [[]], {}, {"a": 1}, True, ["x", 1]]
-    refused = 0
+    refused, whole = 0, tmp_path / "whole.json"
+    mined = farm.mine(table, "survival", top=3)
+    (mined if kind == "rules" else mined.vocabulary).save(whole)
     for _ in range(400):
-        document = strict_json(SAVED / f"{kind}-1.json")
+        document = strict_json(whole)
         parent, key = chance.choice(list(places(document)))
         if chance.random() < 0.2:
             del parent[key]

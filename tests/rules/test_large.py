@@ -6,7 +6,6 @@ import resource
 import socket
 import tempfile
 from contextlib import contextmanager
-from functools import reduce
 
 import dask
 import dask.dataframe as dd
@@ -17,9 +16,9 @@ from distributed import Client, LocalCluster
 from support import rule_values, run
 
 import farm
-from farm.fuzzy import summaries
-from farm.fuzzy.kmeans import tally, term_centres
-from farm.fuzzy.summaries import merged, summarise
+from farm.data import census
+from farm.data.number_census import tally
+from farm.fuzzy.kmeans import term_centres
 from farm.notices import progress_listener
 from farm.preparing import on_dask
 
@@ -91,7 +90,7 @@ def saved(table, folder, form):
 @pytest.mark.parametrize("form", ["data.csv", "data.parquet", "folder"])
 @pytest.mark.parametrize("more", [{}, {"target": "sick", "t_norm": "min"}, {"crisp": True}])
 def test_a_streamed_file_gives_the_same_rules(tmp_path, table, form, more, monkeypatch):
-    monkeypatch.setattr(summaries, "MOST_VALUES", 2048)
+    monkeypatch.setattr(census, "MOST_VALUES", 2048)
     path, expected = saved(table, tmp_path, form), farm.mine(table, **SETTINGS, **more)
     streamed = farm.mine(path, **SETTINGS, **more, memory="1MB")
     assert streamed.vocabulary != expected.vocabulary  # it did come from a summary
@@ -110,10 +109,9 @@ def test_a_frame_keeps_to_a_memory_bound(table):
 def test_summarised_centres_are_close_to_exact(shape, in_order):
     values = getattr(np.random.default_rng(0), shape)(size=200_000)
     pieces = np.array_split(np.sort(values) if in_order else values, 30)
-    summary = reduce(merged, (summarise(pd.DataFrame({"x": p}), n) for n, p in enumerate(pieces)))[
-        "x"
-    ]
-    assert len(summary.counts) <= summaries.MOST_VALUES
+    taker = census.CensusTaker(["x"], (), (), None, {})
+    summary = sum((taker(pd.DataFrame({"x": p})) for p in pieces), census.Census()).columns["x"]
+    assert len(summary.counts) <= census.MOST_VALUES
     exact = term_centres(*tally(values), 3)
     assert term_centres(*summary.tally(), 3) == pytest.approx(exact, abs=0.01 * values.std())
 

@@ -26,9 +26,9 @@ def counted(monkeypatch):
     """How many sums each call asks of the rows."""
     sizes, count = [], TiledRows.count
 
-    def spy(self, candidates, kind, given, n_jobs):
-        sizes.append(len(candidates.items) * len(given))
-        return count(self, candidates, kind, given, n_jobs)
+    def spy(self, candidates, kind, values, n_jobs):
+        sizes.append(len(candidates.items) * len(values))
+        return count(self, candidates, kind, values, n_jobs)
 
     monkeypatch.setattr(TiledRows, "count", spy)
     return sizes

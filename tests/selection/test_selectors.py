@@ -9,10 +9,10 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 
 import farm
 from farm.cli.main import main
-from farm.models.registry import make
+from farm.fuzzy.outcome import Classes
+from farm.registry import SELECTORS, make
 from farm.selection.entropy import entropy_gains
 from farm.selection.genetic import left_out_accuracy
-from farm.selection.registry import SELECTORS
 
 every_selector = pytest.mark.parametrize("name", [n for n in SELECTORS if n != "genetic-network"])
 
@@ -98,7 +98,11 @@ def test_correlation_is_pearson_s_or_cramer_s(kind):
 def test_fuzzy_entropy_against_its_definition(planted):
     X, codes = planted[0], planted[1].to_numpy(int)
     terms = farm.Vocabulary.fit(X)
-    for name, gain in zip(terms.columns, entropy_gains(X, codes, terms), strict=True):
+    for name, gain in zip(
+        terms.columns,
+        entropy_gains(terms.read(X), Classes.of_codes("y", np.arange(2), codes), terms),
+        strict=True,
+    ):
         degrees = terms.degrees(X)[terms.items_of(name)]
         counts = np.array([[term[codes == code].sum() for code in (0, 1)] for term in degrees])
         bits = counts.sum() * entropy(counts.sum(axis=0), base=2)

@@ -62,6 +62,7 @@ def body_source(
     # Where semicolons are at home, so are thousands points: 1.234 alone settles nothing.
     usual = None if dialect.delimiter == ";" else "."
     plain = "." if dialect.delimiter == "," else shown or usual
+    plain = plain if options.learnt_decimal is None else shown
     typing = Typing(width, options.decimal or plain, options.missing)
     typing.text.update(found.spare)
     typing.learn(rows)

@@ -7,8 +7,8 @@ from itertools import pairwise
 from farm.data import cells
 from farm.data.formats.source import Row
 from farm.data.numerals import numeral
-from farm.data.values import listing
 from farm.errors import FarmError
+from farm.wording import listing
 
 _UNIT = re.compile(r"|-+|[(\[].*[)\]]")
 

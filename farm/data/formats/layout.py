@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 from farm.data import cells, limits
 from farm.data.formats.headers import heads_quantities, is_header, is_quantity, is_units, names_rows
 from farm.data.formats.source import Options, Row
-from farm.data.names import numbered_names
-from farm.data.values import listing
 from farm.errors import FarmError
+from farm.wording import listing, numbered_names
 
 HEAD_ROWS, HEAD_CELLS = 200, 100_000  # the most that is looked at to find the layout
 VOTERS = 500  # columns that are asked whether the first row is a header

@@ -15,8 +15,9 @@ from farm.data import limits
 from farm.data.formats.layout import unique_names
 from farm.data.formats.source import Block, Column, Source
 from farm.data.formats.unpacking import Input
-from farm.data.values import listing, natural_key
+from farm.data.values import natural_key
 from farm.errors import FarmError
+from farm.wording import listing
 
 BLOCK_CELLS = 2_000_000
 Part = tuple[Path | bytes, dict[str, str]]  # a file, and the values that its folders' names give
@@ -43,7 +44,7 @@ def open_folder(folder: Path) -> Source:
 
 def _open(parts: Sequence[Part]) -> Source:
     kinds: dict[str, set[pa.DataType]] = {}
-    rows, runs = 0, list[Run]()
+    rows, runs, coded = 0, list[Run](), set[str]()
     for place, keys in parts:
         with _opened(place) as file:
             limits.check_columns(file.metadata.num_columns)
@@ -55,6 +56,8 @@ def _open(parts: Sequence[Part]) -> Source:
                 if not field.name.startswith("__")  # the index that pandas or Dask adds
             }
             rows += file.metadata.num_rows
+            described = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
+            coded |= {c["name"] for c in described if c["pandas_type"] == "categorical"}
             groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
             runs += [(place, keys, run) for run in _runs(groups)]
             if (largest := max((group.total_byte_size for group in groups), default=0)) > 0:
@@ -95,7 +98,11 @@ def _open(parts: Sequence[Part]) -> Source:
         shards=[partial(blocks, range(len(stored)), [run]) for run in runs],
         rows=rows,
         verbatim=set(nominal),
-        attrs={"categorical": [names[at] for at in nominal]},
+        attrs={
+            "categorical": [
+                names[at] for at in range(len(names)) if at in nominal or stored[at] in coded
+            ]
+        },
         notices=notices,
     )
 

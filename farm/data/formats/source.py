@@ -26,6 +26,7 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     missing: Iterable[object] = ()
+    learnt_decimal: str | None = None  # of the training table; it settles what this file does not
 
     def __post_init__(self) -> None:
         check_count("skip_rows", self.skip_rows, least=0, optional=True)

@@ -1,29 +1,31 @@
 """`FuzzyRuleClassifier`: a few weighted rules whose contributions add up to the prediction."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.utils.class_weight import compute_class_weight
 
+from farm.data.table import Table
 from farm.errors import FarmError, check_count
-from farm.fuzzy.vocabulary import Vocabulary
-from farm.mining.members import fire
-from farm.models.additive.candidates import Pool, class_sample
-from farm.models.additive.inference import AdditiveRules
-from farm.models.additive.learning import Learner, serial_algebra
-from farm.models.conditions import with_usual_degrees
-from farm.models.estimator import RuleEstimator, fit_vocabulary, target_name
+from farm.fuzzy.outcome import Classes
+from farm.mining.members import fire, padded
+from farm.models.additive.candidates import Shortlist, usual_degrees
+from farm.models.additive.inference import AdditiveModel
+from farm.models.additive.learning import Learner
+from farm.models.estimator import RuleEstimator
 from farm.models.logistic import Logistic, class_scores
-from farm.models.rule_base import Rule, listed
+from farm.models.rule_model import Weighted, counted, model_rules
 from farm.notices import progress
-from farm.saving.atomic import FilePath
+from farm.rules.settings import Settings
+from farm.threads import serial_algebra
 
 MOST_FITTED_CELLS = 6_000_000  # rows times weights
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FuzzyRuleClassifier(RuleEstimator):
     """Each rule adds its degree times its weight to one class's score; softmax gives probabilities.
 
@@ -33,47 +35,23 @@ class FuzzyRuleClassifier(RuleEstimator):
     The fitted rules are `rules_`.
     """
 
-    _rule_base = AdditiveRules
-
-    def __init__(
-        self,
-        max_rules: int | None = None,
-        *,
-        max_conditions: int = 3,
-        n_terms: int = 3,
-        crisp: bool = False,
-        wide_terms: bool = True,
-        class_weight: str | Mapping[Any, float] | None = None,
-        ignore: Sequence[Hashable] = (),
-        categorical: Sequence[Hashable] = (),
-        vocabulary: Vocabulary | FilePath | None = None,
-        n_jobs: int = -1,
-    ) -> None:
-        self.max_rules = max_rules
-        self.max_conditions = max_conditions
-        self.n_terms = n_terms
-        self.crisp = crisp
-        self.wide_terms = wide_terms
-        self.class_weight = class_weight
-        self.ignore = ignore
-        self.categorical = categorical
-        self.vocabulary = vocabulary
-        self.n_jobs = n_jobs
+    max_conditions: int = 3
+    wide_terms: bool = True
+    class_weight: str | Mapping[Any, float] | None = None
 
     def fit(self, X: Any, y: Any) -> "FuzzyRuleClassifier":
         check_count("max_rules", self.max_rules, optional=True)
         check_count("max_conditions", self.max_conditions)
-        table, codes = self._training_data(X, y)
-        class_weights, most = self._class_weights(codes), self._most_rules()
-        self.vocabulary_ = fit_vocabulary(self, table)
+        table, outcome = self._training_data(X, y)
+        class_weights, most = self._class_weights(outcome.codes), self._most_rules()
         with serial_algebra():
-            pool = Pool.of(table, codes, self.vocabulary_, self.crisp, self.wide_terms)
-            learner = Learner(pool, class_weights, self.max_conditions, self.n_jobs)
+            shortlist = Shortlist.of(
+                table, outcome, self._fit_terms(table), self.crisp, self.wide_terms
+            )
+            learner = Learner(shortlist, class_weights, self.max_conditions, self.n_jobs)
             for done, _ in enumerate(islice(learner.choices(), most), 1):
                 progress("Choosing rules", done, most)
-            self.rules_ = weighted_rules(
-                learner, table, codes, class_weights, self.classes_, target_name(y), self.crisp
-            )
+            self.model_ = additive_model(learner, table, outcome, class_weights, self.crisp)
         return self
 
     def _class_weights(self, codes: np.ndarray) -> np.ndarray:
@@ -92,31 +70,26 @@ class FuzzyRuleClassifier(RuleEstimator):
         return np.asarray(weights)
 
 
-def weighted_rules(
-    learner: Learner,
-    table: pd.DataFrame,
-    codes: np.ndarray,
-    class_weights: np.ndarray,
-    classes: np.ndarray,
-    target: str,
-    crisp: bool,
-) -> AdditiveRules:
+def additive_model(
+    learner: Learner, table: Table, outcome: Classes, class_weights: np.ndarray, crisp: bool
+) -> AdditiveModel:
     """The learner's rules, with weights for the whole table: it may have seen only a sample."""
-    chosen, n_classes = learner.chosen, len(classes)
-    conditions, members = listed(
-        [[learner.pool.conditions[c] for c in r.conditions] for r in chosen]
-    )
-    conditions, degrees = with_usual_degrees(conditions, table, crisp)
+    chosen, codes, n_classes = learner.chosen, outcome.codes, len(outcome.classes)
+    used = sorted({place for choice in chosen for place in choice.conditions})
+    members = padded([list(map(used.index, choice.conditions)) for choice in chosen])
+    conditions = [learner.shortlist.conditions[place] for place in used]
+    degrees, usual = usual_degrees(conditions, table, crisp)
+    conditions = [c._replace(if_missing=u) for c, u in zip(conditions, usual.tolist(), strict=True)]
     fired = fire(degrees, members, "product")
     concluded = np.array([choice.concluded for choice in chosen], int)
 
-    rows = class_sample(codes, MOST_FITTED_CELLS // (len(chosen) + n_classes))
+    rows = outcome.sample(MOST_FITTED_CELLS // (len(chosen) + n_classes))
     thinning = np.bincount(codes) / np.bincount(codes[rows])
     row_weights = (class_weights * thinning)[codes[rows]]
     row_weights /= row_weights.mean()
     model = Logistic.start(codes[rows], n_classes, row_weights, learner.model.ridge)
     model.add(fired[:, rows], concluded)
-    if len(learner.pool.codes) == len(codes):
+    if len(learner.shortlist.outcome) == len(codes):
         model.weights = learner.model.weights
     model.fit()
     weights = model.weights[n_classes:] * learner.trusted_share()
@@ -126,11 +99,8 @@ def weighted_rules(
 
     if n_classes == 2:  # a rule against one class is a rule for the other
         concluded, weights = np.where(weights < 0, 0, 1), np.abs(weights)
-    rules = tuple(
-        Rule(tuple(conditions[c] for c in row if c >= 0), code, weight)
-        for row, code, weight in zip(members, concluded.tolist(), weights.tolist(), strict=True)
-    )
+    antecedents = ([conditions[place] for place in row if place >= 0] for row in members)
+    weighted = list(map(Weighted, antecedents, concluded.tolist(), weights.tolist()))
+    rules = model_rules(weighted, outcome, table.schema, Settings(crisp=bool(crisp)))
     base = model.weights - model.weights.min()
-    return AdditiveRules(rules, classes, target, bool(crisp), "product", base).measured(
-        fired, codes
-    )
+    return AdditiveModel(counted(rules, fired, outcome), outcome.classes, base)

@@ -9,26 +9,24 @@ import pandas as pd
 
 from farm.errors import check_choice
 from farm.models.logistic import class_scores, softmax
-from farm.models.rule_base import RuleBase, bounded
+from farm.models.rule_model import RuleModel, bounded
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AdditiveRules(RuleBase):
+class AdditiveModel(RuleModel):
     base: np.ndarray  # each class's score where no rule fires
 
-    def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
-        added = class_scores(self.fired(table)[0], self.concluded, self.weights, len(self.base))
+    def predict_proba(self, data: Any) -> np.ndarray:
+        added = class_scores(self.fired(data), self.concluded, self.weights, len(self.base))
         return softmax(self.base[:, np.newaxis] + added).T
 
-    def explain(self, table: pd.DataFrame) -> pd.DataFrame:
-        return self._listing(table, "contribution", self.base)
+    def explain(self, data: Any) -> pd.DataFrame:
+        return self._listing(data, "contribution", self.base)
 
     def to_json(self) -> dict[str, Any]:
-        content = super().to_json()
-        rules = content.pop("rules")
-        return {**content, "base": self.base.tolist(), "rules": rules}
+        return self._json(base=self.base.tolist())
 
     @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> "AdditiveRules":
+    def from_json(cls, content: Mapping[str, Any]) -> "AdditiveModel":
         check_choice("The model's t_norm", content["t_norm"], ["product"])
         return cls(*cls._fields(content), bounded(content["base"], len(content["classes"])))

@@ -1,47 +1,27 @@
 """Choose rules one at a time, each for what it adds to those before it."""
 
-from collections.abc import Iterator, Sequence, Sized
-from contextlib import AbstractContextManager
-from functools import cache
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from farm.mining.members import fire
-from farm.models.additive.candidates import Pool
-from farm.models.additive.conjunctions import Proposer, extensions, frequent_pairs
-from farm.models.additive.offers import is_broad
-from farm.models.logistic import Logistic, ScoreTest
+from farm.models.additive.candidates import Shortlist
+from farm.models.additive.conjunctions import Conjunctions, extensions
+from farm.models.additive.offers import Breadth
+from farm.models.logistic import LEAST_TRUST, Logistic, ScoreTest, lucky_gain
 
 # A rule must gain more log-likelihood than it costs.
 RULE_COST, NARROW_COST = 0.3, 0.5
 FIRST_RIDGE = 0.5
-LEAST_TRUST = 0.1  # rules that may be all luck still rank the rows
 FIRST_BEAM, LATER_BEAM, SHORTLIST = 20, 4, 40
 
 
 class Choice(NamedTuple):
-    conditions: tuple[int, ...]  # places in the pool
+    conditions: tuple[int, ...]  # places in the shortlist
     concluded: int
     gain: float  # in log-likelihood
     merit: float  # the gain less the cost
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def serial_algebra() -> AbstractContextManager[Any]:
-    """The matrices are small: threads would slow them, and make sums depend on the machine."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-def lucky_gain(antecedents: Sequence[Sized], n_columns: int) -> float:
-    """The log-likelihood that as many rules would gain if chosen among columns of noise."""
-    rivals = n_columns / (1 + np.arange(len(antecedents)))
-    return float(np.log(1 + rivals) @ np.array([len(own) for own in antecedents]))
 
 
 class Learner:
@@ -52,31 +32,31 @@ class Learner:
 
     def __init__(
         self,
-        pool: Pool,
+        shortlist: Shortlist,
         class_weights: np.ndarray,
         max_conditions: int,
         n_jobs: int,
         *,
         by_column: bool = False,
     ) -> None:
-        self.pool, self.max_conditions, self.n_jobs = pool, max_conditions, n_jobs
+        self.shortlist, self.max_conditions = shortlist, max_conditions
         self.by_column = by_column
-        n_classes, row_weights = len(class_weights), class_weights[pool.codes]
+        n_classes, row_weights = len(class_weights), class_weights[shortlist.outcome.codes]
         self.model = Logistic.start(
-            pool.codes, n_classes, row_weights / row_weights.mean(), FIRST_RIDGE
+            shortlist.outcome.codes, n_classes, row_weights / row_weights.mean(), FIRST_RIDGE
         )
         self.first_likelihood = self.model.log_likelihood()
         self.chosen: list[Choice] = []
         self.classes = [1] if n_classes == 2 else list(range(n_classes))
-        self.squares = pool.degrees * pool.degrees
-        self.pairs = frequent_pairs(pool, n_jobs) if max_conditions > 1 else None
+        self.squares = shortlist.degrees * shortlist.degrees
+        self.conjunctions = Conjunctions(shortlist, n_jobs) if max_conditions > 1 else None
         # The best of m columns of noise gains about log m. A column that does no better by itself
         # pays the difference, and so does each further condition, which is one more such choice.
-        by_chance = np.log(len(pool.evidence) + 1)
+        by_chance = np.log(len(shortlist.evidence) + 1)
         self.joining_cost = by_chance / len(self.classes)
-        narrow = np.array([not is_broad(condition) for condition in pool.conditions])
-        doubt = np.maximum(by_chance - pool.evidence, 0)
-        self.costs = NARROW_COST * narrow + doubt[pool.groups]
+        narrow = shortlist.breadths == Breadth.NARROW
+        doubt = np.maximum(by_chance - shortlist.evidence, 0)
+        self.costs = NARROW_COST * narrow + doubt[shortlist.groups]
 
     def choices(self) -> Iterator[Choice]:
         """Add and yield rules while any pays its way. A class is searched only when it leads."""
@@ -98,7 +78,7 @@ class Learner:
     def single_gains(self) -> np.ndarray:
         """What each condition would add as a rule by itself, shaped (class searched, condition)."""
         tests = (ScoreTest(self.model, concluded) for concluded in self.classes)
-        return np.array([test.gains(self.pool.degrees, self.squares) for test in tests])
+        return np.array([test.gains(self.shortlist.degrees, self.squares) for test in tests])
 
     def best_single(self, allowed: np.ndarray) -> Choice:
         """The best rule of one of the `allowed` conditions, whether it pays its way or not."""
@@ -111,7 +91,7 @@ class Learner:
         model = self.model
         self.chosen.append(choice)
         model.add(
-            fire(self.pool.degrees, np.array([choice.conditions]), "product"), choice.concluded
+            fire(self.shortlist.degrees, np.array([choice.conditions]), "product"), choice.concluded
         )
         model.fit()
         # MacKay's update: strong evidence earns large weights, and weak evidence small ones.
@@ -126,16 +106,20 @@ class Learner:
         gained = self.model.log_likelihood() - self.first_likelihood
         if not self.chosen or gained <= 0:
             return 1.0
-        luck = lucky_gain([choice.conditions for choice in self.chosen], len(self.pool.evidence))
+        luck = lucky_gain(
+            [choice.conditions for choice in self.chosen], len(self.shortlist.evidence)
+        )
         already = self.model.determined() / len(self.chosen)
         return float(np.clip((1 - luck / gained) / max(already, 1e-9), LEAST_TRUST, 1))
 
     def _best(self, concluded: int) -> Choice:
-        pool, test = self.pool, ScoreTest(self.model, concluded)
+        shortlist, test = self.shortlist, ScoreTest(self.model, concluded)
         taken = {choice.conditions for choice in self.chosen if choice.concluded == concluded}
-        members = np.arange(len(pool.degrees))[:, np.newaxis]
-        gains = test.gains(pool.degrees, self.squares)
-        best, proposer = Choice((), concluded, 0.0, 0.0), None
+        members = np.arange(len(shortlist.degrees))[:, np.newaxis]
+        gains = test.gains(shortlist.degrees, self.squares)
+        best, longer = Choice((), concluded, 0.0, 0.0), self.conjunctions
+        if longer:
+            longer.aim(test)
         for length in range(1, self.max_conditions + 1):
             merits = gains - self.costs[members].sum(axis=1)
             merits -= RULE_COST + self.joining_cost * (length - 1)
@@ -144,17 +128,16 @@ class Learner:
             new = next((at for at in order if tuple(members[at]) not in taken), None)
             if new is not None and merits[new] > best.merit:
                 best = Choice(tuple(members[new].tolist()), concluded, gains[new], merits[new])
-            if length == self.max_conditions:
+            if length == self.max_conditions or not longer:
                 break
-            proposer = proposer or Proposer(pool, test, self.n_jobs)
             beam = members[order[: FIRST_BEAM if length == 1 else LATER_BEAM]]
-            members = proposer.best(extensions(beam, pool.groups), self.costs, SHORTLIST)
-            if length == 1 and self.pairs:
+            members = longer.best(extensions(beam, shortlist.groups), self.costs, SHORTLIST)
+            if length == 1 and longer.pairs:
                 members = np.vstack(
-                    [members, proposer.best(self.pairs, self.costs, SHORTLIST // 2)]
+                    [members, longer.best(longer.pairs, self.costs, SHORTLIST // 2)]
                 )
             if not len(members):
                 break
             members = np.unique(members, axis=0)
-            gains = test.gains(fire(pool.degrees, members, "product"))
+            gains = test.gains(fire(shortlist.degrees, members, "product"))
         return best

@@ -1,27 +1,26 @@
 """`EvolvedNetworkClassifier`: a neural network whose structure and weights evolve together."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
-from farm.data.roles import tell_left_out
 from farm.errors import FarmError
 from farm.fuzzy.encoding import NumericEncoder
 from farm.fuzzy.estimators import TableEstimator
+from farm.models.estimator import SavedClassifier
 from farm.models.evolved.formulas import formula, tree_from_json, tree_to_json
 from farm.models.evolved.search import Evolution
 from farm.models.evolved.trees import as_blocks, outputs
-from farm.models.model_file import save_model
 from farm.notices import progress
-from farm.saving.atomic import FilePath
 
 _LEAST_PROBABILITY = 1e-12
 
 
-class EvolvedNetworkClassifier(ClassifierMixin, TableEstimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class EvolvedNetworkClassifier(SavedClassifier, TableEstimator):
     """Genetic programming after Koza and Rice (1991), on a raw table.
 
     With `operators="non-destructive"`, a child takes its parent's place only if it is no less
@@ -31,34 +30,19 @@ class EvolvedNetworkClassifier(ClassifierMixin, TableEstimator):
     `str(model)` gives each network as a formula.
     """
 
-    def __init__(
-        self,
-        *,
-        operators: str = "non-destructive",
-        population_size: int = 200,
-        n_generations: int = 300,
-        max_nodes: int = 40,
-        ignore: Sequence[Hashable] = (),
-        categorical: Sequence[Hashable] = (),
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.operators = operators
-        self.population_size = population_size
-        self.n_generations = n_generations
-        self.max_nodes = max_nodes
-        self.ignore = ignore
-        self.categorical = categorical
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    operators: str = "non-destructive"
+    population_size: int = 200
+    n_generations: int = 300
+    max_nodes: int = 40
+    random_state: Any = 0
+    n_jobs: int | None = -1
 
     def fit(self, X: Any, y: Any) -> "EvolvedNetworkClassifier":
         evolution = Evolution(
             self.operators, self.population_size, self.n_generations, self.max_nodes, self.n_jobs
         )
-        table, codes = self._training_data(X, y)
-        self.encoder_ = NumericEncoder(ignore=self.ignore, categorical=self.categorical).fit(table)
-        tell_left_out(self.encoder_.left_out_)
+        table, outcome = self._training_data(X, y)
+        self.encoder_ = NumericEncoder().fit(table)
         rows = np.asarray(self.encoder_.transform(table))
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         modelled = self._modelled()
@@ -69,7 +53,7 @@ class EvolvedNetworkClassifier(ClassifierMixin, TableEstimator):
             progress("Evolving", len(runs) * each + generation, len(modelled) * each)
 
         for code in modelled:
-            runs.append(evolution.run(rows, codes == code, random, report))
+            runs.append(evolution.run(rows, outcome.codes == code, random, report))
         self.networks_ = [tree for tree, _ in runs]
         self.cost_curves_ = np.array([history for _, history in runs])
         return self
@@ -87,10 +71,6 @@ class EvolvedNetworkClassifier(ClassifierMixin, TableEstimator):
         shares = np.maximum(1 + np.column_stack(signals), _LEAST_PROBABILITY)
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
-    def predict(self, X: Any) -> np.ndarray:
-        probabilities = self.predict_proba(X)
-        return np.asarray(self.classes_[probabilities.argmax(axis=1)])
-
     def _inputs(self) -> list[str]:
         return list(self.encoder_.get_feature_names_out())
 
@@ -106,24 +86,18 @@ class EvolvedNetworkClassifier(ClassifierMixin, TableEstimator):
             parts.append("The classes' values are then scaled to sum to 1.")
         return "\n".join(parts)
 
-    def save(self, path: FilePath) -> None:
-        """Write the model as JSON, for `farm.load_model` and `farm predict`."""
-        save_model(self, path)
-
     def to_json(self) -> dict[str, Any]:
         check_is_fitted(self)
-        settings = {k: v for k, v in self.get_params().items() if isinstance(v, int | str)}
-        settings.pop("n_jobs", None)  # the file is the same for any number of threads
         return {
-            "settings": settings,
+            "settings": self._settings(),
             "classes": self.classes_.tolist(),
-            "encoder": self.encoder_.to_json(),
+            "encoder": {**self.encoder_.to_json(), "inputs": self._column_names()},
             "networks": [tree_to_json(tree, self._inputs()) for tree in self.networks_],
         }
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> "EvolvedNetworkClassifier":
-        model = cls(**content["settings"])
+        model = cls._with_settings(content["settings"])
         model.classes_ = np.array(content["classes"])
         if model.classes_.ndim != 1 or len(set(content["classes"])) != len(model.classes_):
             raise FarmError("The model's classes must be a list of distinct labels.")
@@ -131,8 +105,8 @@ class EvolvedNetworkClassifier(ClassifierMixin, TableEstimator):
             model.encoder_ = NumericEncoder.from_json(content["encoder"])
         except (AttributeError, OverflowError) as error:
             raise FarmError(f"The model's encoder is damaged: {error}.") from error
-        model.feature_names_in_ = model.encoder_.feature_names_in_
-        model.n_features_in_ = model.encoder_.n_features_in_
+        model._set_inputs(model.encoder_._column_names())
+        model.schema_ = model.encoder_.schema_
         model.networks_ = [tree_from_json(root, model._inputs()) for root in content["networks"]]
         if len(model.classes_) < 2 or len(model.networks_) != len(model._modelled()):
             raise FarmError("The model needs one network for two classes, or else one for each.")

@@ -1,29 +1,25 @@
 """`MamdaniClassifier`: mined rules, aggregation and a centroid, for outcomes that have an order."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from farm.data.table import Table
 from farm.discovery.rule_search import Discovery
 from farm.errors import check_choice, check_count
-from farm.fuzzy.variable import Variable
-from farm.fuzzy.vocabulary import Vocabulary
+from farm.fuzzy.outcome import Classes
 from farm.mining.counting import T_NORMS
-from farm.models.additive.candidates import class_sample
-from farm.models.additive.learning import LEAST_TRUST, lucky_gain, serial_algebra
-from farm.models.additive.offers import plain_conditions
-from farm.models.estimator import RuleEstimator, fit_vocabulary, target_name
-from farm.models.logistic import Logistic
-from farm.models.mamdani.inference import MamdaniRules, aggregate, centroid
+from farm.models.estimator import RuleEstimator
+from farm.models.logistic import LEAST_TRUST, Logistic, lucky_gain
+from farm.models.mamdani.inference import MamdaniModel, aggregate, centroid
 from farm.models.mamdani.ordering import class_levels
-from farm.models.rule_base import Rule, RuleBase
+from farm.models.rule_model import RuleModel, Weighted, counted, model_rules
 from farm.notices import progress
-from farm.preparing.items import Source
+from farm.preparing.items import ItemPlan
 from farm.rules.settings import Settings
-from farm.saving.atomic import FilePath
+from farm.threads import serial_algebra
 
 MINED_ROWS, CHOOSING_CELLS = 20_000, 12_000  # the latter: rows times classes
 MOST_CANDIDATES = 600
@@ -31,6 +27,7 @@ STEPS = 500  # scores are calibrated in this many bins, however many the rows
 LEAST_GAIN = 1.0  # in log-likelihood, for each condition of a rule
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MamdaniClassifier(RuleEstimator):
     """Rules fire, each class takes its strongest, and the centroid of the classes is a score.
 
@@ -40,101 +37,73 @@ class MamdaniClassifier(RuleEstimator):
     `max_rules` is five for each class by default. The fitted rules are `rules_`.
     """
 
-    _rule_base = MamdaniRules
-
-    def __init__(
-        self,
-        max_rules: int | None = None,
-        *,
-        order: Sequence[Any] | None = None,
-        max_conditions: int = 2,
-        t_norm: str = "product",
-        n_terms: int = 3,
-        crisp: bool = False,
-        ignore: Sequence[Hashable] = (),
-        categorical: Sequence[Hashable] = (),
-        vocabulary: Vocabulary | FilePath | None = None,
-        n_jobs: int = -1,
-    ) -> None:
-        self.max_rules = max_rules
-        self.order = order
-        self.max_conditions = max_conditions
-        self.t_norm = t_norm
-        self.n_terms = n_terms
-        self.crisp = crisp
-        self.ignore = ignore
-        self.categorical = categorical
-        self.vocabulary = vocabulary
-        self.n_jobs = n_jobs
+    order: Sequence[Any] | None = None
+    max_conditions: int = 2
+    t_norm: str = "product"
 
     def fit(self, X: Any, y: Any) -> "MamdaniClassifier":
         check_count("max_rules", self.max_rules, optional=True)
         check_count("max_conditions", self.max_conditions)
         check_choice("t_norm", self.t_norm, T_NORMS)
-        table, codes = self._training_data(X, y)
-        levels = class_levels(self.classes_, y, self.order)
-        self.vocabulary_ = fit_vocabulary(self, table)
-        rows = class_sample(codes, MINED_ROWS)
-        mined = self._mined(table.iloc[rows], codes[rows])
-        shared = self.classes_, target_name(y), bool(self.crisp), self.t_norm
+        table, outcome = self._training_data(X, y)
+        levels, n_columns = (
+            class_levels(self.classes_, y, self.order),
+            len(self._fit_terms(table).variables),
+        )
+        settings = Settings(
+            target=outcome.name, t_norm=self.t_norm, crisp=bool(self.crisp), n_jobs=self.n_jobs
+        )
+
+        def model_of(rules: list[Weighted]) -> RuleModel:
+            return RuleModel(model_rules(rules, outcome, table.schema, settings), self.classes_)
+
+        rows = outcome.sample(MINED_ROWS)
+        mined = self._mined(table[rows], outcome[rows], settings)
         with serial_algebra():
-            rows = class_sample(codes, CHOOSING_CELLS // len(levels))
-            fired = RuleBase(mined, *shared).fired(table.iloc[rows])[0]
-            chosen = RuleBase(
-                _choose(mined, fired, levels, codes[rows], self._most_rules()), *shared
-            )
-            fired = chosen.fired(table)[0]
-            weighted = fired * chosen.weights[:, np.newaxis]
-            scores = centroid(aggregate(weighted, levels[chosen.concluded], len(levels)))
-            luck = lucky_gain([r.conditions for r in chosen.rules], len(self.vocabulary_.variables))
-            calibration = _calibrated(scores, levels, codes, luck)
-        rules = MamdaniRules(chosen.rules, *shared, levels, *calibration)
-        self.rules_ = rules.measured(fired, codes)
+            rows = outcome.sample(CHOOSING_CELLS // len(levels))
+            fired = model_of(mined).fired(table[rows])
+            chosen = _choose(mined, fired, levels, outcome.codes[rows], self._most_rules())
+            model = model_of(chosen)
+            weighted = (fired := model.fired(table)) * model.weights[:, np.newaxis]
+            scores = centroid(aggregate(weighted, levels[model.concluded], len(levels)))
+            luck = lucky_gain([rule.antecedent for rule in chosen], n_columns)
+            calibration = _calibrated(scores, levels, outcome.codes, luck)
+        self.model_ = MamdaniModel(
+            counted(model.rules, fired, outcome), self.classes_, levels, *calibration
+        )
         return self
 
     def predict_score(self, X: Any) -> np.ndarray:
         """The centroid for each row, between 0 and 1. It is 0.5 where no rule fires."""
-        table = self._new_table(X)
-        return np.asarray(self.rules_.predict_score(table))
+        frame = self._new_frame(X)
+        return np.asarray(self.model_.predict_score(frame))
 
-    def _mined(self, table: pd.DataFrame, codes: np.ndarray) -> tuple[Rule, ...]:
+    def _mined(self, table: Table, outcome: Classes, settings: Settings) -> list[Weighted]:
         """Each class's best rules of each length. A weight is a rule's certainty factor."""
-        terms, n_classes = self.vocabulary_, len(self.classes_)
-        name = max(map(str, table.columns), key=len) + "*"  # which no column has
-        outcome = Variable(name, "categorical", tuple(map(str, range(n_classes))))
-        source = Source.of_table(
-            table.assign(**{name: codes}),
-            replace(terms, variables=(*terms.variables, outcome)),
-            crisp=self.crisp,
-            target=name,
-            n_jobs=self.n_jobs,
-        )
-        conditions = [c for variable in terms.variables for c in plain_conditions(variable)]
-        most, rules = max(5, MOST_CANDIDATES // (n_classes * self.max_conditions)), []
-        settings = Settings(target=name, t_norm=self.t_norm, crisp=self.crisp, n_jobs=self.n_jobs)
+        terms, table = self.vocabulary_, outcome.beside(table)
+        plan = ItemPlan(table.schema, terms.conditions, outcome.conditions, settings.crisp)
+        items = plan.items(plan.tiles(table, self.n_jobs), self.n_jobs)
+        most, chosen = max(5, MOST_CANDIDATES // (len(self.classes_) * self.max_conditions)), []
         for length in range(1, min(self.max_conditions, len(terms.variables)) + 1):
             exactly = replace(settings, min_antecedent=length, max_length=length + 1)
-            arrays = Discovery(source, exactly).run(test=False).arrays
-            counts, concluded = arrays.counts, arrays.sides[arrays.consequents, 0] - len(conditions)
-            base = counts.consequent / counts.rows
-            certainty = (counts.both / counts.antecedent - base) / (1 - base)
-            for code in range(n_classes):
-                for at in np.flatnonzero(concluded == code)[:most]:
-                    items = arrays.sides[arrays.antecedents[at]]
-                    own = tuple(conditions[item] for item in items if item >= 0)
-                    rules.append(Rule(own, code, float(np.clip(certainty[at], 0, 1).round(4))))
-        return tuple(rules)
+            rules = Discovery(items, exactly).run(test=False)
+            concluded = rules.arrays.sides[rules.arrays.consequents, 0] - len(terms.conditions)
+            weights = np.clip(rules.measure("certainty"), 0, 1).round(4).tolist()
+            for code in range(len(self.classes_)):
+                best = np.flatnonzero(concluded == code)[:most]
+                chosen += [Weighted(rules.conditions_of(at)[0], code, weights[at]) for at in best]
+        return chosen
 
 
 def _choose(
-    rules: tuple[Rule, ...], fired: np.ndarray, levels: np.ndarray, codes: np.ndarray, most: int
-) -> tuple[Rule, ...]:
+    rules: list[Weighted], fired: np.ndarray, levels: np.ndarray, codes: np.ndarray, most: int
+) -> list[Weighted]:
     """In turn, the rule with which the centroid best follows the rows' true levels."""
     if not rules:
-        return ()
+        return []
     weighted = (fired * np.array([rule.weight for rule in rules])[:, np.newaxis]).astype(np.float32)
     own = levels[[rule.concluded for rule in rules]]
-    costs = LEAST_GAIN * np.array([len(rule.conditions) for rule in rules])
+    costs = LEAST_GAIN * np.array([len(rule.antecedent) for rule in rules])
     truth = levels[codes] / (len(levels) - 1)
     strengths = np.zeros((len(levels), len(codes)), np.float32)
     chosen, fit = list[int](), 0.0
@@ -151,7 +120,7 @@ def _choose(
         chosen.append(best)
         fit = fits[best]
         progress("Choosing rules", len(chosen), most)
-    return tuple(rules[at] for at in sorted(chosen, key=own.__getitem__))
+    return [rules[at] for at in sorted(chosen, key=own.__getitem__)]
 
 
 def _fit(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:

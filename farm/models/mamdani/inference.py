@@ -9,7 +9,7 @@ import pandas as pd
 
 from farm.errors import FarmError
 from farm.models.logistic import softmax
-from farm.models.rule_base import RuleBase, bounded
+from farm.models.rule_model import RuleModel, bounded
 
 # Without it, one rule that barely fires would pull the score as far as one that fires fully.
 FLOOR = 0.2
@@ -36,35 +36,32 @@ def aggregate(weighted: np.ndarray, levels: np.ndarray, n_levels: int) -> np.nda
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MamdaniRules(RuleBase):
+class MamdaniModel(RuleModel):
     levels: np.ndarray  # for each class, its place from the lowest to the highest
     base: np.ndarray
     slope: float  # a class's log-odds are its base, plus the slope times its level times the score
 
-    def predict_score(self, table: pd.DataFrame) -> np.ndarray:
-        weighted = self.fired(table)[0] * self.weights[:, np.newaxis]
+    def predict_score(self, data: Any) -> np.ndarray:
+        weighted = self.fired(data) * self.weights[:, np.newaxis]
         return centroid(aggregate(weighted, self.levels[self.concluded], len(self.levels)))
 
-    def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
-        scores = self.predict_score(table)
+    def predict_proba(self, data: Any) -> np.ndarray:
+        scores = self.predict_score(data)
         return softmax(self.base[:, np.newaxis] + self.slope * np.outer(self.levels, scores)).T
 
-    def explain(self, table: pd.DataFrame) -> pd.DataFrame:
-        return self._listing(table, "strength", np.empty(0))
+    def explain(self, data: Any) -> pd.DataFrame:
+        return self._listing(data, "strength", np.empty(0))
 
     def to_json(self) -> dict[str, Any]:
-        content = super().to_json()
-        rules = content.pop("rules")
-        own = {name: getattr(self, name).tolist() for name in ("levels", "base")}
-        return {**content, **own, "slope": self.slope, "rules": rules}
+        return self._json(levels=self.levels.tolist(), base=self.base.tolist(), slope=self.slope)
 
     @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> "MamdaniRules":
+    def from_json(cls, content: Mapping[str, Any]) -> "MamdaniModel":
         fields, size = cls._fields(content), len(content["classes"])
         levels, base = (bounded(content[key], size) for key in ("levels", "base"))
         if sorted(levels) != list(range(size)):
             raise FarmError("The model's levels must number its classes from 0.")
-        if not all(0 <= rule.weight <= 1 for rule in fields[0]):
+        if not all(0 <= weight <= 1 for weight in fields[0].extras["weight"]):
             raise FarmError("In a Mamdani model, each rule needs a weight from 0 to 1.")
         slope = float(bounded([content["slope"]], 1)[0])
         return cls(*fields, levels.astype(int), base, slope)

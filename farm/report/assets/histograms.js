@@ -1,4 +1,4 @@
-// A column's counts by class, with its terms over them. `chosen` is a term to stand out.
+// A column's counts by class, with its terms over them. `chosen` is a condition to stand out.
 const WIDTH = 340;
 
 function legend() {
@@ -37,13 +37,14 @@ function termName(column, at, chosen, [peak, top]) {
   const [name, span] = [column.terms[at], spanOf(column, at)];
   const room = (WIDTH - 40) / column.terms.length;
   const fits = column.terms.every((term) => term.length * 6.3 <= room);
+  const held = chosen?.degrees[at] === 1;
   const alone = !fits && chosen !== undefined;
-  if (alone && at !== chosen) return [];
+  if (alone && at !== chosen.degrees.indexOf(1)) return [];
   const place = alone ? WIDTH / 2 : 25 + (at + 0.5) * room;
   const spanned = alone || column.spans.every((other) => other.length * 5.6 <= room + 12);
   return [
-    text(place, spanned ? 12 : 26, fits || alone ? cut(name, 48) : String(at + 1), "middle", { class: at === chosen ? "name chosen" : "name" }),
-    text(place, 26, spanned ? span : ""),
+    text(place, spanned ? 12 : 26, alone ? cut(chosen.term, 48) : fits ? name : String(at + 1), "middle", { class: held ? "name chosen" : "name" }),
+    text(place, 26, alone ? chosen.span : spanned ? span : ""),
     svg("line", { x1: place, y1: 31, x2: peak, y2: top, class: "leader" }),
   ];
 }
@@ -61,14 +62,18 @@ function quantityChart(column, totals, most, chosen) {
       height: y(low / most) - y(high / most),
     })));
   const peaks = centres.map((centre) => Math.min(right, Math.max(left, x(centre))));
-  terms.forEach((term, at) => {
-    const corners = peaks.map((peak, other) => [peak, y(other === at)]);
-    const points = [[left, corners[0][1]], ...corners, [right, corners.at(-1)[1]]];
-    const kind = chosen === undefined ? "" : at === chosen ? "chosen" : "faded";
-    if (at === chosen) parts.push(svg("polygon", { points: [[left, bottom], ...points, [right, bottom]].join(" "), class: "area" }));
-    parts.push(svg("polyline", { points: points.join(" "), class: `term ${kind}` }));
+  const outline = (degrees) =>
+    [[left, y(degrees[0])], ...peaks.map((peak, at) => [peak, y(degrees[at])]), [right, y(degrees.at(-1))]];
+  terms.forEach((_, at) => {
+    const points = outline(terms.map((_, other) => other === at)).join(" ");
+    parts.push(svg("polyline", { points, class: chosen ? "term faded" : "term" }));
     parts.push(...termName(column, at, chosen, [peaks[at], top]));
   });
+  if (chosen) {
+    const points = outline(chosen.degrees);
+    parts.push(svg("polygon", { points: [[left, bottom], ...points, [right, bottom]].join(" "), class: "area" }));
+    parts.push(svg("polyline", { points: points.join(" "), class: "term chosen" }));
+  }
   const longest = Math.max(...column.ticks.map((tick) => short(tick).length));
   const every = Math.ceil((8 * longest * column.ticks.length) / (right - left));
   const ticks = column.ticks.filter((_, at) => at % every === 0).map((tick) => [
@@ -88,7 +93,7 @@ function categoryChart(column, totals, most, chosen) {
   const [right, step] = [WIDTH - 105, 34];
   const x = (count) => (right * count) / most;
   const rows = column.categories.map((name, at) => {
-    const kind = chosen === undefined ? "" : name === column.terms[chosen] ? "chosen" : "faded";
+    const kind = chosen === undefined ? "" : chosen.degrees[column.terms.indexOf(name)] ? "chosen" : "faded";
     const top = at * step + 16;
     const bars = stack(column, at, (low, high) => ({ x: x(low), width: x(high) - x(low), y: top, height: 13 }));
     const label = text(0, top - 4, cut(name, 48), "start", { class: `name ${kind}` });

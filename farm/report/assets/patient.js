@@ -1,4 +1,4 @@
-// The rule classifier's prediction for typed values, as farm/models/additive.py computes it.
+// The rule classifier's prediction for typed values, as farm/models/additive/inference.py computes it.
 const { model } = data;
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 const BOUND = String.raw`(-?(?:\d+(?:\.\d+)?|\.\d+))`;

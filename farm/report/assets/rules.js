@@ -1,7 +1,8 @@
 // The rule table. Only one page of it is ever in the document, so its length costs little.
 const PAGE = 12;
-const items = data.columns.flatMap((column, place) =>
-  column.terms.map((name, term) => ({ column, place, term, text: `${column.name} is ${name}` })));
+const places = new Map(data.columns.map(({ name }, place) => [name, place]));
+const items = data.rules.conditions.map(({ column, ...own }) =>
+  ({ ...own, column: data.columns[places.get(column)], place: places.get(column), text: `${column} is ${own.term}` }));
 const sides = data.rules.sides.map((side) => side.map((item) => items[item]));
 const sideText = (side) => side.map((item) => item.text).join(" AND ");
 const rules = data.rules.antecedents.map((antecedent, place) => {
@@ -35,7 +36,7 @@ function refilter() {
 
 function ruleLines(rule) {
   const line = (word, item) => html("div", {}, html("span", { class: "word" }, word), " ", item.text,
-    item.column.centres.length ? [" ", html("span", { class: "span" }, `(${spanOf(item.column, item.term)})`)] : []);
+    item.span ? [" ", html("span", { class: "span" }, `(${item.span.replace("<=", "≤")})`)] : []);
   return [
     ...rule.conditions.map((item, at) => line(at ? "AND" : "IF", item)),
     ...rule.conclusion.map((item) => line("THEN", item)),
@@ -91,7 +92,7 @@ function choose(place) {
       fuzzy ? "A borderline case counts in part. " : "",
       rule.p_adjusted > data.alpha ? html("b", { class: "warn" }, "Chance could explain this rule.") : ""),
     html("p", { class: "legend" }, legend()),
-    ...drawn.map((item) => chart(item.column, item.term)));
+    ...drawn.map((item) => chart(item.column, item)));
   for (const row of document.querySelectorAll("#rule-table tbody tr")) {
     row.setAttribute("aria-current", Number(row.dataset.place) === place);
   }
@@ -119,7 +120,7 @@ function showRules() {
     if (used.has(place) && place !== data.target) byId("feature").add(new Option(name, place));
   });
   items.forEach((item, number) => {
-    const name = item.place === data.target ? item.column.terms[item.term] : item.text;
+    const name = item.place === data.target ? item.term : item.text;
     if (concluded.has(item)) byId("conclusion").add(new Option(name, number));
   });
   byId("filters").oninput = refilter;

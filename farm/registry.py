@@ -1,4 +1,4 @@
-"""Classifiers by name. Each is imported only when it is asked for."""
+"""Classifiers and selectors by name. Each is imported only when it is asked for."""
 
 from collections.abc import Mapping
 from pkgutil import resolve_name
@@ -10,16 +10,21 @@ from farm.errors import check_choice
 class Entry(NamedTuple):
     home: str  # "module:name" of a class or function that makes the estimator
     options: Mapping[str, Any] = {}
+    saved_as: str | None = None  # the class that a model file of this name loads into
 
     def make(self) -> Any:
         return resolve_name(self.home)(**self.options)
 
 
 OWN_CLASSIFIERS = {
-    "fuzzy": Entry("farm:FuzzyRuleClassifier"),
+    "fuzzy": Entry(
+        "farm:FuzzyRuleClassifier", saved_as="farm.models.additive.inference:AdditiveModel"
+    ),
     "crisp": Entry("farm:FuzzyRuleClassifier", {"crisp": True}),
-    "mamdani": Entry("farm:MamdaniClassifier"),
-    "evolved": Entry("farm:EvolvedNetworkClassifier"),
+    "mamdani": Entry(
+        "farm:MamdaniClassifier", saved_as="farm.models.mamdani.inference:MamdaniModel"
+    ),
+    "evolved": Entry("farm:EvolvedNetworkClassifier", saved_as="farm:EvolvedNetworkClassifier"),
     "evolved-plain": Entry("farm:EvolvedNetworkClassifier", {"operators": "plain"}),
 }
 CLASSIFIERS = {
@@ -31,6 +36,15 @@ CLASSIFIERS = {
     "majority": Entry("sklearn.dummy:DummyClassifier"),
 }
 USUAL_CLASSIFIERS = ("fuzzy", "logistic", "tree", "majority")
+NO_SELECTOR = "none"
+SELECTORS = {
+    "rules": Entry("farm:RuleSelector"),
+    "redundancy": Entry("farm:RedundancySelector"),
+    "correlation": Entry("farm:CorrelationSelector"),
+    "entropy": Entry("farm:EntropySelector"),
+    "genetic": Entry("farm:GeneticSelector"),
+    "genetic-network": Entry("farm.selection.genetic:with_network"),
+}
 
 
 def make(name: str, registry: Mapping[str, Entry], what: str, **options: Any) -> Any:

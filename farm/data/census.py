@@ -1,0 +1,144 @@
+"""True counts of every column, from which the schema is decided. Those of two pieces add up."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from farm.data import cells
+from farm.data.column import Column
+from farm.data.label_census import LabelCensus
+from farm.data.names import without_attrs
+from farm.data.number_census import NumberCensus, Tally
+from farm.data.outcome_columns import cross_counts
+from farm.data.values import as_numbers, cell_text, factorized, label_of
+from farm.errors import FarmError
+from farm.notices import muted
+from farm.threads import in_threads
+
+MOST_VALUES, MOST_CELLS = 32_768, 4_000_000  # kept for a column, and for all of them together
+ColumnCensus = NumberCensus | LabelCensus | str  # or why its type is of no use
+_USELESS = {"m": "dates", "M": "dates", "c": "complex numbers"}
+
+
+@dataclass(frozen=True)
+class Census:
+    """Of the rows whose target is known."""
+
+    rows: int = 0
+    unknown: int = 0  # the others
+    columns: Mapping[str, ColumnCensus] = field(default_factory=dict)
+    crossed: Mapping[str, pd.Series] = field(default_factory=dict)  # with the target
+
+    def __add__(self, later: "Census") -> "Census":
+        unknown = self.unknown + later.unknown
+        if not (self.rows and later.rows):
+            some = self if self.rows else later
+            return Census(some.rows, unknown, some.columns, some.crossed)
+        size = _size(len(self.columns))
+        columns = {n: _merged(n, own, later.columns[n], size) for n, own in self.columns.items()}
+        crossed = {
+            name: pd.concat([own, later.crossed[name]]).groupby(level=[0, 1], dropna=False).sum()
+            for name, own in self.crossed.items()
+        }
+        return Census(self.rows + later.rows, unknown, columns, crossed)
+
+    def tally(self, column: Column) -> Tally:
+        """A quantity's values, as its column reads them."""
+        own = self.columns[column.name]
+        if isinstance(own, NumberCensus):
+            values, counts = own.tally()
+            values = column.read(pd.Series(values))
+        else:
+            assert isinstance(own, LabelCensus)
+            values, counts = read_labels(column, own), np.array(list(own.counts.values()), float)
+        known = ~np.isnan(values)
+        distinct, places = np.unique(values[known], return_inverse=True)
+        return distinct, np.bincount(places, counts[known]).astype(float)
+
+
+@dataclass(frozen=True)
+class CensusTaker:
+    """Takes the census of a piece of a table, wherever that piece is."""
+
+    names: Collection[str]
+    as_labels: Collection[str]  # whatever their type
+    suspects: Collection[str]  # to be crossed with the target
+    target: str | None
+    settled: Mapping[str, Column]  # by an earlier census, and now counted as they are read
+
+    def __call__(
+        self,
+        piece: pd.DataFrame,
+        n_jobs: int = 1,
+        *,
+        bounded: bool = True,
+        y: pd.Series | None = None,
+    ) -> Census:
+        """`y` is a target that stands outside the table."""
+        frame, n_rows = without_attrs(piece), len(piece)
+        if self.target in frame.columns and n_rows:
+            frame = frame if (known := self._known(frame[self.target])).all() else frame[known]
+            y = frame[self.target]
+        if not len(frame):
+            return Census(unknown=n_rows)
+        series, size = [frame[name] for name in self.names], _size(len(self.names))
+
+        def count(column: pd.Series) -> ColumnCensus:
+            own = self._count(column, first=column.name == frame.columns[0])
+            return own.bounded(size) if bounded and isinstance(own, NumberCensus) else own
+
+        columns = dict(zip(self.names, in_threads(count, series, n_jobs), strict=True))
+        crossed = {name: cross_counts(frame[name], y) for name in self.suspects if y is not None}
+        return Census(len(frame), n_rows - len(frame), columns, crossed)
+
+    def _known(self, target: pd.Series) -> np.ndarray:
+        if settled := self.settled.get(target.name):
+            with muted():
+                return ~np.isnan(settled.read(target))
+        if target.dtype.kind in "fiu":
+            return ~np.isnan(as_numbers(target))
+        codes, distinct = factorized(target)
+        return np.array([*(label_of(v).casefold() not in cells.MISSING for v in distinct), False])[
+            codes
+        ]
+
+    def _count(self, column: pd.Series, first: bool) -> ColumnCensus:
+        name, dtype = column.name, column.dtype
+        if name in self.settled and not self.settled[name].is_categorical:
+            return NumberCensus.of(self.settled[name].read(column))
+        if name not in self.as_labels and dtype.kind in "fiu":
+            return NumberCensus.of(as_numbers(column), first, single=dtype == "f4")
+        if name not in self.as_labels and dtype.kind in _USELESS:
+            return _USELESS[dtype.kind]
+        try:
+            codes, distinct = factorized(column)
+        except FarmError:
+            return "made of lists"
+        census = LabelCensus(name, cells.MISSING)
+        census.add(codes, map(cell_text, distinct))
+        if isinstance(dtype, pd.CategoricalDtype):
+            census.order = list(map(label_of, dtype.categories)) if dtype.ordered else []
+        return census
+
+
+def read_labels(column: Column, census: LabelCensus) -> np.ndarray:
+    """Each label's value. What is wrong with one is said once, and with its first row."""
+    rows = [row - 1 for row in census.first_row.values()]
+    return column.read(pd.Series(list(census.counts), rows, dtype=object))
+
+
+def _size(n_columns: int) -> int:
+    return max(256, min(MOST_VALUES, MOST_CELLS // max(1, n_columns)))
+
+
+def _merged(name: str, first: ColumnCensus, later: ColumnCensus, size: int) -> ColumnCensus:
+    if isinstance(first, NumberCensus) and isinstance(later, NumberCensus):
+        return (first + later).bounded(size)
+    if isinstance(first, LabelCensus) and isinstance(later, LabelCensus):
+        return first + later
+    for one, other in (first, later), (later, first):
+        if isinstance(one, str) or (not isinstance(other, str) and not len(other.counts)):  # type: ignore[arg-type]
+            return one
+    raise FarmError(f"Column {name!r} is numbers in one piece, text in another.")

@@ -1,0 +1,110 @@
+"""The values of a numeric column: all of them, or counted in bounded memory."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from farm.compiling import kernel
+from farm.data.identifiers import looks_issued
+from farm.data.values import is_whole, label_of
+from farm.memory import empty_array
+
+Tally = tuple[np.ndarray, np.ndarray]  # sorted distinct values, and how many rows have each
+HEAD_ROWS = 4_096
+
+
+@dataclass(frozen=True)
+class NumberCensus:
+    """Until it is `bounded`, it is the column itself, so that a table in memory is sorted once."""
+
+    values: np.ndarray
+    counts: np.ndarray | None
+    whole: bool
+    head: np.ndarray  # the first rows of a table's first column, whose order may show a counter
+    single: bool = False  # float32, which prints with fewer digits
+    repeats: bool = False  # within a piece; set once it is bounded
+
+    @classmethod
+    def of(cls, values: np.ndarray, first: bool = False, single: bool = False) -> "NumberCensus":
+        return cls(values, None, is_whole(values), values[: HEAD_ROWS * first].copy(), single)
+
+    def tally(self) -> Tally:
+        return tally(self.values) if self.counts is None else (self.values, self.counts)
+
+    def bounded(self, size: int) -> "NumberCensus":
+        """Numbers that are too many to keep merge into the means of narrow bins."""
+        values, counts = self.tally()
+        repeats = self.repeats or (self.counts is None and len(values) < counts.sum())
+        values, counts = (
+            _binned(values, counts, size // 2) if len(values) > size else (values, counts)
+        )
+        return replace(self, values=values.copy(), counts=counts.copy(), repeats=repeats)
+
+    def __add__(self, later: "NumberCensus") -> "NumberCensus":
+        values, counts = map(np.concatenate, zip(self.tally(), later.tally(), strict=True))
+        order = np.argsort(values, kind="stable")
+        starts = np.flatnonzero(np.diff(values[order], prepend=-np.inf))
+        return NumberCensus(
+            values[order[starts]],
+            np.add.reduceat(counts[order], starts),
+            self.whole and later.whole,
+            np.r_[self.head, later.head][:HEAD_ROWS],
+            self.single,
+            self.repeats or later.repeats,
+        )
+
+    def span(self) -> tuple[float, float]:
+        return float(np.fmin.reduce(self.values)), float(np.fmax.reduce(self.values))
+
+    def labels(self) -> list[str]:
+        values = self.tally()[0]
+        return [label_of(value) for value in (values.astype(np.float32) if self.single else values)]
+
+    def count_to_three(self) -> int:
+        """The number of distinct values, up to three. The first rows nearly always settle it."""
+        if len({value for value in self.values[:16].tolist() if value == value}) > 2:
+            return 3
+        if np.isnan(self.values).all():
+            return 0
+        low, high = self.span()
+        return 1 if low == high else 2 + int(((self.values > low) & (self.values < high)).any())
+
+    def looks_issued(self) -> bool:
+        """Whether whole numbers were handed out: a counter in any order, or registry numbers."""
+        counted, (low, high) = self.bounded(len(self.values)), self.span()
+        rows = counted.tally()[1].sum()
+        counter = (
+            rows >= 20 and not counted.repeats and low >= 0 and rows - 1 <= high - low < 2 * rows
+        )
+        return bool(counter) or looks_issued(self.head[~np.isnan(self.head)])
+
+
+def tally(values: np.ndarray) -> Tally:
+    """NaN is left out."""
+    ordered = empty_array(len(values), np.float64)
+    ordered[:] = values
+    ordered.sort()
+    return _tally_sorted(ordered, empty_array(len(values), np.float64))
+
+
+@kernel
+def _tally_sorted(values: np.ndarray, weights: np.ndarray) -> Tally:
+    n = 0
+    for value in values:
+        if n and value == values[n - 1]:
+            weights[n - 1] += 1
+        elif value == value:
+            values[n], weights[n] = value, 1
+            n += 1
+    return values[:n], weights[:n]
+
+
+def _binned(values: np.ndarray, weights: np.ndarray, bins: int) -> Tally:
+    """No bin holds more than its share of the rows or of the span, and the two ends stay exact."""
+    ranks = np.cumsum(weights)
+    by_rank = np.searchsorted(ranks, np.linspace(0, ranks[-1], bins, endpoint=False), side="right")
+    by_span = np.searchsorted(values, np.linspace(values[0], values[-1], bins))
+    starts = np.flatnonzero(np.bincount(np.r_[by_rank, by_span, 1]))
+    sizes = np.add.reduceat(weights, starts)
+    means = np.add.reduceat(weights * values, starts) / sizes
+    return means.clip(values[starts], values[np.r_[starts[1:], len(values)] - 1]), sizes

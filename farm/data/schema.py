@@ -1,0 +1,64 @@
+"""`Schema`: what each column of a table means. It is decided once, passed on, and saved."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from farm.data.column import ANY_UNIT, Column
+from farm.data.names import find_column
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: Mapping[str, Column]  # those in use, in the table's order
+    left_out: Mapping[str, str] = field(default_factory=dict)  # column -> why
+    target: str | None = None
+
+    def __getitem__(self, name: Hashable) -> Column:
+        return self.columns[name if name in self.columns else find_column(self.columns, name)]  # type: ignore[index]
+
+    @property
+    def outcome(self) -> list[str]:
+        """The target's column, or those of its terms in a table of ready-made degrees."""
+        own = (name for name, c in self.columns.items() if self.target in (name, c.term_of))
+        return list(own)
+
+    @property
+    def predictors(self) -> list[str]:
+        outcome = self.outcome
+        return [name for name in self.columns if name not in outcome]
+
+    @property
+    def decimal(self) -> str | None:
+        return "," if any(column.decimal == "," for column in self.columns.values()) else None
+
+    def only(self, names: Iterable[str]) -> "Schema":
+        kept = replace(self, columns={name: self.columns[name] for name in names})
+        return kept if kept.outcome else replace(kept, target=None)
+
+    def places_of_labels(self, names: Sequence[str]) -> set[int]:
+        """Where, among a new file's columns, those of categories or ranges stand."""
+        wanted = {
+            n.casefold() for n, c in self.columns.items() if c.role in ("categorical", "range")
+        }
+        return {at for at, name in enumerate(names) if name.casefold() in wanted}
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: column.to_json() for name, column in self.columns.items()}
+
+    @classmethod
+    def saved(cls, content: Mapping[str, Any], categories: Mapping[str, Sequence[str]]) -> "Schema":
+        """For the columns that a file uses, each with its categories or none.
+
+        What the file uses holds where the two differ, as after an edit. Version 1 saved no schema.
+        """
+        columns = {}
+        for name, own in categories.items():
+            column = Column.from_json(
+                name, content.get(name, {"role": "numeric", "unit": ANY_UNIT})
+            )
+            if own or column.is_categorical:
+                role = "categorical" if own else "numeric"
+                column = replace(column, role=role, categories=tuple(own))
+            columns[name] = column
+        return cls(columns)

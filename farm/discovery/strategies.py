@@ -1,0 +1,136 @@
+"""Two ways to search: for antecedents of a few consequents, or for itemsets to split."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from farm.discovery import thresholds
+from farm.discovery.constraints import Constraints, has_room
+from farm.discovery.generation import conclude, split_itemsets
+from farm.mining.candidates import Candidates
+from farm.mining.counting import EVERY_ROW, PRODUCT, T_NORMS
+from farm.mining.search import Search
+from farm.preparing.items import Items
+from farm.rules.arrays import RuleArrays
+from farm.rules.settings import Settings
+from farm.rules.significance import possible_itemsets
+
+FEW_CONSEQUENTS = 8  # beyond this, one search of all items is cheaper than a sum for each
+
+
+class Strategy:
+    """Holds the search, and knows how its itemsets become rules."""
+
+    outside = 0  # items of a rule that are not in the searched itemset
+    search: Search
+
+    def __init__(self, items: Items, constraints: Constraints, settings: Settings) -> None:
+        self.items, self.constraints, self.settings = items, constraints, settings
+        self.concluded = np.flatnonzero(constraints.consequent.allowed)
+        self.n_rows = items.rows.n_rows
+
+    def _start(
+        self,
+        allowed: np.ndarray,
+        required: list[np.ndarray],
+        support: float | np.ndarray,
+        summing: Callable[[Candidates, int], np.ndarray] | None = None,
+    ) -> None:
+        settings, longest = self.settings, self.settings.longest()
+        room = partial(has_room, required=required, longest=(longest or 0) - self.outside)
+        self.shortest = max(settings.min_antecedent, len(required)) + settings.min_consequent
+        self.search = Search(
+            self.items.rows,
+            self.items.groups,
+            min_support=support,
+            t_norm=settings.t_norm,
+            items=np.flatnonzero(allowed),
+            summing=summing,
+            admit=room if required and longest else None,
+            limit=settings.limit,
+            n_jobs=settings.n_jobs,
+        )
+
+    def rules(self) -> RuleArrays:
+        """Those of the levels so far that are frequent and confident."""
+        raise NotImplementedError
+
+    def possible_rules(self, longest: int) -> np.ndarray:
+        """How many rules of 0, 1, ... `longest` items the search could have found."""
+        raise NotImplementedError
+
+    def aim_at(self, needed: np.ndarray) -> None:
+        """Look no further for rules with less support than their consequent needs."""
+        raise NotImplementedError
+
+
+class ByAntecedent(Strategy):
+    outside = 1
+
+    def __init__(self, items: Items, constraints: Constraints, settings: Settings) -> None:
+        super().__init__(items, constraints, settings)
+        given, left = settings.min_support, constraints.antecedent
+        chosen = thresholds.support_by_class(items.sums[self.concluded], self.n_rows)
+        support = chosen if given is None else np.full(len(chosen), given, float)
+        self._start(left.allowed, left.required, support, self._sums)
+
+    def _sums(self, candidates: Candidates, n_jobs: int) -> np.ndarray:
+        items, kind, concluded = self.items, T_NORMS[self.settings.t_norm], self.concluded.tolist()
+        count = partial(items.rows.count, kind=kind, n_jobs=n_jobs)
+        if items.are_classes(concluded):
+            by_class = count(candidates, values=tuple(concluded))
+            return np.vstack([by_class.sum(axis=0), by_class])
+        if kind == PRODUCT or items.rows.crisp:
+            return count(candidates, values=(EVERY_ROW, *concluded))
+        joined = [candidates, *map(candidates.each_with, concluded)]  # a value would multiply
+        return np.vstack([count(each, values=(EVERY_ROW,)) for each in joined])
+
+    def rules(self) -> RuleArrays:
+        search, concluded = self.search, self.concluded
+        common = search.floor, self.n_rows, search.precision, self.settings
+        rules = conclude(search.levels, concluded, self.items.sums[concluded], *common)
+        groups = np.append(self.items.groups, -1)[rules.sides]
+        return rules.take((groups[rules.antecedents] != groups[rules.consequents, :1]).all(axis=1))
+
+    def possible_rules(self, longest: int) -> np.ndarray:
+        ways = possible_itemsets(self.items.groups[self.search.items], longest)
+        return np.asarray(np.r_[0, ways[:-1]] * len(self.concluded))
+
+    def aim_at(self, needed: np.ndarray) -> None:
+        self.search.raise_support(needed)
+
+
+class BySplitting(Strategy):
+    def __init__(self, items: Items, constraints: Constraints, settings: Settings) -> None:
+        super().__init__(items, constraints, settings)
+        left, right = constraints.antecedent, constraints.consequent
+        support = settings.min_support or thresholds.support_for_items(items.sums, self.n_rows)
+        self._start(left.allowed | right.allowed, left.required + right.required, support)
+
+    def rules(self) -> RuleArrays:
+        search, n_items = self.search, len(self.items.groups)
+        rules = split_itemsets(search.levels, n_items, self.n_rows, search.precision, self.settings)
+        return rules.take(self.constraints.permit(rules) & (rules.both >= search.floor))
+
+    def possible_rules(self, longest: int) -> np.ndarray:
+        ways = possible_itemsets(self.items.groups[self.search.items], longest)
+        most = self.settings.max_consequent or len(ways)
+        splits = [
+            sum(math.comb(k, m) for m in range(1, min(most + 1, k))) for k in range(len(ways))
+        ]
+        return np.asarray(ways * np.array(splits, float))
+
+    def aim_at(self, needed: np.ndarray) -> None:
+        # An item that cannot reach the top as a consequent sets no bound.
+        reaches = needed * self.n_rows < self.items.sums[self.concluded] * (1 - 1e-6)
+        if reaches.any() and self.settings.max_consequent == 1:
+            self.search.raise_support(needed[reaches].min())
+
+
+def strategy_for(items: Items, constraints: Constraints, settings: Settings) -> Strategy:
+    allowed = constraints.consequent.allowed
+    one_column = len(np.unique(items.groups[allowed])) == 1
+    few = allowed.sum() <= FEW_CONSEQUENTS and not allowed.all() and settings.max_consequent == 1
+    return (ByAntecedent if one_column or few else BySplitting)(items, constraints, settings)

@@ -1,0 +1,220 @@
+"""A model is `Rules` with weights. Nothing here needs scikit-learn, so it loads quickly."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from farm.data.schema import Schema
+from farm.data.table import Table
+from farm.errors import FarmError, check_choice, check_count
+from farm.fuzzy.condition import Condition, degrees_of
+from farm.fuzzy.outcome import Classes
+from farm.mining.counting import T_NORMS
+from farm.mining.members import fire
+from farm.mining.precision import Precision
+from farm.rules.arrays import RuleArrays
+from farm.rules.measures import BASIC, MEASURES
+from farm.rules.rule_file import schema_for
+from farm.rules.ruleset import Rules
+from farm.rules.settings import Settings
+
+LARGEST_WEIGHT = 1e6
+
+
+class Weighted(NamedTuple):
+    antecedent: Sequence[Condition]
+    concluded: int  # a place in the classes
+    weight: float  # below 0, it speaks against the class
+
+
+def model_rules(
+    chosen: Sequence[Weighted],
+    outcome: Classes,
+    schema: Schema,
+    settings: Settings,
+    sums: Any = None,
+) -> Rules:
+    """Their sums are 0 unless given; `counted` fills them in."""
+    place: dict[Condition, int] = {}
+    sides = []
+    for antecedent, concluded, weight in chosen:
+        conclusion = outcome.conditions[concluded]
+        own = [*antecedent, conclusion.negated() if weight < 0 else conclusion]
+        *left, right = (place.setdefault(condition, len(place)) for condition in own)
+        sides.append((left, [right]))
+    columns = {c.column: schema.columns[c.column] for rule in chosen for c in rule.antecedent}
+    sums = np.zeros((len(chosen), 3)) if sums is None else sums
+    return Rules(
+        RuleArrays.of_lists(
+            sides, sums, len(outcome), Precision.of(len(outcome), "product", False)
+        ),
+        list(map(str, place)),
+        replace(settings, target=outcome.name, prune=False),
+        conditions=list(place),
+        schema=Schema({**columns, **outcome.table.schema.columns}, target=outcome.name),
+        extras={"weight": np.array([rule.weight for rule in chosen], float)},
+        measures=tuple(MEASURES),
+        search={"origin": "model"},
+    )
+
+
+def counted(rules: Rules, fired: np.ndarray, outcome: Classes) -> Rules:
+    """With their sums in the training rows, where they `fired` thus, shaped (rule, row)."""
+    arrays, side_sums = rules.arrays, np.zeros(len(rules.arrays.sides))
+    holds = np.array([rules.conditions_of(rule)[1][0].degrees for rule in range(len(rules))])
+    holds = holds.reshape(len(rules), len(outcome.classes))
+    by_class = np.array([np.bincount(outcome.codes, own, holds.shape[1]) for own in fired])
+    side_sums[arrays.antecedents], side_sums[arrays.consequents] = (
+        fired.sum(axis=1),
+        holds @ outcome.sizes,
+    )
+    both = (by_class.reshape(holds.shape) * holds).sum(axis=1)
+    return replace(rules, arrays=replace(arrays, side_sums=side_sums, both=both))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RuleModel:
+    """Its methods take a raw frame or a `Table`, and need only the columns of its rules."""
+
+    rules: Rules
+    classes_: np.ndarray
+
+    @cached_property
+    def schema_(self) -> Schema:
+        assert self.rules.schema is not None
+        return self.rules.schema.only(self.rules.columns)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.rules.extras["weight"]
+
+    @cached_property
+    def concluded(self) -> np.ndarray:
+        """Each rule's class, as its place in `classes_`."""
+        shapes = (self.rules.conditions_of(rule)[1][0].degrees for rule in range(len(self.rules)))
+        return np.array(
+            [s.index(float(w >= 0)) for s, w in zip(shapes, self.weights, strict=True)], int
+        )
+
+    def fired(self, data: Any) -> np.ndarray:
+        """Each rule's degree, shaped (rule, row)."""
+        return self._fire(data, [self.rules.condition(item) for item in self._antecedents[1]])
+
+    def gaps(self, data: Any) -> np.ndarray:
+        """Whether each rule meets a missing value, shaped (rule, row)."""
+        conditions = (self.rules.condition(item) for item in self._antecedents[1])
+        known = [c._replace(degrees=(1.0,) * len(c.degrees), if_missing=0.0) for c in conditions]
+        return self._fire(data, known) == 0
+
+    @cached_property
+    def _antecedents(self) -> tuple[np.ndarray, np.ndarray]:
+        arrays = self.rules.arrays
+        arrays, used = replace(arrays, consequents=arrays.antecedents).renumbered()
+        return arrays.sides[arrays.antecedents], used
+
+    def _fire(self, data: Any, conditions: list[Condition]) -> np.ndarray:
+        degrees = degrees_of(conditions, Table.read(data, self.schema_), self.rules.settings.crisp)
+        return fire(degrees, self._antecedents[0], self.rules.settings.t_norm)
+
+    def explain(self, data: Any) -> pd.DataFrame:
+        """A line for each rule that each row fires."""
+        raise NotImplementedError
+
+    def _listing(self, data: Any, what: str, constants: np.ndarray) -> pd.DataFrame:
+        """For each row: a line for each of `constants`, as rule 0, and one for each rule fired."""
+        table = Table.read(data, self.schema_)
+        first = np.ones((len(constants), len(table)))
+        degrees, gaps = (
+            np.vstack([first, self.fired(table)]),
+            np.vstack([first == 0, self.gaps(table)]),
+        )
+        rows, lines = np.nonzero(degrees.T)
+        texts = ["(base)"] * len(constants) + self.rules.to_frame([])["antecedent"].tolist()
+        weights = np.r_[constants, self.weights][lines]
+        columns = {
+            "row": table.index[rows],
+            "rule": np.maximum(lines - len(constants) + 1, 0),
+            "antecedent": pd.array(texts, dtype="str").take(lines),
+            "class": self.classes_[np.r_[np.arange(len(constants)), self.concluded][lines]],
+            "degree": degrees[lines, rows],
+            "weight": weights,
+            what: degrees[lines, rows] * weights,
+            "missing": gaps[lines, rows],
+        }
+        return pd.DataFrame(columns)
+
+    def _json(self, **own: Any) -> dict[str, Any]:
+        rules, classes, counts = self.rules, self.classes_.tolist(), self.rules.arrays.counts
+        has_counts = rules.search["origin"] == "model"
+        listed = [
+            {
+                "if": [condition.to_json() for condition in rules.conditions_of(at)[0]],
+                "then": classes[self.concluded[at]],
+                "weight": float(self.weights[at]),
+                "support": float(counts.both[at] / counts.rows),
+                "confidence": float(counts.both[at] / max(counts.antecedent[at], 1e-300)),
+                **({"sums": [float(sums[at]) for sums in counts[:3]]} if has_counts else {}),
+            }
+            for at in range(len(rules))
+        ]
+        return {
+            "target": rules.settings.target,
+            "classes": classes,
+            "crisp": rules.settings.crisp,
+            "t_norm": rules.settings.t_norm,
+            **own,
+            **({"n_rows": rules.n_rows} if has_counts else {}),
+            "rules": listed,
+            "schema": self.schema_.to_json(),
+        }
+
+    @staticmethod
+    def _fields(content: Mapping[str, Any]) -> tuple[Rules, np.ndarray]:
+        """The fields of this class, from its JSON. Version 1 has shares, and no sums or schema."""
+        classes = content["classes"]
+        kinds = {type(label) for label in classes}
+        plain = kinds in ({str}, {bool}) or kinds <= {int, float}
+        if not (isinstance(classes, list) and plain and len(set(classes)) == len(classes) > 1):
+            raise FarmError("The model needs two or more classes, all text or all numbers.")
+        if not isinstance(content["crisp"], bool):
+            raise FarmError('In the model, "crisp" must be true or false.')
+        check_choice("The model's t_norm", content["t_norm"], T_NORMS)
+        check_count("n_rows", n_rows := content.get("n_rows", 1))
+        chosen, sums = [], []
+        for entry in content["rules"]:
+            antecedent = list(map(Condition.from_json, entry["if"]))
+            if not antecedent or entry["then"] not in classes:
+                raise FarmError("In the model, a rule needs conditions and one of the classes.")
+            numbers = [entry[key] for key in ("weight", "support", "confidence")]
+            weight, support, confidence = bounded(numbers, 3).tolist()
+            chosen.append(Weighted(antecedent, classes.index(entry["then"]), weight))
+            sums.append(
+                entry["sums"] if "n_rows" in content else [support, support / (confidence or 1), 1]
+            )
+        labels = np.array(classes, object if str in kinds else None)
+        conditions = [condition for rule in chosen for condition in rule.antecedent]
+        schema = schema_for(conditions, content.get("schema", {}), None)
+        name = str(content["target"]) + " (target)" * (content["target"] in schema.columns)
+        settings = Settings(crisp=content["crisp"], t_norm=content["t_norm"])
+        rules = model_rules(
+            chosen, Classes.of_codes(name, labels, np.empty(0)), schema, settings, sums
+        )
+        rules = replace(rules, arrays=replace(rules.arrays, n_rows=n_rows))
+        if "n_rows" not in content:
+            rules = replace(rules, measures=BASIC[:2], search={"origin": "shares"})
+        return rules, labels
+
+
+def bounded(numbers: Any, count: int) -> np.ndarray:
+    """A list from a model file, as `count` numbers that no sum can overflow."""
+    values = np.array([float(number) for number in numbers])
+    if len(values) != count or not (np.abs(values) <= LARGEST_WEIGHT).all():
+        raise FarmError(
+            f"The model needs {count} numbers within {LARGEST_WEIGHT:,.0f} of 0 where it has "
+            f"{str(numbers)[:60]}."
+        )
+    return values

@@ -1,0 +1,73 @@
+"""Files that release 0.1.0 saved, in `released/`, give the answers that it gave."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import run
+
+import farm
+
+FOLDER = Path(__file__).parent / "released"
+ANSWERS = json.loads((FOLDER / "answers.json").read_text())
+ROWS = farm.load_dataset("ljubljana").iloc[::12]
+MODELS = ["fuzzy", "crisp", "mamdani", "evolved", "three-classes"]
+
+
+def twice(load, name, folder):
+    """As it was saved, and saved again in today's format."""
+    first = load(FOLDER / f"{name}.json")
+    first.save(folder / "again.json")
+    return first, load(folder / "again.json")
+
+
+def test_a_vocabulary(tmp_path):
+    for vocabulary in twice(farm.Vocabulary.load, "vocabulary", tmp_path):
+        assert vocabulary.degrees(ROWS).mean(axis=1) == pytest.approx(ANSWERS["vocabulary"])
+
+
+def test_rules(tmp_path):
+    saved = pd.DataFrame(json.loads((FOLDER / "rules.json").read_text())["rules"])
+    for rules in twice(farm.Rules.load, "rules", tmp_path):
+        assert rules.firing(ROWS).mean(axis=0) == pytest.approx(ANSWERS["rules"]["firing"])
+        scored = rules.score(ROWS).measure("confidence")
+        assert scored == pytest.approx(ANSWERS["rules"]["confidence"], nan_ok=True)
+        for name in "lift", "p_adjusted", "stability":
+            assert rules.measure(name) == pytest.approx(saved[name].to_numpy())
+
+
+def test_rules_of_baskets(tmp_path):
+    for rules in twice(farm.Rules.load, "basket-rules", tmp_path):
+        assert rules.firing([["A"], ["B", "C"]]).tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_models(name, tmp_path):
+    rows = farm.simulate_patients().iloc[::12] if name == "three-classes" else ROWS
+    for model in twice(farm.load_model, name, tmp_path):
+        assert model.predict_proba(rows)[:, -1] == pytest.approx(ANSWERS[name], abs=1e-12)
+
+
+def test_a_model_keeps_its_shares_and_claims_no_counts(tmp_path):
+    saved = pd.DataFrame(json.loads((FOLDER / "fuzzy.json").read_text())["rules"])
+    names = ["weight", "support", "confidence"]
+    for model in twice(farm.load_model, "fuzzy", tmp_path):
+        assert model.rules_.to_frame()[names].to_numpy() == pytest.approx(saved[names].to_numpy())
+        with pytest.raises(farm.FarmError, match="without counts"):
+            model.rules_.measure("lift")
+        counted = model.rules_.score(farm.load_dataset("ljubljana"))
+        assert counted.measure("support") == pytest.approx(saved["support"].to_numpy(), abs=1e-6)
+
+
+def test_risk_groups(tmp_path):
+    ROWS.to_csv(tmp_path / "rows.csv", index=False)
+    run("predict", FOLDER / "mamdani.json", tmp_path / "rows.csv", "-o", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")["risk group"].tolist() == ANSWERS["risk groups"]
+
+
+def test_a_model_without_a_schema_still_takes_units():
+    rows = farm.simulate_patients().iloc[::12].dropna()
+    model = farm.load_model(FOLDER / "three-classes.json")
+    dressed = rows.assign(**{"tumour size": rows["tumour size"].map("{} mm".format)})
+    assert (model.predict_proba(dressed) == model.predict_proba(rows)).all()
