@@ -18,6 +18,7 @@ from farm.fuzzy.preparation import Preparation
 from farm.mining import counting
 from farm.mining.inputs import as_rows
 from farm.preparing.items import Items
+from farm.preparing.plan import Asked
 from farm.threads import run_all
 
 
@@ -80,7 +81,7 @@ def counting_rate(degrees: pd.DataFrame) -> None:
 def read_and_fuzzify(path: Path) -> None:
     table = farm.read_table(path)
     rows = Preparation().table(table)
-    Items.of_table(rows, farm.Vocabulary.fit(rows), crisp=False, n_jobs=-1)
+    Items.of_table(rows, farm.Vocabulary.fit(rows), Asked(), n_jobs=-1)
 
 
 def mine_command(path: Path) -> None:

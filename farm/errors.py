@@ -1,6 +1,6 @@
 """The one error that bad input raises, and the checks that every folder shares."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from numbers import Integral, Real
 
@@ -35,3 +35,12 @@ def check_count(name: str, value: object, *, least: int = 1, optional: bool = Fa
         return
     if not (isinstance(value, Integral) and int(value) >= least):
         raise FarmError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_lists(name: str, value: object, example: str) -> None:
+    """Require a list for each column."""
+    lists = value.values() if isinstance(value, Mapping) else [None]
+    if not all(
+        isinstance(own, Collection) and not isinstance(own, str) and len(own) for own in lists
+    ):
+        raise FarmError(f"{name} must give a list for each column, as in {example}.")

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import islice
 
+Z_95 = 1.959963984540054  # every interval that FARM gives is at this level
+
 
 def numbered_names(count: int) -> list[str]:
     return [f"col{number}" for number in range(1, count + 1)]

@@ -16,7 +16,9 @@ def command() -> None:
         lines = [
             entry["title"],
             f"{rows} rows, {columns} columns; target: {entry['target']}; "
-            f"positive class: {entry['positive']}",
+            f"positive class: {entry['positive']}"
+            + f"; time: {entry.get('time')}"
+            * ("time" in entry),
             *(f"Left out: {column} ({why})" for column, why in entry.get("ignore", {}).items()),
             f"{entry['credit']}. {entry['licence']}.",
         ]

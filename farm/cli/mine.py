@@ -12,6 +12,13 @@ from farm.cli.reading import Data, table_argument
 @table_argument
 @click.option("--baskets", is_flag=True, help="DATA has one basket of items a line.")
 @options.together(options.target, options.no_target, options.columns)
+@options.together(options.time, options.positive)
+@options.names("--adjust", "Columns to which a finding must add something.")
+@click.option(
+    "--wide-terms/--no-wide-terms",
+    default=None,
+    help="Use 'at least', 'at most' and 'not'.  [default: unless a threshold is given]",
+)
 @options.together(options.min_support, options.min_confidence, options.max_length)
 @options.together(options.t_norm, options.crisp)
 @options.names("--antecedent", "Columns or items ('age is High') allowed after IF.")
@@ -54,6 +61,7 @@ def command(
 ) -> None:
     """Find and rank the rules of DATA, a file or a bundled table."""
     import farm
+    from farm.cli.findings_screen import findings_screen
     from farm.cli.outputs import check_outputs
     from farm.cli.rule_screen import rule_screen
     from farm.cli.terminal import console, reporting
@@ -70,10 +78,14 @@ def command(
             table = farm.read_baskets(data.source, encoding=data.options.get("encoding"))
         else:
             table = open_within(data.source, settings["memory"], **data.options)
+        settings["time"] = options.chosen_time(table, target or no_target, settings["time"])
         rules = farm.mine(table, options.chosen_target(table, target, no_target), **settings)
         if output:
             rules.save(output)
         if plot:
             farm.plot.save_figure(farm.plot.rules_figure(rules, table), plot)
-        screen = rule_screen(rules, None if settings["top"] else table)
+        if rules.settings.findings_lead and not settings["top"]:
+            screen = findings_screen(rules)
+        else:
+            screen = rule_screen(rules, None if settings["top"] else table)
     console().print(screen)

@@ -10,9 +10,7 @@ columns = options.together(options.target, options.columns)
 n_features = click.option(
     "--n-features", type=int, metavar="N", help="Features to select.  [default: chosen]"
 )
-positive = click.option(
-    "--positive", metavar="CLASS", help="The class that counts as the event.  [default: chosen]"
-)
+positive = options.positive
 group = click.option(
     "--group", metavar="COLUMN", help="Keep rows that share its value in one fold."
 )

@@ -1,6 +1,7 @@
 """Options that mean the same in every command. Each is named as the library's keyword is."""
 
 import csv
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -47,6 +48,25 @@ def names(flag: str, help: str) -> Decorator:
     )
 
 
+def by_column(flag: str, metavar: str, help: str, convert: Callable[[str], Any]) -> Decorator:
+    """An option that is given once for each column, with a list."""
+
+    def parse(
+        _: click.Context, __: click.Parameter, given: tuple[str, ...]
+    ) -> dict[str, Any] | None:
+        lists: dict[str, Any] = {}
+        for text in given:
+            # A category such as <=20 has an equals sign too.
+            parts = re.split(r"(?<![<>])=", text, maxsplit=1)
+            name, values = parts[0].strip(), split_names(tuple(parts[1:]))
+            if not (name and values) or name in lists:
+                raise click.BadParameter(f"give it once for each column, as {metavar}.")
+            lists[name] = list(map(convert, values))
+        return lists or None
+
+    return click.option(flag, metavar=metavar, multiple=True, callback=parse, help=help)
+
+
 def plot(what: str) -> Decorator:
     return click.option("--plot", metavar="FILE", help=f"Draw {what}: .svg, .pdf or .png.")
 
@@ -66,7 +86,24 @@ n_terms = click.option("--n-terms", default=3, show_default=True, help="Terms fo
 vocabulary = click.option(
     "--vocabulary", metavar="FILE", help="Terms to use, as `farm inspect -o` saves them."
 )
-columns = together(ignore, categorical, use, n_terms, vocabulary)
+ordered = by_column("--ordered", "COLUMN=A,B", "A column's categories, from the lowest.", str)
+cuts = by_column("--cuts", "COLUMN=20,50", "Where a quantity's terms hand over.", click.FLOAT)
+scale = click.option(
+    "--scale",
+    type=click.Choice(["auto", "plain"], case_sensitive=False),
+    help="For k-means: auto compresses a skewed column.  [default: auto]",
+)
+weight = click.option("--weight", metavar="COLUMN", help="How many each row stands for.")
+columns = together(ignore, categorical, use, ordered, weight, n_terms, cuts, scale, vocabulary)
+time = together(
+    click.option(
+        "--time", metavar="COLUMN", help="Time to the target's event, or to the last visit."
+    ),
+    click.option("--horizon", type=float, metavar="TIME", help="Count events up to this time."),
+)
+positive = click.option(
+    "--positive", metavar="VALUE", help="The target's value that is the event.  [default: chosen]"
+)
 min_support = click.option(
     "--min-support", type=float, metavar="SHARE", help="Above 0, up to 1.  [default: chosen]"
 )
@@ -105,6 +142,13 @@ def chosen_target(table: Any, target: str | None, no_target: bool = False) -> st
     if no_target and target:
         raise click.UsageError("Give --target or --no-target, not both.")
     return None if no_target else target or Declarations.of(table).target
+
+
+def chosen_time(table: Any, target: object, time: str | None) -> str | None:
+    """The time that the user names or, unless they name a target, the one that is declared."""
+    from farm.data.declarations import Declarations
+
+    return time or (None if target else Declarations.of(table).time)
 
 
 def column_keywords(settings: dict[str, Any]) -> dict[str, Any]:

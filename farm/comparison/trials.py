@@ -13,6 +13,7 @@ from farm.fuzzy.preparation import Preparation
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import muted, progress
 from farm.preparing.items import Items
+from farm.preparing.plan import Asked
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 
@@ -23,7 +24,7 @@ def mine_both(
     table: Table, vocabulary: Vocabulary, settings: Settings, test: bool = False
 ) -> list[Rules]:
     def mine(crisp: bool) -> Rules:
-        items = Items.of_table(table, vocabulary, crisp, settings.n_jobs)
+        items = Items.of_table(table, vocabulary, Asked(crisp, settings.wide), settings.n_jobs)
         return Discovery(items, replace(settings, crisp=crisp)).run(test)
 
     return [mine(crisp=True), mine(crisp=False)]

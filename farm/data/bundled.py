@@ -35,6 +35,7 @@ def declarations(name: str) -> dict[str, Any]:
         "source": str(path),
         "target": entry["target"],
         "positive": entry["positive"],
+        **({"time": entry["time"]} if "time" in entry else {}),
         "ignore": dict(entry.get("ignore", {})),
     }
 

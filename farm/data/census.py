@@ -1,7 +1,8 @@
 """True counts of every column, from which the schema is decided. Those of two pieces add up."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ from farm.data import cells
 from farm.data.column import Column
 from farm.data.label_census import LabelCensus
 from farm.data.names import without_attrs
-from farm.data.number_census import NumberCensus, Tally
+from farm.data.number_census import NumberCensus, Tally, tally
 from farm.data.outcome_columns import cross_counts
+from farm.data.table import as_count, read_weights
 from farm.data.values import as_numbers, cell_text, factorized, label_of
 from farm.errors import FarmError
 from farm.notices import muted
@@ -24,9 +26,9 @@ _USELESS = {"m": "dates", "M": "dates", "c": "complex numbers"}
 
 @dataclass(frozen=True)
 class Census:
-    """Of the rows whose target is known."""
+    """Of the rows whose outcome is known."""
 
-    rows: int = 0
+    rows: float = 0  # by weight
     unknown: int = 0  # the others
     columns: Mapping[str, ColumnCensus] = field(default_factory=dict)
     crossed: Mapping[str, pd.Series] = field(default_factory=dict)  # with the target
@@ -44,18 +46,28 @@ class Census:
         }
         return Census(self.rows + later.rows, unknown, columns, crossed)
 
+    def has_gaps(self, column: Column) -> bool:
+        counted = self.tally(column)[1].sum() + getattr(self.columns[column.name], "beyond", 0)
+        return bool(counted < self.rows * (1 - 1e-12))
+
     def tally(self, column: Column) -> Tally:
-        """A quantity's values, as its column reads them."""
+        """Its values, as the column reads them."""
         own = self.columns[column.name]
-        if isinstance(own, NumberCensus):
-            values, counts = own.tally()
-            values = column.read(pd.Series(values))
-        else:
-            assert isinstance(own, LabelCensus)
-            values, counts = read_labels(column, own), np.array(list(own.counts.values()), float)
-        known = ~np.isnan(values)
-        distinct, places = np.unique(values[known], return_inverse=True)
-        return distinct, np.bincount(places, counts[known]).astype(float)
+        with muted():
+            if isinstance(own, NumberCensus):
+                values, counts = own.tally()
+                values = column.read(
+                    pd.Series(
+                        values.astype("f4") if own.single and column.is_categorical else values
+                    )
+                )
+            else:
+                assert isinstance(own, LabelCensus)
+                values, counts = (
+                    read_labels(column, own),
+                    np.array(list(own.counts.values()), float),
+                )
+        return tally(values, counts)
 
 
 @dataclass(frozen=True)
@@ -65,8 +77,9 @@ class CensusTaker:
     names: Collection[str]
     as_labels: Collection[str]  # whatever their type
     suspects: Collection[str]  # to be crossed with the target
-    target: str | None
+    outcome: Sequence[str]  # the target, and any time
     settled: Mapping[str, Column]  # by an earlier census, and now counted as they are read
+    weight: str | None = None
 
     def __call__(
         self,
@@ -75,23 +88,33 @@ class CensusTaker:
         *,
         bounded: bool = True,
         y: pd.Series | None = None,
+        weights: np.ndarray | None = None,
     ) -> Census:
-        """`y` is a target that stands outside the table."""
-        frame, n_rows = without_attrs(piece), len(piece)
-        if self.target in frame.columns and n_rows:
-            frame = frame if (known := self._known(frame[self.target])).all() else frame[known]
-            y = frame[self.target]
-        if not len(frame):
-            return Census(unknown=n_rows)
+        """`y` and `weights` stand outside the table."""
+        frame, kept = without_attrs(piece), np.ones(len(piece), bool)
+        for name in (name for name in self.outcome if name in frame.columns):
+            kept &= self._known(frame[name])
+        unknown = int((~kept).sum())
+        if self.weight:
+            weights = read_weights(frame[self.weight])
+            weights = weights[kept := kept & (weights > 0)]
+        if not kept.any():
+            return Census(unknown=unknown)
+        frame = frame if kept.all() else frame[kept]
+        y = frame.get(self.outcome[0]) if self.outcome else y
         series, size = [frame[name] for name in self.names], _size(len(self.names))
 
         def count(column: pd.Series) -> ColumnCensus:
-            own = self._count(column, first=column.name == frame.columns[0])
+            own = self._count(column, weights, first=column.name == frame.columns[0])
             return own.bounded(size) if bounded and isinstance(own, NumberCensus) else own
 
         columns = dict(zip(self.names, in_threads(count, series, n_jobs), strict=True))
-        crossed = {name: cross_counts(frame[name], y) for name in self.suspects if y is not None}
-        return Census(len(frame), n_rows - len(frame), columns, crossed)
+        crossed = {
+            name: cross_counts(frame[name], y, weights) for name in self.suspects if y is not None
+        }
+        return Census(
+            len(frame) if weights is None else as_count(weights.sum()), unknown, columns, crossed
+        )
 
     def _known(self, target: pd.Series) -> np.ndarray:
         if settled := self.settled.get(target.name):
@@ -104,12 +127,12 @@ class CensusTaker:
             codes
         ]
 
-    def _count(self, column: pd.Series, first: bool) -> ColumnCensus:
+    def _count(self, column: pd.Series, weights: Any, first: bool) -> ColumnCensus:
         name, dtype = column.name, column.dtype
         if name in self.settled and not self.settled[name].is_categorical:
-            return NumberCensus.of(self.settled[name].read(column))
+            return NumberCensus.of(self.settled[name].read(column), weights)
         if name not in self.as_labels and dtype.kind in "fiu":
-            return NumberCensus.of(as_numbers(column), first, single=dtype == "f4")
+            return NumberCensus.of(as_numbers(column), weights, first, single=dtype == "f4")
         if name not in self.as_labels and dtype.kind in _USELESS:
             return _USELESS[dtype.kind]
         try:
@@ -117,7 +140,7 @@ class CensusTaker:
         except FarmError:
             return "made of lists"
         census = LabelCensus(name, cells.MISSING)
-        census.add(codes, map(cell_text, distinct))
+        census.add(codes, map(cell_text, distinct), weights)
         if isinstance(dtype, pd.CategoricalDtype):
             census.order = list(map(label_of, dtype.categories)) if dtype.ordered else []
         return census

@@ -27,7 +27,7 @@ _TRUTHS = {"true": "1", "false": "0"}
 class Column:
     name: str
     role: str
-    categories: tuple[str, ...] = ()  # in order; of a range, the bands that were seen
+    categories: tuple[str, ...] = ()  # in order; of a range, its bands if they are few
     ordered: bool = False  # whether that order means something
     unit: str = ""
     decimal: str = "."
@@ -38,6 +38,10 @@ class Column:
     @property
     def is_categorical(self) -> bool:
         return self.role == "categorical"
+
+    @property
+    def bands(self) -> tuple[str, ...]:
+        return () if self.is_categorical else self.categories
 
     def read(self, series: pd.Series, unit: str = "") -> np.ndarray:
         """Numbers, or places among the categories, with NaN for missing.
@@ -62,7 +66,7 @@ class Column:
     def tell_if_implausible(self, values: np.ndarray, index: pd.Index) -> None:
         low, high = self.plausible or (-np.inf, np.inf)
         if len(rows := np.flatnonzero((values < low) | (values > high))):
-            cited = (f"{values[row]:g} in row {_row_number(index, row)}" for row in rows)
+            cited = (f"{values[row]:g} in row {row_number(index, row)}" for row in rows)
             notice(
                 f"Column {self.name!r} has {listing(cited, len(rows))}, far outside what was seen "
                 "in training. Check the unit, and whether that is a code for unknown."
@@ -127,7 +131,7 @@ class Column:
             )
             return
         rows = np.flatnonzero(np.isin(codes, unread))
-        cited = (f"{labels[codes[row]][:40]!r} in row {_row_number(index, row)}" for row in rows)
+        cited = (f"{labels[codes[row]][:40]!r} in row {row_number(index, row)}" for row in rows)
         raise FarmError(
             f"Column {self.name!r} should hold numbers, but has {listing(cited, len(rows))}. "
             "Correct those cells, read them as missing with --missing, or --ignore the column."
@@ -182,6 +186,6 @@ class Column:
         )
 
 
-def _row_number(index: pd.Index, place: Any) -> int:
+def row_number(index: pd.Index, place: Any) -> int:
     """A piece of a file, or a fold of a table, keeps the row numbers of the whole."""
     return int(index[place] if index.dtype.kind in "iu" else place) + 1

@@ -1,28 +1,30 @@
 """Decide a table's schema, once and in the same way for a frame, a stream and Dask."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+import shlex
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from farm.data import roles as judge
-from farm.data.cells import missing_spellings
 from farm.data.census import Census, CensusTaker, read_labels
 from farm.data.column import ANY_UNIT, Column
 from farm.data.declarations import Declarations
+from farm.data.identifiers import words_of
+from farm.data.judging import Judge, ready_made_degrees
 from farm.data.label_census import KEPT, LabelCensus
 from farm.data.names import as_frame, as_names, find_column, find_columns
-from farm.data.number_census import NumberCensus
 from farm.data.outcome_columns import FOLLOW_UP, OTHER_OUTCOME, is_suspect, why_outcome
+from farm.data.roles import DATES, Verdict
 from farm.data.schema import Schema
-from farm.data.spelling import Spelling, settle_all
+from farm.data.status import Status
 from farm.data.table import Table, tell_unknown
-from farm.errors import FarmError
+from farm.errors import FarmError, check_lists
 from farm.notices import muted, notice
 from farm.wording import listing, term_families
 
-IGNORED, THE_TARGET = "ignored", "the target"
+IGNORED, THE_TARGET, THE_WEIGHT = "ignored", "the target", "the weight"
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,22 @@ class Roles:
     ignore: Sequence[Hashable] = ()
     categorical: Sequence[Hashable] = ()
     use: Sequence[Hashable] = ()  # although FARM would leave them out
+    ordered: Mapping[Hashable, Sequence[Any]] = field(default_factory=dict)
+    weight: Hashable | None = None
+    time: Hashable | None = None
+    positive: Any = None  # with a time, the target's value that is the event
+    cut: Sequence[Hashable] = ()  # those that have cuts, and so are quantities
 
     def __post_init__(self) -> None:
-        if not isinstance(self.target, Hashable):
-            raise FarmError("target is the name of a column; put the classes in the table.")
+        for name in "target", "weight", "time":
+            if not isinstance(getattr(self, name), Hashable):
+                raise FarmError(f"{name} is the name of a column; put its values in the table.")
         for name in "ignore", "categorical", "use":
             object.__setattr__(self, name, as_names(getattr(self, name)))
+        check_lists("ordered", self.ordered, '{"stage": ["I", "II", "III"]}')
 
     def __bool__(self) -> bool:
-        return self.target is not None or any(getattr(self, key.name) for key in fields(self)[1:])
+        return any(getattr(self, key.name) not in (None, (), {}) for key in fields(self))
 
 
 def typed(
@@ -50,16 +59,18 @@ def typed(
     given: Schema | None = None,
     *,
     y: pd.Series | None = None,
-    copies: Iterable[str] = (),
-    degrees: bool = False,
+    weights: np.ndarray | None = None,
+    **more: Any,
 ) -> Table:
-    """A table in memory, read by its newly decided schema. The keywords are `Decision`'s."""
-    declared = Declarations.of(data)
+    """A table in memory, read by its newly decided schema. See `Decision` for the keywords."""
     frame = as_frame(data)
-    decision = Decision(frame.columns, roles, declared, given, y=y, copies=copies, degrees=degrees)
-    schema, _ = decision.schema(lambda taker: taker(frame, bounded=False, y=y), tallied=False)
+    decision = Decision(frame.columns, roles, Declarations.of(data), given, y=y, **more)
+    schema, _ = decision.schema(
+        lambda taker: taker(frame, bounded=False, y=y, weights=weights), False
+    )
     with muted():
-        return Table.read(frame, schema, training=True)
+        table = Table.read(frame, schema, training=True)
+    return table if weights is None else replace(table, weights=weights[table.places])
 
 
 class Decision:
@@ -79,168 +90,125 @@ class Decision:
         degrees: bool = False,
     ) -> None:
         self.names = names = pd.Index(list(map(str, columns)))
-        self.declared, self.families = declared, term_families(names) if degrees else {}
-        self.target = None
-        if roles.target is not None:
-            families = [name for name in self.families if name not in names]
-            self.target = find_column([*names, *families], roles.target)
-        self.outcome_name = self.target if y is None else str(y.name)
-        self.nominal = set(find_columns(names, roles.categorical))
-        self.wanted = {*find_columns(names, roles.use), *self.nominal, self.target}
+        families = term_families(names) if degrees else {}
+        self.families = {name: names[places] for name, places in families.items()}
+        targets = [*names, *(name for name in families if name not in names)]
+        self.target, self.time, self.weight = special = [
+            None if name is None else find_column(among, name)
+            for name, among in [(roles.target, targets), (roles.time, names), (roles.weight, names)]
+        ]
+        self.positive, self.outcome_name = roles.positive, self.target if y is None else str(y.name)
+        if self.time and not self.target:
+            raise FarmError(
+                "A time needs a target too: the column that says whether the event came."
+            )
         ignored = dict.fromkeys(find_columns(names, roles.ignore), IGNORED)
-        if self.target in ignored:
-            raise FarmError(f"{self.target!r} is the target, so it cannot be ignored too.")
-        marked = {name: why for name, why in declared.ignore.items() if name not in self.wanted}
-        self.barred = {**marked, **ignored, **dict.fromkeys(copies, THE_TARGET)}
-        known = given.columns if given else {}
-        found = {find_column(names, name): column for name, column in known.items()}
-        self.given = {name: replace(column, name=name) for name, column in found.items()}
+        for name, role in zip(special, ("target", "time", "weight"), strict=True):
+            if name is not None and (name in ignored or special.count(name) > 1):
+                raise FarmError(
+                    f"{name!r} is the {role}, so it cannot be ignored or used for more."
+                )
+        cut = find_columns(names, roles.cut)
+        orders = dict(zip(find_columns(names, roles.ordered), roles.ordered.values(), strict=True))
+        nominal = {*find_columns(names, roles.categorical), *orders}
+        wanted = {*find_columns(names, roles.use), *nominal, *special}
+        marked = {name: why for name, why in declared.ignore.items() if name not in wanted}
+        self.barred: dict[str, str] = {
+            **marked,
+            **ignored,
+            **dict.fromkeys(copies, THE_TARGET),
+            self.weight: THE_WEIGHT,
+        }
+        alone = len(names) - (self.target is not None) == 1  # a lone counter is a measurement
+        self.judge = Judge(
+            declared,
+            self.target,
+            self.time,
+            None if alone else names[0],
+            wanted,
+            nominal,
+            orders,
+            cut,
+        )
+        known = {find_column(names, n): c for n, c in (given.columns if given else {}).items()}
+        decided_here = {*orders, self.time, self.target if self.time else None}
+        self.given = {
+            n: _adopted(c, n, declared) for n, c in known.items() if n not in decided_here
+        }
 
     def schema(
         self, count: Callable[[CensusTaker], Census], tallied: bool
     ) -> tuple[Schema, Census]:
         """`count` goes through the table. With `tallied`, the census holds every quantity whole."""
-        names = [name for name in self.names if name not in self.barred]
+        names, judge = [name for name in self.names if name not in self.barred], self.judge
         suspects = [
-            n for n in names if self.outcome_name and n not in self.wanted and is_suspect(n)
+            n for n in names if self.outcome_name and n not in judge.wanted and is_suspect(n)
         ]
-        labelled = {*self.nominal, *(n for n, c in self.given.items() if c.is_categorical)}
-        taker = CensusTaker(names, labelled, suspects, self.target, {})
-        census = count(taker)
-        if not census.rows:
-            empty = f"{self.target!r} cannot be the target: it is empty."
-            raise FarmError(empty if census.unknown else "The table has no rows.")
-        notices: list[str] = []
-        verdicts = self._verdicts(census, notices, {})
+        labelled = {*judge.nominal, *(n for n, c in self.given.items() if c.is_categorical)}
+        outcome = [name for name in (self.target, self.time) if name is not None]
+        taker = CensusTaker(names, labelled, suspects, outcome, {}, self.weight)
+        verdicts = self._verdicts(census := count(taker), {})
         if settled := self._to_count_again(census, verdicts, tallied):
-            census = count(replace(taker, settled=settled))
-            verdicts = self._verdicts(census, notices := [], settled)
-        verdicts |= (
-            self._ready_made_degrees(census) | self._outcomes(census, verdicts) | self.barred
-        )
+            said = judge.notices
+            verdicts = self._verdicts(census := count(replace(taker, settled=settled)), settled)
+            judge.notices = said
+        verdicts |= self._degrees(census) | self._outcomes(census, verdicts) | self.barred
         in_order = {name: verdicts[name] for name in self.names}
-        schema = Schema(
-            {name: v for name, v in in_order.items() if isinstance(v, Column)},
-            {name: v for name, v in in_order.items() if isinstance(v, str)},
-            self.target,
+        columns = {name: v for name, v in in_order.items() if isinstance(v, Column)}
+        left_out = {name: v for name, v in in_order.items() if isinstance(v, str)}
+        status = (
+            Status.of(columns[self.target], self.positive) if self.time and self.target else None
         )
-        self._tell(schema, census, notices)
+        schema = Schema(columns, left_out, self.target, self.time, status, self.weight)
+        self._tell(schema, census)
         return schema, census
 
-    def _verdicts(
-        self, census: Census, notices: list[str], settled: dict[str, Column]
-    ) -> dict[str, judge.Verdict]:
-        fixed = {name: self._as_given(column) for name, column in self.given.items()}
-        free = {n: own for n, own in census.columns.items() if n not in fixed and n not in settled}
-        texts = {n: own for n, own in free.items() if isinstance(own, LabelCensus)}
-        declared = set(self.declared.categorical)
-        orders = {n: c.order or ([] if n in declared else c.order) for n, c in texts.items()}
-        mended = {name: own for name, own in texts.items() if orders[name] is None}
-        spellings = dict(zip(mended, settle_all(list(mended.values()), notices), strict=True))
-        verdicts: dict[str, judge.Verdict] = {**fixed, **settled}
-        for name, own in free.items():
-            spelling = Spelling(())
-            if isinstance(own, LabelCensus):
-                spelling = spellings.get(name) or Spelling(missing_spellings(own.counts))
-                verdict = self._of_labels(name, spelling.respelt(own.counts), orders[name])
-            else:
-                verdict = (
-                    own if isinstance(own, str) else self._of_numbers(name, own, name in declared)
+    def _verdicts(self, census: Census, settled: dict[str, Column]) -> dict[Any, Verdict]:
+        if not census.rows:
+            empty = f"{self.target!r} cannot be the target: it is empty"
+            empty += f" wherever {self.time!r} is known." if self.time else "."
+            raise FarmError(empty if census.unknown else "The table has no rows.")
+        fixed = self.given | settled
+        verdicts = (
+            self.judge.verdicts(census, [n for n in census.columns if n not in fixed]) | fixed
+        )
+        problems = {"constant": "it has only one value", DATES: "it holds dates"}
+        for name, role in (self.target, "target"), (self.time, "time"):
+            if isinstance(why := verdicts.get(str(name)), str) and name is not None:
+                raise FarmError(
+                    f"{name!r} cannot be the {role}: {problems.get(why, f'it is {why}')}."
                 )
-            verdicts[name] = verdict if isinstance(verdict, str) else self._spelt(verdict, spelling)
-        if isinstance(why := verdicts.get(self.target), str):  # type: ignore[arg-type]
-            problem = {"constant": "it has only one value", judge.DATES: "it holds dates"}
+        if self.time and not verdicts[str(self.target)].is_categorical:  # type: ignore[union-attr]
             raise FarmError(
-                f"{self.target!r} cannot be the target: {problem.get(why, f'it is {why}')}."
+                f"With a time, {self.target!r} must say if the event came. It is a quantity."
             )
         return verdicts
 
-    def _evidence(self, name: str) -> dict[str, bool]:
-        alone = len(self.names) - (self.target is not None) == 1  # a lone counter is a measurement
-        return {"by_name": name not in self.wanted, "first": name == self.names[0] and not alone}
-
-    def _of_numbers(self, name: str, own: NumberCensus, declared: bool) -> judge.Verdict:
-        if declared:
-            counts = dict(zip(own.labels(), own.tally()[1].tolist(), strict=True))
-            return judge.judge_labels(name, counts, [], **self._evidence(name))
-        if name == self.target and own.whole:
-            values, sizes = own.tally()
-            if judge.has_classes(values, sizes.sum()):
-                return judge.as_categories(name, own.labels())
-        return judge.judge_numbers(name, own, **self._evidence(name))
-
-    def _of_labels(self, name: str, counts: Any, order: list[str] | None) -> judge.Verdict:
-        if name in self.nominal or (name == self.target and order is not None):
-            return judge.as_categories(name, list(counts), order)
-        verdict = judge.judge_labels(name, counts, order, **self._evidence(name))
-        if name != self.target and name in self.wanted and isinstance(verdict, str):
-            return judge.as_categories(name, list(counts), order)
-        if name == self.target and isinstance(verdict, Column) and not verdict.is_categorical:
-            values = verdict.read(pd.Series(list(counts), dtype=object))
-            classes = [label for label, value in zip(counts, values, strict=True) if value == value]
-            whole = verdict.role == "range" or not (values % 1 > 0).any()
-            if whole and judge.has_classes(classes, counts.total()):
-                return judge.as_categories(name, classes)
-        return verdict
-
-    def _spelt(self, column: Column, spelling: Spelling) -> Column:
-        unit = spelling.unit or self.declared.units.get(column.name) or column.unit
-        decimal = (
-            "," if spelling.decimal == "," else (spelling.decimal or self.declared.decimal or ".")
-        )
-        return replace(column, unit=unit, decimal=decimal, missing=self._missing(column.missing))
-
-    def _as_given(self, column: Column) -> Column:
-        unit = (
-            self.declared.units.get(column.name, ANY_UNIT)
-            if column.unit == ANY_UNIT
-            else column.unit
-        )
-        return replace(column, unit=unit, missing=self._missing(column.missing))
-
-    def _missing(self, codes: Sequence[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*codes, *self.declared.missing]))
-
     def _to_count_again(
-        self, census: Census, verdicts: dict[str, judge.Verdict], tallied: bool
+        self, census: Census, verdicts: dict[str, Verdict], tallied: bool
     ) -> dict[str, Column]:
-        """A target whose words for unknown are only now known, and numbers that were cut short."""
+        """An outcome whose words for unknown are only now known, and numbers cut short."""
         again = {}
         for name, own in census.columns.items():
-            if not isinstance(column := verdicts[name], Column) or isinstance(own, str):
-                continue
-            labels = isinstance(own, LabelCensus)
-            if tallied and labels and not column.is_categorical and len(own.counts) >= KEPT:  # type: ignore[arg-type]
-                again[name] = column
-            elif name == self.target and (labels or column.missing) and not column.term_of:
-                with muted():
-                    if census.tally(column)[1].sum() < census.rows - getattr(own, "beyond", 0):
-                        again[name] = column
+            if isinstance(column := verdicts[name], Column):
+                labels = isinstance(own, LabelCensus)
+                many = isinstance(own, LabelCensus) and len(own.counts) >= KEPT
+                cut_short = tallied and many and not column.is_categorical
+                doubtful = name in (self.target, self.time) and (labels or column.missing)
+                if cut_short or (doubtful and census.has_gaps(column)):
+                    again[name] = column
         return again
 
-    def _ready_made_degrees(self, census: Census) -> dict[str, judge.Verdict]:
-        """Columns named as terms of one, with values from 0 to 1 that sum to at most 1."""
-        found: dict[str, judge.Verdict] = {}
-        certain = False  # `patient is old` and `patient is a smoker` may be two yes/no columns
-        for family, places in self.families.items():
-            own = {name: census.columns.get(name) for name in self.names[places]}
-            tallies = {n: c.tally() for n, c in own.items() if isinstance(c, NumberCensus)}
-            within = all(len(v) and v[0] >= 0 and v[-1] <= 1 for v, _ in tallies.values())
-            total = sum(values @ counts for values, counts in tallies.values())
-            if within and 0 < total <= 1.001 * census.rows:
-                found |= {name: Column(name, "degree", term_of=family) for name in tallies}
-                certain |= total == census.rows or any(len(v) > 2 for v, _ in tallies.values())
-        found = found if certain else {}
+    def _degrees(self, census: Census) -> dict[str, Verdict]:
+        found = ready_made_degrees(census, self.families)
         if self.target is not None and self.target not in self.names:
-            find_column([*self.names, *(c.term_of for c in found.values())], self.target)  # type: ignore[union-attr]
+            find_column([*self.names, *(column.term_of for column in found.values())], self.target)
         elif self.target in found:  # its sister terms would give it away
-            sisters = self.names[self.families[found.pop(self.target).term_of]]  # type: ignore[union-attr]
-            found |= dict.fromkeys(sisters.drop(self.target), OTHER_OUTCOME)
-        return found
+            sisters = self.families[found.pop(self.target).term_of].drop(self.target)
+            return {**found, **dict.fromkeys(sisters, OTHER_OUTCOME)}
+        return dict(found)
 
-    def _outcomes(
-        self, census: Census, verdicts: dict[str, judge.Verdict]
-    ) -> dict[str, judge.Verdict]:
+    def _outcomes(self, census: Census, verdicts: dict[str, Verdict]) -> dict[str, Verdict]:
         reasons = {
             name: why_outcome(name, str(self.outcome_name), counts, not column.is_categorical)
             for name, counts in census.crossed.items()
@@ -248,19 +216,35 @@ class Decision:
         }
         return {name: why for name, why in reasons.items() if why}
 
-    def _tell(self, schema: Schema, census: Census, notices: list[str]) -> None:
+    def _tell(self, schema: Schema, census: Census) -> None:
         if not schema.columns:
             reasons = " or ".join(dict.fromkeys(schema.left_out.values()))
             raise FarmError(
                 f"No column can be used: in these {census.rows} rows, each is {reasons}."
             )
-        for message in [] if self.declared.source else notices:  # the reader has said them
+        for message in self.judge.notices:
             notice(message)
         for name, own in census.columns.items():
             if name in self.given and name in schema.columns and isinstance(own, LabelCensus):
                 read_labels(schema[name], own)
-        tell_unknown(census.unknown, self.target)
-        if unasked := [f"{n} ({why})" for n, why in schema.left_out.items() if why != IGNORED]:
-            outcomes = {FOLLOW_UP, OTHER_OUTCOME} & set(schema.left_out.values())
-            back = " --use COLUMN brings one back." * bool(outcomes)
-            notice(f"Left out: {listing(unasked, len(unasked), most=8)}.{back}")
+        tell_unknown(census.unknown, self.target, self.time)
+        unasked = {n: why for n, why in schema.left_out.items() if why not in (IGNORED, THE_WEIGHT)}
+        if unasked:
+            named = listing((f"{n} ({why})" for n, why in unasked.items()), len(unasked), most=8)
+            back = " --use COLUMN brings one back." * bool(
+                {FOLLOW_UP, OTHER_OUTCOME} & {*unasked.values()}
+            )
+            notice(f"Left out: {named}.{back}")
+        times = [name for name, why in unasked.items() if why == FOLLOW_UP]
+        if times and self.target and not self.time:
+            words = set(words_of(self.target).split())
+            time = max(times, key=lambda name: len(words & set(words_of(name).split())))
+            command = shlex.join(["farm", "mine", "DATA", "--target", self.target, "--time", time])
+            notice(f"To allow for how long each row was followed: {command}")
+
+
+def _adopted(column: Column, name: str, declared: Declarations) -> Column:
+    """A column of an earlier schema, with what this table adds to it."""
+    unit = declared.units.get(name, ANY_UNIT) if column.unit == ANY_UNIT else column.unit
+    missing = tuple(dict.fromkeys([*column.missing, *declared.missing]))
+    return replace(column, name=name, unit=unit, missing=missing)

@@ -15,6 +15,7 @@ class Declarations:
     source: str | None = None  # the file, which no output may replace
     target: str | None = None
     positive: Any = None
+    time: str | None = None
     ignore: Mapping[str, str] = field(default_factory=dict)  # column -> why
     categorical: Sequence[str] = ()
     units: Mapping[str, str] = field(default_factory=dict)  # which the reader took off the numbers

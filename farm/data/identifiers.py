@@ -10,12 +10,14 @@ _NUMBER = r"(?:number|num|no|nr|#)"
 _IDENTIFIER = re.compile(
     rf"(?:.* )?(?:id|uid|uuid|identifier|mrn|barcode|accession)(?: {_NUMBER})?|id .*"
     rf"|(?:.* )?{_SUBJECT} ?(?:id|code|(?:code )?{_NUMBER})"
+    rf"|(?:.* )?(?:(?:tele)?phone|mobile|fax|ssn|zip(?: ?code)?|post(?:al)? ?code)(?: {_NUMBER})?"
     rf"|{_SUBJECT}|(?:s |sl |sr )?(?:no|nr|#)|index|idx|row ?names?|pid|unnamed 0"
 )
 _NAMELESS = re.compile(r"(?:col|column|unnamed|v|x|)? ?[01]?")
 _DATED = re.compile(r"(?:.* )?(?:date|dob|timestamp)|date of .*")
 _HINT = re.compile(
-    r"id|#|n[our]|case|pat|s[uaetp]|r[eo]|mrn|code|access|index|dat|dob|time|unnamed", re.I
+    r"id|#|n[our]|case|pat|s[uaetp]|r[eo]|mrn|code|access|index|dat|dob|time|unnamed|phone|mobile|fax|ssn|zip",
+    re.I,
 )
 
 

@@ -28,9 +28,11 @@ class LabelCensus:
         """Identifiers or free text, of which more would tell nothing new."""
         return len(self.counts) - len(self.numerals) >= KEPT
 
-    def add(self, codes: np.ndarray, labels: Iterable[str]) -> None:
+    def add(
+        self, codes: np.ndarray, labels: Iterable[str], weights: np.ndarray | None = None
+    ) -> None:
         """More rows, as places among `labels`, or -1."""
-        counts = np.bincount(codes + 1)[1:]
+        counts = np.bincount(codes + 1, weights)[1:]
         first = np.empty(len(counts) + 1, dtype=np.int64)
         first[codes[::-1]] = np.arange(self.rows + len(codes), self.rows, -1)
         self.rows += len(codes)

@@ -24,9 +24,23 @@ class NumberCensus:
     single: bool = False  # float32, which prints with fewer digits
     repeats: bool = False  # within a piece; set once it is bounded
 
+    def without(self, codes: list[float]) -> "NumberCensus":
+        values, counts = self.tally()
+        kept = ~np.isin(values, codes)
+        return replace(self, values=values[kept], counts=counts[kept], repeats=True)
+
     @classmethod
-    def of(cls, values: np.ndarray, first: bool = False, single: bool = False) -> "NumberCensus":
-        return cls(values, None, is_whole(values), values[: HEAD_ROWS * first].copy(), single)
+    def of(
+        cls,
+        values: np.ndarray,
+        weights: np.ndarray | None = None,
+        first: bool = False,
+        single: bool = False,
+    ) -> "NumberCensus":
+        head, whole = values[: HEAD_ROWS * first].copy(), is_whole(values)
+        if weights is None:
+            return cls(values, None, whole, head, single)
+        return cls(*tally(values, weights), whole, head, single, repeats=True)
 
     def tally(self) -> Tally:
         return tally(self.values) if self.counts is None else (self.values, self.counts)
@@ -79,8 +93,12 @@ class NumberCensus:
         return bool(counter) or looks_issued(self.head[~np.isnan(self.head)])
 
 
-def tally(values: np.ndarray) -> Tally:
+def tally(values: np.ndarray, weights: np.ndarray | None = None) -> Tally:
     """NaN is left out."""
+    if weights is not None:
+        known = ~np.isnan(values)
+        distinct, places = np.unique(values[known], return_inverse=True)
+        return distinct, np.bincount(places, weights[known]).astype(float)
     ordered = empty_array(len(values), np.float64)
     ordered[:] = values
     ordered.sort()

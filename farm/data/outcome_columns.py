@@ -40,10 +40,11 @@ def is_suspect(name: str) -> bool:
     return bool(named or _PLAIN.search(words) or words == "status") and not _BASELINE.search(words)
 
 
-def cross_counts(column: pd.Series, outcome: pd.Series) -> pd.Series:
+def cross_counts(column: pd.Series, outcome: pd.Series, weights: np.ndarray | None) -> pd.Series:
     """Rows by coarse value and outcome. Those of two pieces add up."""
     pairs = pd.DataFrame({"value": _coarse(column), "outcome": _coarse(outcome)})
-    return pairs.value_counts(dropna=False, sort=False)
+    pairs["rows"] = 1.0 if weights is None else weights
+    return pairs.groupby(["value", "outcome"], dropna=False)["rows"].sum()
 
 
 def why_outcome(name: str, target: str, counts: pd.Series, is_quantity: bool) -> str | None:

@@ -1,19 +1,21 @@
 """Judge a column by its census: a quantity, a range, categories, or nothing to mine."""
 
 from collections.abc import Mapping, Sized
-from itertools import islice
+from itertools import compress
 from math import floor, isfinite, log10
 
 import numpy as np
 
 from farm.data import cells
 from farm.data.cells import FEW_VALUES
+from farm.data.codes import is_coded
 from farm.data.column import Column
 from farm.data.identifiers import is_nameless, named_as_date, named_as_identifier
 from farm.data.label_census import KEPT
 from farm.data.limits import MAX_CATEGORIES
 from farm.data.number_census import NumberCensus
 from farm.data.numerals import unit_of
+from farm.data.orders import plain_order
 from farm.data.spelling import holds_quantities
 from farm.data.values import natural_key
 from farm.errors import FarmError
@@ -40,11 +42,13 @@ def judge_numbers(name: str, census: NumberCensus, *, by_name: bool, first: bool
                 return DATES
         elif first and is_nameless(name) and census.looks_issued():
             return IDENTIFIER
-    return Column(name, "numeric", plausible=_plausible(*census.span()))
+        if is_coded(name, census):
+            return as_categories(name, census.labels())
+    return Column(name, "numeric", plausible=plausible(*census.span()))
 
 
 def judge_labels(
-    name: str, counts: Mapping[str, int], order: list[str] | None, *, by_name: bool, first: bool
+    name: str, counts: Mapping[str, int], order: list[str] | None, *, by_name: bool
 ) -> Verdict:
     """`order` is not None for labels that are declared as such. Only ranges then become numbers."""
     labels, rows = list(counts), sum(counts.values())
@@ -58,7 +62,7 @@ def judge_labels(
         return IDENTIFIER
     ranged = any(map(cells.is_range, labels))
     if (ranged or order is None) and holds_quantities(counts):
-        return _quantity(name, counts, ranged, by_name, first)
+        return _quantity(name, counts, ranged)
     if (len(labels) > FEW_VALUES and 2 * len(labels) > rows) or len(labels) == rows >= 10:
         spaces = np.mean([label.count(" ") for label in labels[:200]])
         return "free text" if spaces > 1 else IDENTIFIER
@@ -75,6 +79,7 @@ def as_categories(name: str, labels: list[str], order: list[str] | None = None) 
             f"Column {name!r} has {'over ' * (len(labels) >= KEPT)}{len(labels):,} categories, and "
             f"the limit is {MAX_CATEGORIES:,}. Group them, or --ignore the column."
         )
+    order = order or (plain_order(name, labels) if len(labels) > 2 else None)
     place = {label: at for at, label in enumerate(order or ())}
     ordered = sorted(labels, key=lambda label: (place.get(label, len(place)), natural_key(label)))
     return Column(name, "categorical", tuple(ordered), ordered=bool(order))
@@ -85,24 +90,18 @@ def has_classes(values: Sized, rows: float) -> bool:
     return len(values) <= min(MAX_CLASSES, max(10, rows // 5))
 
 
-def _quantity(
-    name: str, counts: Mapping[str, int], ranged: bool, by_name: bool, first: bool
-) -> Verdict:
+def _quantity(name: str, counts: Mapping[str, int], ranged: bool) -> Verdict:
     values = np.array([cells.quantity(label) for label in counts], float)
     known = np.isfinite(values)
-    plausible = _plausible(values[known].min(), values[known].max()) if len(counts) < KEPT else ()
-    if not ranged and not known.all():
-        return Column(name, "numeric", plausible=plausible)
+    limits = plausible(values[known].min(), values[known].max()) if len(counts) < KEPT else ()
     if not ranged:
-        sample = np.repeat(values, np.minimum(list(counts.values()), 100))
-        verdict = judge_numbers(name, NumberCensus.of(sample, first), by_name=by_name, first=first)
-        return verdict if isinstance(verdict, str) else Column(name, "numeric", plausible=plausible)
-    bands = sorted(islice(filter(cells.is_range, counts), MOST_BANDS + 1), key=natural_key)
-    kept = tuple(bands) if len(bands) <= MOST_BANDS else ()
-    return Column(name, "range", kept, unit=max(map(unit_of, bands)), plausible=plausible)
+        return Column(name, "numeric", plausible=limits)
+    bands = sorted(compress(counts, known), key=natural_key) if len(counts) <= MOST_BANDS else []
+    unit = max(map(unit_of, filter(cells.is_range, counts)))
+    return Column(name, "range", tuple(bands), unit=unit, plausible=limits)
 
 
-def _plausible(low: float, high: float) -> tuple[float, ...]:
+def plausible(low: float, high: float) -> tuple[float, ...]:
     """Half the span beyond each end, rounded, so that neither gives a patient's value away."""
     if not isfinite(2 * (reach := high - low) + abs(high)):
         return ()

@@ -6,6 +6,7 @@ from typing import Any
 
 from farm.data.column import ANY_UNIT, Column
 from farm.data.names import find_column
+from farm.data.status import Status
 
 
 @dataclass(frozen=True)
@@ -13,15 +14,18 @@ class Schema:
     columns: Mapping[str, Column]  # those in use, in the table's order
     left_out: Mapping[str, str] = field(default_factory=dict)  # column -> why
     target: str | None = None
+    time: str | None = None  # to the target's event
+    status: Status | None = None  # what the target's values mean, with a time
+    weight: str | None = None  # how many each row stands for; it is not among `columns`
 
     def __getitem__(self, name: Hashable) -> Column:
         return self.columns[name if name in self.columns else find_column(self.columns, name)]  # type: ignore[index]
 
     @property
     def outcome(self) -> list[str]:
-        """The target's column, or those of its terms in a table of ready-made degrees."""
+        """The target's column, or those of its ready-made degrees; and then the time."""
         own = (name for name, c in self.columns.items() if self.target in (name, c.term_of))
-        return list(own)
+        return [*own, *filter(None, [self.time])]
 
     @property
     def predictors(self) -> list[str]:
@@ -34,7 +38,12 @@ class Schema:
 
     def only(self, names: Iterable[str]) -> "Schema":
         kept = replace(self, columns={name: self.columns[name] for name in names})
-        return kept if kept.outcome else replace(kept, target=None)
+        whole = self.time in (None, *kept.columns) and len(kept.outcome) > bool(self.time)
+        return kept if whole else kept.without_outcome()
+
+    def without_outcome(self) -> "Schema":
+        """Its columns stay, but no row is dropped for lacking them."""
+        return replace(self, target=None, time=None, status=None)
 
     def places_of_labels(self, names: Sequence[str]) -> set[int]:
         """Where, among a new file's columns, those of categories or ranges stand."""

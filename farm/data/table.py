@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from farm.data.column import Column, row_number
 from farm.data.declarations import Declarations
 from farm.data.names import as_frame, find_column, without_attrs
 from farm.data.schema import Schema
@@ -22,10 +23,16 @@ class Table:
     given: pd.DataFrame  # what the user passed
     rows: np.ndarray | None = None  # the places of these rows in it, unless they are all
     declared: Declarations = field(default_factory=Declarations)
+    weights: np.ndarray | None = None  # how many each row stands for
 
     @classmethod
-    def read(cls, data: Any, schema: Schema, *, training: bool = False) -> "Table":
-        """The schema's columns, matched by name, in the rows whose target is known."""
+    def read(
+        cls, data: Any, schema: Schema, *, training: bool = False, weighted: bool = False
+    ) -> "Table":
+        """The schema's columns, matched by name, in the rows whose outcome is known.
+
+        Weights are read in `training`, or if `weighted` and the table has that column.
+        """
         if isinstance(data, Table):
             if all(data.schema.columns.get(n) == c for n, c in schema.columns.items()):
                 return replace(data, schema=schema)
@@ -41,12 +48,17 @@ class Table:
             return values
 
         outcome, rows, frame = {name: read(name, given) for name in schema.outcome}, None, given
-        if outcome and not (known := _known(schema, outcome)).all():
-            tell_unknown(int((~known).sum()), schema.target)
-            rows, frame = np.flatnonzero(known), given[known]
-            outcome = {name: values[known] for name, values in outcome.items()}
+        kept = _known(schema, outcome, given.index)
+        weights = None
+        if schema.weight and (training or (weighted and schema.weight in given.columns)):
+            weights = read_weights(given[schema.weight])
+            kept &= weights > 0
+        if not kept.all():
+            rows, frame = np.flatnonzero(kept), given[kept]
+            outcome = {name: values[kept] for name, values in outcome.items()}
+            weights = None if weights is None else weights[kept]
         values = {n: outcome[n] if n in outcome else read(n, frame) for n in schema.columns}
-        return cls(schema, values, given, rows, declared)
+        return cls(schema, values, given, rows, declared, weights)
 
     def __len__(self) -> int:
         return len(self.given if self.rows is None else self.rows)
@@ -72,7 +84,27 @@ class Table:
         """Some rows. scikit-learn's own splitters ask for them as `table[rows, ...]`."""
         rows = rows[0] if isinstance(rows, tuple) else rows
         values = {name: self.values[name][rows] for name in self.schema.columns}
-        return replace(self, values=values, rows=self.places[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(
+            self,
+            values=values,
+            rows=np.arange(*rows.indices(len(self)))
+            if self.rows is None and isinstance(rows, slice)
+            else self.places[rows],
+            weights=weights,
+        )
+
+    @property
+    def total(self) -> float:
+        """How many the rows stand for."""
+        return len(self) if self.weights is None else as_count(self.weights.sum())
+
+    def repeated(self, most: int) -> np.ndarray:
+        """Rows that need no weights: each as often as it weighs, or `most` in those proportions."""
+        if self.weights is None:
+            return np.arange(len(self))
+        size = round(min(max(self.total, len(self)), max(most, len(self))))
+        return np.searchsorted(np.cumsum(self.weights), (np.arange(size) + 0.5) * self.total / size)
 
     def sample(self, most: int, seed: int) -> "Table":
         if len(self) <= most:
@@ -83,17 +115,40 @@ class Table:
         return replace(self, schema=self.schema.only(names))
 
 
-def tell_unknown(count: int, target: str | None) -> None:
+def tell_unknown(count: int, *columns: str | None) -> None:
+    lacking = " or no ".join(map(repr, filter(None, columns)))
     if count:
-        notice(
-            f"Left out {count:,} row{'s that have' if count > 1 else ' that has'} no {target!r}."
+        notice(f"Left out {count:,} row{'s that have' if count > 1 else ' that has'} no {lacking}.")
+
+
+def as_count(total: float) -> float:
+    """A sum of weights, as an integer if it is one."""
+    return round(total) if abs(total - round(total)) < 1e-9 * total else float(total)
+
+
+def read_weights(column: pd.Series) -> np.ndarray:
+    weights = Column(str(column.name), "numeric").read(column)
+    for row in np.flatnonzero(~(weights >= 0))[:1]:
+        raise FarmError(
+            f"{column.name!r} is the weight, so each row needs a number from 0 up, but row "
+            f"{row_number(column.index, row)} has {f'{weights[row]:g}'.replace('nan', 'none')}."
         )
+    return weights
 
 
-def _known(schema: Schema, outcome: Mapping[str, np.ndarray]) -> np.ndarray:
-    if schema.target in outcome:
-        return ~np.isnan(outcome[str(schema.target)])
-    return np.asarray(np.nansum(list(outcome.values()), axis=0) > 0)
+def _known(schema: Schema, outcome: Mapping[str, np.ndarray], index: pd.Index) -> np.ndarray:
+    known = np.ones(len(index), bool)
+    if outcome and schema.target not in outcome:  # ready-made degrees
+        known = np.nansum(list(outcome.values()), axis=0) > 0
+    for values in outcome.values():
+        known &= ~np.isnan(values)
+    for row in np.flatnonzero(known & (outcome[schema.time] < 0))[:1] if schema.time else ():
+        raise FarmError(
+            f"A time cannot be negative, but {schema.time!r} is {outcome[str(schema.time)][row]:g} "
+            f"in row {row_number(index, row)}. If that means unknown, name it with --missing."
+        )
+    tell_unknown(int((~known).sum()), schema.target, schema.time)
+    return known
 
 
 def _matched(frame: pd.DataFrame, schema: Schema) -> dict[str, str]:

@@ -21,6 +21,8 @@ def why_nothing(items: Items, settings: Settings) -> str:
                 return {name: _down(compute(name, rules.arrays.counts)[0]) for name in names}
         return {}
 
+    if items.baseline:
+        return "No rule meets the settings; lower min_support or the constraints, or raise alpha."
     if settings.alpha is not None and best("score"):
         return f"No rule stands out from chance at alpha {settings.alpha:g}."
     if settings.min_support is not None and (rule := best("support", min_support=None)):

@@ -49,6 +49,8 @@ class Constraints:
         s = settings
         left = side(s.antecedent, s.require_antecedent, s.min_antecedent, s.max_antecedent)
         right = side(s.consequent, s.require_consequent, s.min_consequent, s.max_consequent)
+        if not (s.consequent or s.require_consequent):
+            right.allowed[~items.is_plain] = False
         if s.target is not None:
             right.allowed[~_items_named(items, s.target)] = False
             if not right.allowed.any():

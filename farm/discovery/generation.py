@@ -1,7 +1,6 @@
 """Rules from frequent itemsets."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,13 +57,13 @@ def association_rules(
     )
     vocabulary = itemsets.vocabulary
     if conditions := vocabulary and vocabulary.conditions_for(itemsets.labels):
-        schema = replace(vocabulary.schema, target=None)
+        schema = vocabulary.schema.without_outcome()
         return Rules(arrays, itemsets.labels, settings, vocabulary, conditions, schema)
     return Rules(arrays, itemsets.labels, settings)
 
 
 def split_itemsets(
-    levels: Sequence[Level], n_items: int, n_rows: int, precision: Precision, settings: Settings
+    levels: Sequence[Level], n_items: int, n_rows: float, precision: Precision, settings: Settings
 ) -> RuleArrays:
     """The rules that come of moving items of each itemset to the consequent."""
     links, starts = subsets.links(levels, n_items), subsets.level_starts(levels)
@@ -154,7 +153,7 @@ def conclude(
     consequents: np.ndarray,
     consequent_sums: np.ndarray,
     floors: np.ndarray,
-    n_rows: int,
+    n_rows: float,
     precision: Precision,
     settings: Settings,
 ) -> RuleArrays:

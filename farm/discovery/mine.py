@@ -1,6 +1,6 @@
 """`mine`: from a raw table to ranked rules, in one call."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import fields, replace
 from os import PathLike
 from typing import Any, Literal
@@ -11,7 +11,7 @@ from farm.data.declarations import Declarations
 from farm.data.giveaways import tell_giveaways
 from farm.data.table import Table
 from farm.discovery.advice import why_nothing
-from farm.discovery.rule_search import Discovery
+from farm.discovery.rule_search import Discovery, asked_by
 from farm.discovery.stability import stability
 from farm.errors import FarmError, check_choice, check_count
 from farm.fuzzy.preparation import COLUMN_OPTIONS, Preparation
@@ -25,6 +25,11 @@ def mine(
     table: Any,
     target: Hashable | None = None,
     *,
+    time: Hashable | None = None,
+    horizon: float | None = None,
+    positive: Any = None,
+    adjust: Sequence[Hashable] = (),
+    wide_terms: bool | None = None,
     min_support: float | None = None,
     min_confidence: float | None = None,
     max_length: int | Literal["auto"] | None = "auto",
@@ -40,14 +45,19 @@ def mine(
 ) -> Rules:
     """Find the rules of a table, or of baskets (a list of lists, or a sparse matrix), best first.
 
-    With a `target`, rules conclude that column. With no thresholds, FARM chooses a support and
-    keeps the best rules; `max_length="auto"` is 3, or 2 where a table is too wide for that.
+    With a `target`, rules conclude that column. With a `time` too, they conclude that the risk of
+    its `positive` value is higher or lower, up to any `horizon`. With no thresholds, the findings
+    come first, each adding to those before it and to the `adjust` columns, and conditions include
+    `wide_terms` such as "at least Medium".
+
+    `max_length="auto"` is 3, or 2 where a table is too wide for that.
     `bootstrap` is a number of resamples, which adds each rule's `stability`.
 
     `table` may also be a Dask DataFrame, or a path, which is streamed if it needs more than
     `memory` ("1GB" by default). With `scheduler`, an address, that Dask cluster does the counting.
 
-    The keywords about columns are `ignore`, `categorical`, `use`, `n_terms` and `vocabulary`.
+    The keywords about columns are `ignore`, `categorical`, `use`, `ordered`, `weight`,
+    `n_terms`, `scale`, `cuts` and `vocabulary`.
     Those about the search are `antecedent`, `consequent`, `require_antecedent`,
     `require_consequent`, `min_antecedent`, `max_antecedent`, `min_consequent`, `max_consequent`,
     `alpha`, `sort`, `top` and `limit`. docs/mining.md explains them all.
@@ -61,6 +71,11 @@ def mine(
     check_count("seed", seed, least=0)
     settings = Settings(
         target=target,
+        time=time,
+        horizon=horizon,
+        positive=positive,
+        adjust=adjust,
+        wide_terms=wide_terms,
         min_support=min_support,
         min_confidence=min_confidence,
         max_length=max_length,
@@ -71,13 +86,13 @@ def mine(
         **options,
     )
     settings.longest()
-    preparation = Preparation.of(target, n_jobs, **columns)
+    preparation = Preparation.of(target, n_jobs, time=time, positive=positive, **columns)
     if memory is None and isinstance(table, str | PathLike):
         memory = DEFAULT_MEMORY
     data = resolved(table, memory)
     source = Declarations.of(data).source
     if is_baskets(data) and (
-        preparation.given or replace(preparation.roles, target=None) or scheduler
+        preparation.given or replace(preparation.roles, target=None) or scheduler or adjust
     ):
         raise FarmError("Baskets take no scheduler, and no option about columns.")
     if isinstance(data, pd.DataFrame) and not scheduler:
@@ -87,9 +102,12 @@ def mine(
             "bootstrap needs the table in memory, so it cannot be used on Dask or on a streamed "
             "file; raise memory (--memory), or mine a sample."
         )
-    with opened(data, preparation, crisp, memory, scheduler) as items:
+    with opened(data, preparation, asked_by(settings), memory, scheduler) as items:
         if items.plan:
-            settings = replace(settings, target=items.plan.schema.target)
+            schema = items.plan.schema
+            settings = replace(
+                settings, target=schema.target, time=schema.time, weight=schema.weight
+            )
         else:
             settings = replace(settings, crisp=items.rows.crisp)
         if not len(rules := Discovery(items, settings).run()):

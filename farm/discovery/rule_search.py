@@ -3,20 +3,32 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from farm.discovery import thresholds
 from farm.discovery.constraints import Constraints
+from farm.discovery.findings import CONTENDERS, findings, most_promising
 from farm.discovery.strategies import strategy_for
+from farm.discovery.twins import first_twins, twin_texts
 from farm.preparing.items import Items
-from farm.rules import significance
+from farm.preparing.plan import Asked
 from farm.rules.arrays import RuleArrays
+from farm.rules.describing import describe, overview
 from farm.rules.measures import MEASURES, compute
 from farm.rules.pruning import improving
 from farm.rules.ranking import best_first, first_of_each
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
+from farm.rules.significance import log_p_values
+from farm.rules.summary import USUAL_ALPHA
 
 BEST_PER_CLASS, BEST_OVERALL = 100, 1000
+# With no thresholds, the rules that are tested as findings: fewer, the longer the table.
+MOST_TESTED, FEWEST_TESTED, MOST_TESTED_CELLS = 20_000, 1_000, 5e7
+
+
+def asked_by(settings: Settings) -> Asked:
+    return Asked(settings.crisp, settings.wide, settings.adjust, settings.horizon)
 
 
 class Discovery:
@@ -29,33 +41,102 @@ class Discovery:
         self.search = self.strategy.search
 
     def run(self, test: bool = True) -> Rules:
-        """`test=False` spares the counting that `p_adjusted` needs, unless the settings use it."""
-        settings, plan = self.settings, self.items.plan
+        """`test=False` spares `p_adjusted` and the findings, unless the settings use the first."""
+        settings, items, plan = self.settings, self.items, self.items.plan
         self._grow()
         arrays, n_pruned = self._qualifying()
-        found = {"found": len(arrays) + n_pruned, "pruned": n_pruned}
-        log_p = None
-        if settings.alpha is not None or settings.sort == "p_adjusted":
-            log_p = self._log_p_adjusted(arrays)
-            if settings.alpha is not None:
-                significant = np.exp(log_p) <= settings.alpha
-                arrays, log_p = arrays.take(significant), log_p[significant]
-        by_p = log_p is not None and settings.sort == "p_adjusted"
-        order = self._ranked(arrays, -log_p if by_p else compute(settings.sort, arrays.counts))  # type: ignore[operator]
-        arrays = arrays.take(order).compacted()
-        if log_p is not None or test:
-            log_p = self._log_p_adjusted(arrays) if log_p is None else log_p[order]
+        search = {
+            "found": len(arrays) + n_pruned,
+            "pruned": n_pruned,
+            "min_support": self._support_used(),
+        }
+        extras: dict[str, np.ndarray] = {}
+        if not (test or settings.alpha or settings.sort == "p_adjusted"):
+            arrays = arrays.take(self._ranked(arrays, None)).compacted()
+        else:
+            arrays, extras = (
+                self._the_best(arrays) if settings.finds_the_best else self._every_rule(arrays)
+            )
+            arrays, extras = describe(arrays.compacted(), extras, items, settings.t_norm)
+            search |= overview(items)
         return Rules(
             arrays,
-            self.items.labels,
+            items.labels,
             replace(settings, max_length=self.longest),
             plan.vocabulary if plan else None,
             plan.conditions if plan else None,
             plan.schema if plan else None,
-            extras={} if log_p is None else {"p_adjusted": np.exp(np.minimum(log_p, 0))},
-            measures=tuple(MEASURES),
-            search={**found, "min_support": self._support_used()},
+            extras=extras,
+            measures=("n", "coverage") if items.baseline else tuple(MEASURES),
+            search=search,
         )
+
+    def _every_rule(self, rules: RuleArrays) -> tuple[RuleArrays, dict[str, np.ndarray]]:
+        """The classic list. Its findings are those that add to the findings above them."""
+        rules, log_p = self._tested_if_needed(rules)
+        order = self._ranked(rules, log_p)
+        rules = rules.take(order).compacted()
+        log_p = self._log_p_adjusted(rules) if log_p is None else log_p[order]
+        found = self._findings(rules, np.flatnonzero(self._stand_out(log_p))[:CONTENDERS], True)
+        return rules, {
+            "p_adjusted": np.exp(log_p),
+            "finding": np.isin(np.arange(len(rules)), found),
+        }
+
+    def _the_best(self, rules: RuleArrays) -> tuple[RuleArrays, dict[str, np.ndarray]]:
+        """The findings, and then the best of the rest, with twins as one."""
+        settings, items = self.settings, self.items
+        rules, log_p = self._tested_if_needed(rules)
+        affordable = int(np.clip(MOST_TESTED_CELLS / items.rows.n_rows, FEWEST_TESTED, MOST_TESTED))
+        weighed = most_promising(rules, items, affordable)
+        places = np.union1d(weighed, best := self._ranked(rules, log_p, spare=True))
+        rules, weighed, best = (
+            rules.take(places).compacted(),
+            np.isin(places, weighed),
+            np.isin(places, best),
+        )
+        log_p = self._log_p_adjusted(rules) if log_p is None else log_p[places]
+        standing = np.flatnonzero(weighed & self._stand_out(log_p))
+        contends = np.isin(
+            np.arange(len(rules)), standing[most_promising(rules.take(standing), items, CONTENDERS)]
+        )
+        order = best_first(rules, self._merit(rules, log_p))
+        order = order[(contends | best)[order]]
+        rules, log_p, contends = rules.take(order), log_p[order], contends[order]
+        firsts = first_twins(rules, items, settings.t_norm)
+        found = self._findings(
+            rules, np.unique(firsts[contends & self._stand_out(log_p)[firsts]]), False
+        )
+        single = np.flatnonzero(firsts == np.arange(len(rules)))
+        listed = single[self._ranked(rules.take(single), log_p[single])]
+        listed = (
+            pd.unique(np.r_[found, listed].astype(int))
+            if settings.findings_lead
+            else np.union1d(found, listed).astype(int)
+        )
+        listed = listed[: settings.top]
+        twins = twin_texts(rules, firsts, items.labels)[listed]
+        return rules.take(listed), {
+            "p_adjusted": np.exp(log_p[listed]),
+            "finding": np.isin(listed, found),
+            "twins": twins,
+        }
+
+    def _tested_if_needed(self, rules: RuleArrays) -> tuple[RuleArrays, np.ndarray | None]:
+        """Where the settings sort or filter by p, every rule needs one."""
+        if self.settings.alpha is None and self.settings.sort != "p_adjusted":
+            return rules, None
+        log_p = self._log_p_adjusted(rules)
+        kept = self._stand_out(log_p) if self.settings.alpha else np.ones(len(rules), bool)
+        return rules.take(kept), log_p[kept]
+
+    def _stand_out(self, log_p: np.ndarray) -> np.ndarray:
+        return np.asarray(np.exp(log_p) <= (self.settings.alpha or USUAL_ALPHA))
+
+    def _findings(self, rules: RuleArrays, contenders: np.ndarray, in_order: bool) -> np.ndarray:
+        rules = rules.take(contenders)
+        levels = (self.settings.alpha or USUAL_ALPHA) / self._rivals(rules)
+        return np.asarray(contenders[findings(rules, self.items, levels, in_order)])
 
     def _support_used(self) -> float | dict[str, float]:
         support = self.settings.min_support or self.search.min_support
@@ -99,20 +180,30 @@ class Discovery:
         kept = wanted & improving(rules, settings.n_jobs) if settings.prune else wanted
         return rules.take(kept), int(wanted.sum() - kept.sum())
 
-    def _ranked(self, rules: RuleArrays, merit: np.ndarray) -> np.ndarray:
-        if self.settings.top or not self.settings.finds_the_best:
-            return best_first(rules, merit, self.settings.top)
+    def _merit(self, rules: RuleArrays, log_p: np.ndarray | None) -> np.ndarray:
+        sort = self.settings.sort
+        return -log_p if log_p is not None and sort == "p_adjusted" else compute(sort, rules.counts)
+
+    def _ranked(
+        self, rules: RuleArrays, log_p: np.ndarray | None, spare: bool = False
+    ) -> np.ndarray:
+        """The places of those to list. With `spare`, enough to make up for twins."""
+        merit, top, times = self._merit(rules, log_p), self.settings.top, 1 + spare
+        if top or not self.settings.finds_the_best:
+            return best_first(rules, merit, top and times * top + spare * BEST_PER_CLASS)
         if not self.strategy.outside:
-            return best_first(rules, merit, BEST_OVERALL)
+            return best_first(rules, merit, times * BEST_OVERALL)
         order = best_first(rules, merit)
-        return np.asarray(order[first_of_each(rules.consequents[order], BEST_PER_CLASS)])
+        return np.asarray(order[first_of_each(rules.consequents[order], times * BEST_PER_CLASS)])
 
     def _log_p_adjusted(self, rules: RuleArrays) -> np.ndarray:
+        return log_p_values(rules, self.items, np.log(self._rivals(rules)))
+
+    def _rivals(self, rules: RuleArrays) -> np.ndarray:
         """Bonferroni in layers: each length gets an equal share, split among its possible rules."""
-        settings, groups = self.settings, self.items.groups
-        log_p = significance.log_p_values(rules, self.items.rows, settings.t_norm, settings.n_jobs)
         lengths = rules.side_lengths[rules.antecedents] + rules.side_lengths[rules.consequents]
-        most = len(np.unique(groups[self.search.items])) + self.strategy.outside
+        most = len(np.unique(self.items.groups[self.search.items])) + self.strategy.outside
         n_lengths = min(self.longest or most, most) - 1
-        possible = self.strategy.possible_rules(lengths.max(initial=1))
-        return np.asarray(log_p + np.log(np.maximum(possible[lengths] * n_lengths, 1)))
+        return np.maximum(
+            self.strategy.possible_rules(lengths.max(initial=2))[lengths] * n_lengths, 1
+        )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from farm.discovery.rule_search import Discovery
+from farm.discovery.rule_search import Discovery, asked_by
 from farm.fuzzy.preparation import Preparation
 from farm.notices import muted, progress
 from farm.preparing.items import Items
@@ -24,12 +24,22 @@ def stability(
         data = item_matrix(data, rules.labels, np.arange(len(rules.labels)))
     for done in range(rounds):
         progress("Resampling", done, rounds)
-        sample = data[random.integers(rules.n_rows, size=rules.n_rows)]
+        sample = resampled(data, random)
         with muted():
             if rules.vocabulary is None:
                 items = replace(Items.of_baskets(sample, n_jobs), labels=rules.labels)
             else:
                 terms = rules.vocabulary.refit(sample, preparation)
-                items = Items.of_table(sample, terms, settings.crisp, n_jobs)
-            returns += np.isin(keys, Discovery(items, settings).run(test=False).arrays.keys())
+                items = Items.of_table(sample, terms, asked_by(settings), n_jobs)
+            returns += np.isin(
+                keys, Discovery(items, settings).run(settings.finds_the_best).arrays.keys()
+            )
     return returns / rounds
+
+
+def resampled(data: Any, random: np.random.Generator) -> Any:
+    """As many rows again, drawn with replacement. Weighted rows get new weights instead."""
+    if getattr(data, "weights", None) is None:
+        return data[random.integers(data.shape[0], size=data.shape[0])]
+    drawn = random.multinomial(max(1, round(data.total)), data.weights / data.weights.sum())
+    return replace(data, weights=drawn.astype(float))[np.flatnonzero(drawn)]

@@ -13,6 +13,7 @@ from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW, PRODUCT, T_NORMS
 from farm.mining.search import Search
 from farm.preparing.items import Items
+from farm.preparing.plan import EVENTS, EXPECTED
 from farm.rules.arrays import RuleArrays
 from farm.rules.settings import Settings
 from farm.rules.significance import possible_itemsets
@@ -29,7 +30,8 @@ class Strategy:
     def __init__(self, items: Items, constraints: Constraints, settings: Settings) -> None:
         self.items, self.constraints, self.settings = items, constraints, settings
         self.concluded = np.flatnonzero(constraints.consequent.allowed)
-        self.n_rows = items.rows.n_rows
+        # With a time, events and expected events are two classes, of equal size.
+        self.n_rows = items.sums[items.outcome :].sum() if items.baseline else items.rows.n_rows
 
     def _start(
         self,
@@ -72,13 +74,16 @@ class ByAntecedent(Strategy):
     def __init__(self, items: Items, constraints: Constraints, settings: Settings) -> None:
         super().__init__(items, constraints, settings)
         given, left = settings.min_support, constraints.antecedent
-        chosen = thresholds.support_by_class(items.sums[self.concluded], self.n_rows)
-        support = chosen if given is None else np.full(len(chosen), given, float)
+        support = thresholds.support_by_class(items.sums[self.concluded], items.rows.n_rows)
+        if given is not None:  # with a time it is a share of rows, which `_sums` sees to
+            support = np.full(len(support), 1e-12 if items.baseline else given, float)
         self._start(left.allowed, left.required, support, self._sums)
 
     def _sums(self, candidates: Candidates, n_jobs: int) -> np.ndarray:
         items, kind, concluded = self.items, T_NORMS[self.settings.t_norm], self.concluded.tolist()
         count = partial(items.rows.count, kind=kind, n_jobs=n_jobs)
+        if items.baseline:
+            return self._events_and_expected(candidates, kind, n_jobs)
         if items.are_classes(concluded):
             by_class = count(candidates, values=tuple(concluded))
             return np.vstack([by_class.sum(axis=0), by_class])
@@ -86,6 +91,14 @@ class ByAntecedent(Strategy):
             return count(candidates, values=(EVERY_ROW, *concluded))
         joined = [candidates, *map(candidates.each_with, concluded)]  # a value would multiply
         return np.vstack([count(each, values=(EVERY_ROW,)) for each in joined])
+
+    def _events_and_expected(self, candidates: Candidates, kind: int, n_jobs: int) -> np.ndarray:
+        items, given = self.items, self.settings.min_support
+        values = items.outcome + EVENTS, items.outcome + EXPECTED, *[items.weight] * bool(given)
+        sums = items.unweighted.count(candidates, kind, values, n_jobs)
+        if given:
+            sums = sums[:2] * (sums[2] >= self.search.precision.floor(given * items.rows.n_rows))
+        return np.vstack([sums.sum(axis=0), sums[self.concluded - items.outcome]])
 
     def rules(self) -> RuleArrays:
         search, concluded = self.search, self.concluded
@@ -95,18 +108,25 @@ class ByAntecedent(Strategy):
         return rules.take((groups[rules.antecedents] != groups[rules.consequents, :1]).all(axis=1))
 
     def possible_rules(self, longest: int) -> np.ndarray:
-        ways = possible_itemsets(self.items.groups[self.search.items], longest)
+        items, searched = self.items, self.search.items
+        ways = possible_itemsets(items.groups[searched], longest)
+        if len(self.concluded) == 2 and items.are_classes(self.concluded.tolist()):
+            # A condition for one class is the same test as its opposite for the other.
+            ways[1] = len(items.without_opposites(searched))
         return np.asarray(np.r_[0, ways[:-1]] * len(self.concluded))
 
     def aim_at(self, needed: np.ndarray) -> None:
-        self.search.raise_support(needed)
+        if not self.items.baseline:
+            self.search.raise_support(needed)
 
 
 class BySplitting(Strategy):
     def __init__(self, items: Items, constraints: Constraints, settings: Settings) -> None:
         super().__init__(items, constraints, settings)
         left, right = constraints.antecedent, constraints.consequent
-        support = settings.min_support or thresholds.support_for_items(items.sums, self.n_rows)
+        support = settings.min_support or thresholds.support_for_items(
+            items.sums[items.is_plain], self.n_rows
+        )
         self._start(left.allowed | right.allowed, left.required + right.required, support)
 
     def rules(self) -> RuleArrays:
@@ -132,5 +152,9 @@ class BySplitting(Strategy):
 def strategy_for(items: Items, constraints: Constraints, settings: Settings) -> Strategy:
     allowed = constraints.consequent.allowed
     one_column = len(np.unique(items.groups[allowed])) == 1
-    few = allowed.sum() <= FEW_CONSEQUENTS and not allowed.all() and settings.max_consequent == 1
+    few = (
+        allowed.sum() <= FEW_CONSEQUENTS
+        and not allowed[items.is_plain].all()
+        and settings.max_consequent == 1
+    )
     return (ByAntecedent if one_column or few else BySplitting)(items, constraints, settings)

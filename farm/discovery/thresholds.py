@@ -12,13 +12,13 @@ MOST_SUMS, MOST_WORK = 5_000_000, 4e9
 FEW_CANDIDATES = 100_000  # this many are always counted, however long the table
 
 
-def support_by_class(class_sums: np.ndarray, n_rows: int) -> np.ndarray:
+def support_by_class(class_sums: np.ndarray, n_rows: float) -> np.ndarray:
     """A share of each class, so that a rare class gets rules too."""
     few = np.minimum(FEWEST_CLASS_ROWS, 0.3 * class_sums)
     return np.asarray(np.maximum(np.maximum(CLASS_SHARE * class_sums, few), 1e-3) / n_rows)
 
 
-def support_for_items(item_sums: np.ndarray, n_rows: int) -> float:
+def support_for_items(item_sums: np.ndarray, n_rows: float) -> float:
     """A share of a typical item's support, which suits dense tables and sparse baskets alike."""
     typical = (item_sums**2).sum() / max(item_sums.sum(), 1e-300)
     return float(f"{max(ITEM_SHARE * typical, min(FEWEST_ROWS, 0.2 * n_rows)) / n_rows:.1g}")
@@ -43,7 +43,7 @@ def raise_until_affordable(search: Search) -> None:
 
 
 def support_to_reach(
-    measure: str, value: float, consequent_sums: np.ndarray, n_rows: int
+    measure: str, value: float, consequent_sums: np.ndarray, n_rows: float
 ) -> np.ndarray:
     """For each consequent, a support below which not even a perfect rule reaches `value`."""
     low, high = np.zeros(len(consequent_sums)), consequent_sums

@@ -11,8 +11,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from farm.rules.measures import wilson_bound
-
-Z = 1.959964  # for 95% intervals
+from farm.wording import Z_95
 
 
 class Predictions(NamedTuple):
@@ -48,7 +47,7 @@ class Estimate(NamedTuple):
 
 
 def wilson(share: float, size: float) -> tuple[float, float]:
-    low, high = wilson_bound(share, size, -Z), wilson_bound(share, size, Z)
+    low, high = wilson_bound(share, size, -Z_95), wilson_bound(share, size, Z_95)
     return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from farm.compiling import kernel
+from farm.data.cells import quantity
 from farm.data.table import Table
 from farm.data.values import label_of
 from farm.errors import FarmError
@@ -30,6 +31,10 @@ class Condition(NamedTuple):
     def __str__(self) -> str:
         return item_name(self.column, self.term) if self.term else self.column
 
+    def known(self) -> "Condition":
+        """The one that holds wherever this one's column has a value."""
+        return self._replace(term="known", degrees=(1.0,) * len(self.degrees), if_missing=0.0)
+
     def negated(self) -> "Condition":
         return self._replace(term=f"not {self.term}", degrees=tuple(1 - d for d in self.degrees))
 
@@ -45,11 +50,13 @@ class Condition(NamedTuple):
 
         return half_way(held[0], held[0] - 1), half_way(held[-1], held[-1] + 1)
 
-    def span(self) -> str:
-        """Those bounds in words; nothing for a category."""
+    def span(self, bands: Sequence[str] = ()) -> str:
+        """Those bounds in words, or as the `bands` in which the column is recorded."""
         if not (self.at and self.term and min(self.degrees) <= 0.5 < max(self.degrees)):
             return ""
         low, high = self.bounds()
+        if held := [band for band in bands if low < (quantity(band) or 0) <= high]:
+            return held[0] if len(held) == 1 else f"{held[0]} to {held[-1]}"
         if np.isinf(low) or np.isinf(high):
             return f"<= {brief(high, self.at)}" if np.isinf(low) else f"> {brief(low, self.at)}"
         return f"{brief(low, self.at)} to {brief(high, self.at)}"
@@ -100,7 +107,7 @@ def degrees_of(
 
 def degrees_by_piece(
     conditions: Sequence[Condition], table: Table, crisp: bool = False, dtype: type = np.float32
-) -> Callable[[slice], np.ndarray]:
+) -> Callable[..., np.ndarray]:
     """A function that gives the degrees of some rows, so that they need not all exist at once."""
     runs, start = [], 0
     for (name, at, categories), run in groupby(
@@ -116,8 +123,10 @@ def degrees_by_piece(
             (slice(start, start := start + len(shapes)), values, np.array(at, float), shapes)
         )
 
-    def piece(rows: slice) -> np.ndarray:
-        degrees: np.ndarray = np.empty((len(conditions), len(range(len(table))[rows])), dtype)
+    def piece(rows: slice, spare: int = 0) -> np.ndarray:
+        degrees: np.ndarray = np.empty(
+            (len(conditions) + spare, len(range(len(table))[rows])), dtype
+        )
         for places, values, at, shapes in runs:
             _fill_degrees(degrees[places], values[rows], at, shapes, bool(crisp))
         return degrees

@@ -3,7 +3,7 @@
 They are dataclasses, so that an option is declared once and every subclass's constructor has it.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -41,6 +41,7 @@ class TableEstimator(BaseEstimator):
     ignore: Sequence[Hashable] = ()
     categorical: Sequence[Hashable] = ()
     use: Sequence[Hashable] = ()
+    ordered: Mapping[Hashable, Sequence[Any]] | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -62,7 +63,7 @@ class TableEstimator(BaseEstimator):
             if len(frame) == 1 and not preparation.given:
                 raise FarmError("Nothing can be fitted to 1 sample.")
             table = self._decided(frame if rows is None else frame.iloc[rows], y, preparation)
-        self.schema_ = replace(table.schema, target=None)
+        self.schema_ = table.schema.without_outcome()
         return table
 
     def _training_data(self, X: Any, y: Any) -> tuple[Table, Classes]:
@@ -147,6 +148,8 @@ class TermEstimator(TableEstimator):
 
     n_terms: int = 3
     vocabulary: Vocabulary | FilePath | None = None
+    cuts: Mapping[Hashable, Sequence[float]] | None = None
+    scale: str = "auto"
     n_jobs: int = -1
 
     def _fit_terms(self, table: Table) -> Vocabulary:
@@ -191,13 +194,13 @@ def class_codes(y: Any, fewest: int = 2) -> tuple[np.ndarray, np.ndarray]:
 
 def _with_own_options(table: Table, preparation: Preparation) -> Table:
     """A fold keeps the whole table's schema, except where the estimator's options differ."""
-    known, roles = table.schema.columns, preparation.roles
+    known, roles = table.schema.columns, replace(preparation.roles, cut=())
     theirs = preparation.given_schema.columns if preparation.given_schema else {}
     other = {n: c for n, c in theirs.items() if n in known and c.role != known[n].role}
     if not (roles or other):
         return table
     frame = table.frame
-    named = find_columns(frame.columns, [*roles.categorical, *roles.use])
+    named = find_columns(frame.columns, [*roles.categorical, *roles.use, *roles.ordered])
     unused = [name for name in frame.columns if name not in known and name not in named]
     kept = {name: column for name, column in known.items() if name not in named}
     return typed(frame, replace(roles, ignore=[*roles.ignore, *unused]), Schema(kept | other))

@@ -19,9 +19,14 @@ def term_centres(values: np.ndarray, weights: np.ndarray, n_terms: int) -> np.nd
     centres = kmeans(values, weights, n_terms)
     low, high = _fences(values, weights)
     if len(centres) and not low <= centres[0] <= centres[-1] <= high:
-        inside = (low <= values) & (values <= high)
-        return kmeans(values[inside], weights[inside], n_terms)
+        return kmeans(*without_strays(values, weights), n_terms)
     return centres
+
+
+def without_strays(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    low, high = _fences(values, weights)
+    inside = slice(np.searchsorted(values, low), np.searchsorted(values, high, side="right"))
+    return values[inside], weights[inside]
 
 
 def kmeans(values: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
@@ -42,10 +47,10 @@ def _fences(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     tail = np.ceil(total * TAIL_SHARE)
     first, last = 0, len(values) - 1
     below, above = weights[first], weights[last]
-    while below <= tail:
+    while below <= tail and first < last:
         first += 1
         below += weights[first]
-    while above <= tail:
+    while above <= tail and first < last:
         last -= 1
         above += weights[last]
     if first == last:

@@ -1,9 +1,13 @@
 """`Preparation`: what every call's options say about turning its table into terms."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from itertools import pairwise
+from numbers import Real
 from os import PathLike
 from typing import Any
+
+import numpy as np
 
 from farm.data.column import Column
 from farm.data.deciding import Roles, typed
@@ -11,32 +15,36 @@ from farm.data.names import find_column
 from farm.data.number_census import Tally, tally
 from farm.data.schema import Schema
 from farm.data.table import Table
-from farm.errors import FarmError, check_choice, check_count
+from farm.errors import FarmError, check_choice, check_count, check_lists
 from farm.fuzzy import vocabulary_file
 from farm.fuzzy.kmeans import term_centres
+from farm.fuzzy.scales import SCALES, balanced_centres, quantile
 from farm.fuzzy.variable import MAX_TERMS, Variable, term_names
 from farm.notices import progress
 from farm.threads import in_threads
 
 FEWEST_ROWS_FOR_THREADS = 5_000
 ROLE_OPTIONS = tuple(key.name for key in fields(Roles))
-TERM_OPTIONS = ("n_terms", "vocabulary")
-COLUMN_OPTIONS = (*ROLE_OPTIONS[1:], *TERM_OPTIONS)
+TERM_OPTIONS = ("n_terms", "vocabulary", "cuts", "scale")
+COLUMN_OPTIONS = ("ignore", "categorical", "use", "ordered", "weight", *TERM_OPTIONS)
+BLUR = 0.1  # of the gap to the next cut, or of the interquartile range, on each side of a cut
 
 
 @dataclass(frozen=True)
 class Preparation:
     roles: Roles = field(default_factory=Roles)
     n_terms: int = 3
+    cuts: Mapping[Hashable, Sequence[float]] = field(default_factory=dict)
+    scale: str = "auto"
     given: tuple[Variable, ...] = ()
     given_schema: Schema | None = None
     n_jobs: int = -1
 
     @classmethod
     def of(cls, target: Hashable | None = None, n_jobs: int = -1, **options: Any) -> "Preparation":
-        """From the keywords in `COLUMN_OPTIONS`. None leaves one at its default."""
+        """From the keywords in `COLUMN_OPTIONS`, `time` and `positive`. None is the default."""
         for name in options:
-            check_choice("A keyword", name, COLUMN_OPTIONS)
+            check_choice("A keyword", name, [*COLUMN_OPTIONS, "time", "positive"])
         options = {name: value for name, value in options.items() if value is not None}
         roles = Roles(
             target, **{name: options.pop(name) for name in ROLE_OPTIONS if name in options}
@@ -48,6 +56,8 @@ class Preparation:
             variables, schema = (
                 (vocabulary.variables, vocabulary.schema) if vocabulary else ((), None)
             )
+        cut = options["cuts"] if isinstance(options.get("cuts"), Mapping) else ()
+        roles = replace(roles, cut=tuple(cut))
         given = tuple(replace(variable, given=True) for variable in variables)
         return cls(roles, **options, given=given, given_schema=schema, n_jobs=n_jobs)
 
@@ -55,6 +65,14 @@ class Preparation:
         check_count("n_terms", self.n_terms, least=2)
         if self.n_terms > MAX_TERMS:
             raise FarmError(f"n_terms must be from 2 to {MAX_TERMS}, not {self.n_terms}.")
+        check_choice("scale", self.scale, SCALES)
+        check_lists("cuts", self.cuts, '{"size": [20, 50]}')
+        for name, cuts in self.cuts.items():
+            numbers = all(isinstance(cut, Real) and abs(float(cut)) < 1e300 for cut in cuts)
+            if not (numbers and len(cuts) < MAX_TERMS and all(a < b for a, b in pairwise(cuts))):
+                raise FarmError(
+                    f"The cuts of {name!r} must be 1 to {MAX_TERMS - 1} rising numbers."
+                )
 
     def table(self, data: Any, **how: Any) -> Table:
         """The data read by its schema, which is decided here unless that has been done."""
@@ -63,26 +81,38 @@ class Preparation:
         )
 
     def fit(self, table: Table) -> tuple[Variable, ...]:
-        return self.fit_tallies(table.schema, lambda c: tally(table.values[c.name]), len(table))
+        return self.fit_tallies(
+            table.schema, lambda c: tally(table.values[c.name], table.weights), len(table)
+        )
 
     def fit_tallies(
-        self, schema: Schema, values_of: Callable[[Column], Tally], n_rows: int
+        self, schema: Schema, values_of: Callable[[Column], Tally], n_rows: float
     ) -> tuple[Variable, ...]:
         """A variable for each column, except a quantity that is constant in these rows."""
         present = {name.strip().casefold() for name in schema.columns}
-        found = (v for v in self.given if v.name.strip().casefold() in present)
-        given = {find_column(schema.columns, variable.name): variable for variable in found}
+
+        def by_column(entries: Mapping[Any, Any]) -> dict[str, Any]:
+            """Without those that were left out, or that a selector has dropped."""
+            found = (name for name in entries if str(name).strip().casefold() in present)
+            return {find_column(schema.columns, name): entries[name] for name in found}
+
+        given, cuts = by_column({v.name: v for v in self.given}), by_column(self.cuts)
+        centres_of = term_centres if self.scale == "plain" else balanced_centres
 
         def fit(column: Column) -> Variable | None:
-            if column.name in given:
-                return replace(given[column.name], name=column.name)
-            if column.role in ("categorical", "degree"):
-                return Variable(column.name, column.role, column.categories or (column.name,))
-            centres = tuple(term_centres(*values_of(column), self.n_terms).tolist())
-            names = term_names(len(centres))
-            return Variable(column.name, column.role, names, centres) if len(centres) > 1 else None
+            if column.name in cuts:
+                variable = _cut(column, cuts[column.name], values_of)
+            elif column.name in given:
+                variable = given[column.name]
+            elif column.role in ("categorical", "degree"):
+                variable = Variable(column.name, column.role, column.categories or (column.name,))
+            elif len(centres := tuple(centres_of(*values_of(column), self.n_terms).tolist())) > 1:
+                variable = Variable(column.name, column.role, term_names(len(centres)), centres)
+            else:
+                return None
+            return variable.as_in(column)
 
-        variables, columns = [], list(schema.columns.values())
+        variables, columns = [], [c for c in schema.columns.values() if c.name != schema.time]
         for variable in in_threads(fit, columns, threads_for(n_rows, self.n_jobs)):
             variables.append(variable)
             progress("Fitting terms", len(variables), len(columns))
@@ -91,7 +121,25 @@ class Preparation:
         return tuple(filter(None, variables))
 
 
-def threads_for(n_rows: int, n_jobs: int) -> int:
+def _cut(column: Column, cuts: Sequence[float], values_of: Callable[[Column], Tally]) -> Variable:
+    """Terms that hand over at the user's values, and hold fully away from them."""
+    if column.is_categorical:
+        raise FarmError(f"Column {column.name!r} holds categories, so it takes no cuts.")
+    values, counts = values_of(column)
+    spread = 1.0
+    if len(values) > 1:
+        spread = (
+            quantile(values, counts, 0.75) - quantile(values, counts, 0.25) or np.diff(values).min()
+        )
+    reach = BLUR * np.diff(np.array(list(cuts), float)).min(initial=spread)
+    ends = [float(end) for cut in cuts for end in (cut - reach, cut + reach)]
+    if not all(low < high for low, high in pairwise(ends)):
+        raise FarmError(f"The cuts of {column.name!r} are out of all scale with its values.")
+    variable = Variable.handing_over(column.name, column.role, term_names(len(cuts) + 1), ends)
+    return replace(variable, given=True)
+
+
+def threads_for(n_rows: float, n_jobs: int) -> int:
     """A short table's time goes to Python, which threads cannot share."""
     return n_jobs if n_rows >= FEWEST_ROWS_FOR_THREADS else 1
 

@@ -46,8 +46,13 @@ class Vocabulary:
 
     @classmethod
     def of_table(cls, table: Table, preparation: Preparation) -> "Vocabulary":
-        variables = preparation.fit(table)
-        return cls(variables, table.schema.only(variable.name for variable in variables))
+        return cls.of_variables(preparation.fit(table), table.schema)
+
+    @classmethod
+    def of_variables(cls, variables: tuple[Variable, ...], schema: Schema) -> "Vocabulary":
+        return cls(
+            variables, schema.only([*(v.name for v in variables), *filter(None, [schema.time])])
+        )
 
     def refit(self, table: Table, preparation: Preparation) -> "Vocabulary":
         """The same items. A column with too few values in these rows keeps its old centres."""
@@ -92,7 +97,7 @@ class Vocabulary:
 
     def read(self, table: Any) -> Table:
         """Every row of a new table, read as the first was. Columns are matched by name."""
-        return Table.read(table, replace(self.schema, target=None))
+        return Table.read(table, self.schema.without_outcome().only(self.columns))
 
     def degrees(self, table: Any, *, crisp: bool = False) -> np.ndarray:
         """Shaped (item, row)."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
 from farm.data.column import ROLES
@@ -34,7 +34,7 @@ def from_json(content: Mapping[str, Any]) -> Contents:
     saved = Schema.saved(content.get("schema", {}), categories)
     columns = {v.name: replace(saved[v.name], role=v.role) for v in variables}
     left_out = {str(name): str(why) for name, why in content.get("left_out", {}).items()}
-    return variables, Schema(columns, left_out)
+    return tuple(v.as_in(columns[v.name]) for v in variables), Schema(columns, left_out)
 
 
 def load(path: FilePath) -> Contents:
@@ -42,6 +42,9 @@ def load(path: FilePath) -> Contents:
 
 
 def _variable_to_json(variable: Variable) -> dict[str, Any]:
+    if ends := variable.hand_overs:
+        pairs = list(map(list, zip(ends[::2], ends[1::2], strict=True)))
+        return {"role": variable.role, "terms": list(variable.terms), "hand_overs": pairs}
     if not variable.centres:
         return {"role": variable.role, "terms": list(variable.terms)}
     return {
@@ -57,7 +60,10 @@ def _variable_from_json(name: str, entry: dict[str, Any]) -> Variable:
 
     require(isinstance(entry, dict) and "terms" in entry, '"terms"')
     terms = entry["terms"]
-    role = entry.get("role", "categorical" if isinstance(terms, list) else "numeric")
+    role = entry.get(
+        "role",
+        "categorical" if isinstance(terms, list) and "hand_overs" not in entry else "numeric",
+    )
     require(role in ROLES, "the role numeric, range or categorical")
     if role in ("categorical", "degree"):
         listed = isinstance(terms, list) and all(isinstance(t, str | int | float) for t in terms)
@@ -65,6 +71,14 @@ def _variable_from_json(name: str, entry: dict[str, Any]) -> Variable:
         categories = tuple(map(label_of, terms))
         require(len(set(categories)) == len(categories), "each category once")
         return Variable(name, role, categories)
+    if "hand_overs" in entry:
+        ends = [float(end) for start, stop in entry["hand_overs"] for end in (start, stop)]
+        require(
+            2 <= len(set(map(str, terms))) == len(terms) == len(ends) / 2 + 1,
+            "a hand-over between each two terms",
+        )
+        require(all(0 < b - a < inf for a, b in pairwise(ends)), "hand-overs that rise")
+        return Variable.handing_over(name, role, list(map(str, terms)), ends)
     require(isinstance(terms, dict), 'a centre for each term, such as {"Low": 1, "High": 9}')
     require(2 <= len(terms) <= MAX_TERMS, f"from 2 to {MAX_TERMS} terms")
     require(all(map(str.strip, terms)), "a name for each term")

@@ -4,9 +4,9 @@ Each sum is, over the rows, the candidate's degree times one of the values: a cl
 event or a residual.
 
 Rows lie in tiles shaped (block, column, chunk, lane), where a chunk is one vector: 16 degrees or
-512 bits. Items and values are both columns. Within a block, a stack holds the t-norm of each
-leading part of the current prefix, and a mask of its live chunks, those not all zero. Extensions
-are summed over these alone.
+512 bits. Values are columns of these or of other tiles. Within a block, a stack holds the t-norm of
+each leading part of the current prefix, and a mask of its live chunks, those not all zero.
+Extensions are summed over these alone.
 """
 
 import math
@@ -105,19 +105,20 @@ def _count(
     kind: Any,
     weighed: Any,
     tiles: np.ndarray,
-    values: np.ndarray,
+    weighing: Any,
     candidates: Any,
     scratch: Any,
     sums: Any,
 ) -> None:
-    prefixes, offsets, items = candidates
+    (prefixes, offsets, items), (value_tiles, values) = candidates, weighing
     vectors, live, value_live = scratch
     stack, stride, depth = np.int64(vectors.ctypes.data), tiles.strides[1], prefixes.shape[1]
     top = stack + depth * STOREY_BYTES
     for block_number in range(len(tiles)):
         block = np.int64(tiles.ctypes.data) + block_number * tiles.strides[0]
+        own_values = np.int64(value_tiles.ctypes.data) + block_number * value_tiles.strides[0]
         for v in range(len(values) if weighed else 0):
-            value = stack if values[v] == EVERY_ROW else block + values[v] * stride
+            value = stack if values[v] == EVERY_ROW else own_values + values[v] * stride
             value_live[v] = _live_chunks(value, tiles.shape[2])
         for p in range(len(prefixes)):
             shared = 0
@@ -131,7 +132,7 @@ def _count(
                 mask = live[depth] & value_live[v] if weighed else live[depth]
                 if not mask:
                     continue
-                value = stack if values[v] == EVERY_ROW else block + values[v] * stride
+                value = stack if values[v] == EVERY_ROW else own_values + values[v] * stride
                 first = v * sums.shape[1] - offsets[0]
                 for c in range(offsets[p], last + 1, 4):
                     columns = (
@@ -149,8 +150,8 @@ def _count(
 def _counter(kind: int, weighed: bool) -> Callable[..., None]:
     """`_count` with these two constant, so no inner loop tests them. Only those in use compile."""
 
-    def count(tiles: Any, values: Any, candidates: Any, scratch: Any, sums: Any) -> None:
-        _count(np.int64(kind), np.bool_(weighed), tiles, values, candidates, scratch, sums)
+    def count(tiles: Any, weighing: Any, candidates: Any, scratch: Any, sums: Any) -> None:
+        _count(np.int64(kind), np.bool_(weighed), tiles, weighing, candidates, scratch, sums)
 
     count.__qualname__ = f"count_{kind}_{weighed}"  # which names its cache file
     return kernel(count)
@@ -168,8 +169,9 @@ def count_tiles(
     candidates: tuple[np.ndarray, np.ndarray, np.ndarray],
     kind: int,
     values: tuple[int, ...],
+    value_tiles: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Sums shaped (value, candidate). `values` are columns of the tiles, or `EVERY_ROW`."""
+    """Sums shaped (value, candidate). `values` are columns of `value_tiles`, or `EVERY_ROW`."""
     prefixes, offsets, _ = candidates
     storeys, chunks = prefixes.shape[1] + 1, tiles.shape[2]
     vectors = empty_chunks(storeys, MOST_CHUNKS)
@@ -179,7 +181,6 @@ def count_tiles(
         vectors[0] = 1
     scratch = vectors, np.full(storeys, (1 << chunks) - 1), np.empty(len(values), np.int64)
     sums = np.zeros((len(values), offsets[-1] - offsets[0] + 3))
-    _counter(kind, values != (EVERY_ROW,))(
-        tiles, np.array(values, np.int64), candidates, scratch, sums
-    )
+    weighing = tiles if value_tiles is None else value_tiles, np.array(values, np.int64)
+    _counter(kind, values != (EVERY_ROW,))(tiles, weighing, candidates, scratch, sums)
     return sums[:, :-3]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
+from operator import methodcaller
 from typing import Any
 
 import dask
@@ -14,7 +15,7 @@ from distributed.client import FutureCancelledError
 
 from farm.errors import FarmError
 from farm.mining.candidates import Candidates
-from farm.mining.rows import TiledRows
+from farm.mining.rows import TiledRows, Work
 from farm.notices import progress
 
 FAN_IN = 2  # parts combined in one task; more leaves workers idle at the end
@@ -31,21 +32,20 @@ class DaskRows:
     def count(
         self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int
     ) -> np.ndarray:
-        request = dask.delayed(_Request(candidates, kind, values), traverse=False)
-        parts = [dask.delayed(_count)(piece, request) for piece in self.pieces]
-        return np.asarray(folded(parts, np.add, f"Counting itemsets of {candidates.length}"))
+        work = methodcaller("count", candidates, kind, values, 1)
+        return self._summed(work, f"Counting itemsets of {candidates.length}")
+
+    def total(self, work: Work, columns: np.ndarray, n_jobs: int) -> np.ndarray:
+        return self._summed(methodcaller("total", work, columns, 1), "Testing rules")
+
+    def _summed(self, work: Work, task: str) -> np.ndarray:
+        request = dask.delayed(work, traverse=False, pure=False)
+        parts = [dask.delayed(_done)(request, piece) for piece in self.pieces]
+        return np.asarray(folded(parts, np.add, task))
 
 
-class _Request:
-    """Opaque to Dask, which would take a tuple apart."""
-
-    def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments
-
-
-def _count(piece: TiledRows | None, request: _Request) -> np.ndarray | int:
-    candidates, kind, values = request.arguments
-    return 0 if piece is None else piece.count(candidates, kind, values, 1)
+def _done(work: Work, piece: TiledRows | None) -> np.ndarray | int:
+    return 0 if piece is None else work(piece)
 
 
 @contextmanager

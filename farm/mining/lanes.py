@@ -2,7 +2,7 @@
 
 LLVM lowers it to whatever the processor has (AVX-512, AVX2, NEON). Left to itself, numba only
 vectorises contiguous loops, and counting jumps between the chunks that are not all zero.
-Numba's cache does not notice edits here: touch counting.py after one.
+Numba's cache does not notice edits here: touch the files that import this one.
 """
 
 from collections.abc import Callable

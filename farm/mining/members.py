@@ -6,7 +6,7 @@ import numpy as np
 
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW
-from farm.mining.rows import Rows
+from farm.mining.rows import Rows, TiledRows
 
 
 def lengths(members: np.ndarray) -> np.ndarray:
@@ -24,8 +24,16 @@ def count_members(
     rows: Rows, members: np.ndarray, kind: int, n_jobs: int, values: tuple[int, ...] = (EVERY_ROW,)
 ) -> np.ndarray:
     """Sums shaped (value, itemset). Padding may stand anywhere in a row."""
+    sums = np.empty((len(values), len(members)))
+    for chosen, candidates in by_length(members):
+        sums[:, chosen] = rows.count(candidates, kind, values, n_jobs)
+    return sums
+
+
+def by_length(members: np.ndarray) -> list[tuple[np.ndarray, Candidates]]:
+    """For each length: the places of its itemsets, and those as candidates that share prefixes."""
     members = np.sort(members, axis=1)[:, ::-1]
-    sums, sizes = np.empty((len(values), len(members))), lengths(members)
+    groups, sizes = [], lengths(members)
     for length in np.unique(sizes):
         chosen = np.flatnonzero(sizes == length)
         chosen = chosen[np.lexsort(members[chosen, :length].T[::-1])]
@@ -36,8 +44,16 @@ def count_members(
             np.r_[starts, len(chosen)],
             members[chosen, length - 1].astype(np.int32),
         )
-        sums[:, chosen] = rows.count(candidates, kind, values, n_jobs)
-    return sums
+        groups.append((chosen, candidates))
+    return groups
+
+
+def fire_in(rows: TiledRows, members: np.ndarray, t_norm: str = "product") -> np.ndarray:
+    """Like `fire`, in tiles. An itemset with no member holds in every row."""
+    used = np.unique(members[members >= 0])
+    degrees = np.vstack([rows.degrees(used), np.ones(rows.n_rows, np.float32)])
+    places = np.where(members < 0, -1, np.searchsorted(used, members))
+    return fire(degrees, np.sort(places, axis=1)[:, ::-1], t_norm)
 
 
 def fire(degrees: np.ndarray, members: np.ndarray, t_norm: str) -> np.ndarray:

@@ -20,7 +20,7 @@ class Precision:
     absolute: float
 
     @classmethod
-    def of(cls, n_rows: int, t_norm: str, crisp: bool) -> "Precision":
+    def of(cls, n_rows: float, t_norm: str, crisp: bool) -> "Precision":
         if crisp:
             return cls(CRISP_ERROR, 0.0)
         return cls(FUZZY_ERROR, LUKASIEWICZ_ERROR_PER_ROW * n_rows * (t_norm == "lukasiewicz"))

@@ -1,13 +1,16 @@
 """What the search needs of a table, and the form that has it all in memory."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import pairwise
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from farm.mining.candidates import Candidates
-from farm.mining.counting import BITS, count_tiles
+from farm.mining.counting import BITS, EVERY_ROW, MOST_CHUNKS, count_tiles, empty_chunks
+from farm.mining.lanes import LANES
 from farm.notices import progress
 from farm.threads import even_slices, in_threads
 
@@ -15,6 +18,8 @@ from farm.threads import even_slices, in_threads
 # repays the hand-over to a thread.
 MOST_WORK, LEAST_WORK = 1 << 24, 1 << 18
 MOST_CANDIDATES = 1 << 14
+RUN_ROWS = 1 << 15
+Work = Callable[["TiledRows"], np.ndarray]
 
 
 class Rows(Protocol):
@@ -37,12 +42,17 @@ class Rows(Protocol):
         """Sums shaped (value, candidate), as `count_tiles` defines them."""
         ...
 
+    def total(self, work: Work, columns: np.ndarray, n_jobs: int) -> np.ndarray:
+        """The sum of `work` over short runs of rows, of which it reads only those `columns`."""
+        ...
+
 
 @dataclass(frozen=True)
 class TiledRows:
     tiles: np.ndarray  # float32 (block, column, chunk, lane)
     n_rows: int
     crisp: bool
+    places: np.ndarray | None = None  # where the tiles hold only some columns, each one's place
 
     def __sizeof__(self) -> int:
         return int(self.tiles.nbytes)  # by which Dask sends the work to the tiles
@@ -55,12 +65,52 @@ class TiledRows:
     def is_small(self) -> bool:
         return len(self.tiles) == 1
 
-    def put(self, first: int, values: np.ndarray) -> None:
-        """Overwrite columns from `first` on with values shaped (column, row), in tile order."""
-        padded = np.zeros((len(values), self.tiles[:, 0].size), np.float32)
-        padded[:, : self.n_rows] = values
-        shape = len(values), len(self.tiles), *self.tiles.shape[2:]
-        self.tiles[:, first : first + len(values)] = padded.reshape(shape).swapaxes(0, 1)
+    def total(self, work: Work, columns: np.ndarray, n_jobs: int) -> np.ndarray:
+        block_rows = self.tiles[0, 0].size * (32 if self.crisp else 1)
+
+        def of_run(blocks: slice) -> np.ndarray:
+            n_rows = min(blocks.stop * block_rows, self.n_rows) - blocks.start * block_rows
+            return work(replace(self, tiles=self.tiles[blocks], n_rows=n_rows))
+
+        runs = even_slices(len(self.tiles), max(1, RUN_ROWS // block_rows))
+        return reduce(np.add, in_threads(of_run, runs, n_jobs))
+
+    def placed(self, columns: np.ndarray) -> np.ndarray:
+        """Their numbers in these tiles. Padding stays -1."""
+        return (
+            columns if self.places is None else np.append(self.places, -1)[columns].astype(np.int32)
+        )
+
+    def degrees(self, columns: np.ndarray) -> np.ndarray:
+        """A float32 copy shaped (column, row), with rows in the order of the tiles."""
+        flat = self.tiles.swapaxes(0, 1)[self.placed(columns)].reshape(
+            len(columns), self.tiles[:, 0].size
+        )
+        if self.crisp:
+            flat = np.unpackbits(flat.view(np.uint8), axis=1, bitorder="little").astype(np.float32)
+        return np.asarray(flat[:, : self.n_rows])
+
+    def in_degrees(self, columns: np.ndarray) -> "TiledRows":
+        """Bits cannot be multiplied by a value, so these columns become degrees."""
+        if not self.crisp:
+            return self
+        places = np.full(columns.max(initial=0) + 1, -1)
+        places[columns] = np.arange(len(columns))
+        chunks = min(-(-self.n_rows // LANES), MOST_CHUNKS)
+        return TiledRows(_tiled(self.degrees(columns), chunks), self.n_rows, False, places)
+
+    def beside(self, values: np.ndarray) -> np.ndarray:
+        """Values shaped (value, row), as tiles that match these."""
+        return _tiled(values, self.tiles.shape[2])
+
+    def count_against(
+        self, candidates: Candidates, kind: int, value_tiles: np.ndarray
+    ) -> np.ndarray:
+        """Like `count`, with values that are not among the tiles."""
+        placed = self.placed(candidates.prefixes), candidates.offsets, self.placed(candidates.items)
+        return count_tiles(
+            self.tiles, placed, kind, tuple(range(value_tiles.shape[1])), value_tiles
+        )
 
     def count(
         self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int
@@ -97,6 +147,43 @@ class TiledRows:
             most_blocks = max(1, per_task // max(1, int(per_block) * passes))
             tasks += [(run, blocks) for blocks in even_slices(n_blocks, most_blocks)]
         return tasks
+
+
+def _tiled(values: np.ndarray, chunks: int) -> np.ndarray:
+    whole, rest = divmod(values.shape[1], width := chunks * LANES)
+    tiles = empty_chunks(whole + bool(rest), len(values), chunks)
+    flat = tiles.reshape(len(tiles), len(values), width)
+    flat[:whole] = values[:, : whole * width].reshape(len(values), whole, width).swapaxes(0, 1)
+    flat[whole:, :, :rest], flat[whole:, :, rest:] = values[:, whole * width :], 0
+    return tiles
+
+
+@dataclass(frozen=True)
+class WeightedRows:
+    """Rows that each stand for as many as one of their columns says."""
+
+    rows: Rows
+    weight: int
+    n_rows: Any  # that they stand for
+    crisp = False
+
+    @property
+    def n_items(self) -> int:
+        return self.rows.n_items
+
+    @property
+    def is_small(self) -> bool:
+        return self.rows.is_small
+
+    def count(
+        self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int
+    ) -> np.ndarray:
+        """`values` are items here, and meet the candidate by its t-norm."""
+        joined = (candidates if v == EVERY_ROW else candidates.each_with(v) for v in values)
+        return np.vstack([self.rows.count(each, kind, (self.weight,), n_jobs) for each in joined])
+
+    def total(self, work: Work, columns: np.ndarray, n_jobs: int) -> np.ndarray:
+        return self.rows.total(work, columns, n_jobs)
 
 
 def prefix_runs(offsets: np.ndarray, n_runs: int) -> list[slice]:

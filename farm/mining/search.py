@@ -41,7 +41,7 @@ class Search:
         self.rows, self.groups, self.t_norm = rows, groups.astype(np.int32), t_norm
         self.min_support, self.summing, self.admit = min_support, summing, admit
         self.sums_each = 1 + np.size(min_support) if summing else 1
-        self.items = np.arange(rows.n_items) if items is None else items
+        self.items = np.arange(len(groups)) if items is None else items
         self.limit, self.n_jobs = limit, n_jobs
         self.precision = Precision.of(rows.n_rows, t_norm, rows.crisp)
         self.levels: list[Level] = []

@@ -1,5 +1,8 @@
 """Count sparse baskets without expanding them to a table."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -8,7 +11,7 @@ from farm.compiling import kernel
 from farm.memory import empty_array
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW, MOST_CHUNKS
-from farm.mining.rows import Rows, TiledRows
+from farm.mining.rows import Rows, TiledRows, Work
 from farm.mining.tiling import CHUNK_BITS, empty_tiles
 from farm.threads import even_slices, run_all
 
@@ -49,6 +52,12 @@ class SparseRows:
             return self._count_pairs(candidates, n_jobs)
         return self._count_bits(candidates, kind, values, n_jobs)
 
+    def total(self, work: Work, columns: np.ndarray, n_jobs: int) -> np.ndarray:
+        pieces = self._pieces_with(_mark(self._places >= 0, columns.astype(np.int32)), n_jobs)
+        return reduce(
+            np.add, (replace(p, places=self._places).total(work, columns, n_jobs) for p in pieces)
+        )
+
     def bitsets(self, piece: slice, places: np.ndarray, n_jobs: int) -> TiledRows:
         """Some rows, with a column for each item whose place is not -1."""
         n_rows, width = piece.stop - piece.start, int(places.max()) + 1
@@ -88,19 +97,22 @@ class SparseRows:
         prefixes, offsets, items = candidates
         needed = _mark(_mark(self._places >= 0, prefixes.ravel()), items)
         needed[[item for item in values if item != EVERY_ROW]] = True
+        sums = np.zeros((len(values), len(items)))
+        for bitsets in self._pieces_with(needed, n_jobs):
+            places = self._places
+            placed = Candidates(places.take(prefixes), offsets, places.take(items))
+            own = tuple(item if item == EVERY_ROW else int(places[item]) for item in values)
+            sums += bitsets.count(placed, kind, own, n_jobs)
+        return sums
+
+    def _pieces_with(self, needed: np.ndarray, n_jobs: int) -> Iterator[TiledRows]:
         if (self._places[needed] < 0).any():
             self._places, self._kept = _places(needed), None
-        places = self._places
-        placed = Candidates(places.take(prefixes), offsets, places.take(items))
-        values = tuple(item if item == EVERY_ROW else int(places[item]) for item in values)
         most_rows = max(CHUNK_BITS * MOST_CHUNKS, 8 * BITSET_BYTES // int(needed.sum()))
-        pieces = even_slices(self.n_rows, most_rows)
-        sums = np.zeros((len(values), len(items)))
-        for piece in pieces:
-            bitsets = self._kept or self.bitsets(piece, places, n_jobs)
+        for piece in (pieces := even_slices(self.n_rows, most_rows)):
+            bitsets = self._kept or self.bitsets(piece, self._places, n_jobs)
             self._kept = bitsets if len(pieces) == 1 else None
-            sums += bitsets.count(placed, kind, values, n_jobs)
-        return sums
+            yield bitsets
 
 
 def _table_runs(offsets: np.ndarray) -> list[slice]:

@@ -2,14 +2,14 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import reduce
 from typing import IO
 
 import numpy as np
 
 from farm.errors import FarmError
 from farm.mining.candidates import Candidates
-from farm.mining.counting import empty_chunks
-from farm.mining.rows import TiledRows
+from farm.mining.rows import TiledRows, Work
 from farm.notices import muted, progress
 
 
@@ -64,15 +64,14 @@ class SpooledRows:
             )
         return sums
 
+    def total(self, work: Work, columns: np.ndarray, n_jobs: int) -> np.ndarray:
+        return reduce(np.add, (piece.total(work, columns, n_jobs) for piece in self._pieces()))
+
     def _pieces(self) -> Iterator[TiledRows]:
+        """Mapped one at a time, so that a pass reads only the columns that it needs."""
         yield from self._kept
-        if not self._file:
-            return
-        room = empty_chunks(max(int(np.prod(shape[:-1])) for shape, _ in self._spilled))
-        self._file.seek(0)
+        start = 0
         for shape, n_rows in self._spilled:
-            tiles = room[: np.prod(shape[:-1])].reshape(shape)
-            unread = tiles.data.cast("B")
-            while unread:
-                unread = unread[self._file.readinto(unread) :]  # type: ignore[attr-defined]
-            yield TiledRows(tiles, n_rows, self.crisp)
+            tiles = np.memmap(self._file, np.float32, "r+", start, shape)  # type: ignore[call-overload]
+            start += tiles.nbytes
+            yield TiledRows(np.asarray(tiles), n_rows, self.crisp)

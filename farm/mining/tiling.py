@@ -49,7 +49,7 @@ def lay_out(
         degrees = piece(slice(blocks.start * block_rows, min(blocks.stop * block_rows, n_rows)))
         flat = tiles[blocks].reshape(blocks.stop - blocks.start, n_items, -1)
         if crisp:
-            _fill_bits(flat.view(np.uint8), np.packbits(degrees != 0, axis=1))
+            _fill_bits(flat.view(np.uint8), np.packbits(degrees != 0, axis=1, bitorder="little"))
         else:
             degrees = np.ascontiguousarray(degrees, np.float32)
             _fill_degrees(flat, degrees, _similar_rows_together(degrees, first))

@@ -18,7 +18,7 @@ from farm.mining.members import fire
 from farm.mining.precision import Precision
 from farm.rules.arrays import RuleArrays
 from farm.rules.measures import BASIC, MEASURES
-from farm.rules.rule_file import schema_for
+from farm.rules.rule_file import check_columns, schema_for
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 
@@ -106,9 +106,9 @@ class RuleModel:
 
     def gaps(self, data: Any) -> np.ndarray:
         """Whether each rule meets a missing value, shaped (rule, row)."""
-        conditions = (self.rules.condition(item) for item in self._antecedents[1])
-        known = [c._replace(degrees=(1.0,) * len(c.degrees), if_missing=0.0) for c in conditions]
-        return self._fire(data, known) == 0
+        return (
+            self._fire(data, [self.rules.condition(i).known() for i in self._antecedents[1]]) == 0
+        )
 
     @cached_property
     def _antecedents(self) -> tuple[np.ndarray, np.ndarray]:
@@ -197,7 +197,8 @@ class RuleModel:
             )
         labels = np.array(classes, object if str in kinds else None)
         conditions = [condition for rule in chosen for condition in rule.antecedent]
-        schema = schema_for(conditions, content.get("schema", {}), None)
+        schema = schema_for(conditions, content.get("schema", {}))
+        check_columns(conditions, schema)
         name = str(content["target"]) + " (target)" * (content["target"] in schema.columns)
         settings = Settings(crisp=content["crisp"], t_norm=content["t_norm"])
         rules = model_rules(

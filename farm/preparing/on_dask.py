@@ -1,7 +1,7 @@
 """Fit, fuzzify and count a table on Dask workers. Needs the extra `fuzzy-farm[dask]`."""
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,14 +9,15 @@ import dask
 import pandas as pd
 from distributed import Client, get_client
 
-from farm.data.census import Census, CensusTaker
+from farm.data.census import Census
 from farm.data.reading import TableFile
 from farm.errors import FarmError
 from farm.fuzzy.preparation import Preparation
 from farm.mining.distributed import DaskRows, folded, quiet_about_size
 from farm.notices import progress
-from farm.preparing.in_pieces import fit_in_pieces
-from farm.preparing.items import ItemPlan, Items
+from farm.preparing.in_pieces import plan_in_pieces
+from farm.preparing.items import Items
+from farm.preparing.plan import Asked, ItemPlan
 
 CONNECT_SECONDS, WORKER_SECONDS = 5, 30
 PIECE_CELLS = 5_000_000
@@ -42,21 +43,22 @@ def connected(address: str) -> Iterator[Client]:
         yield client
 
 
-def items_on_workers(data: Any, preparation: Preparation, crisp: bool) -> Items:
+def items_on_workers(data: Any, preparation: Preparation, asked: Asked) -> Items:
     if not isinstance(data, TableFile) and not hasattr(data, "columns"):
         raise FarmError("Of Dask's collections, only a DataFrame can be mined.")
     parts = _parts(data)
 
-    def count(taker: CensusTaker) -> Census:
-        counted = [dask.delayed(CensusTaker.__call__)(_opaque(taker), part) for part in parts]
+    def count(taker: Callable[..., Census]) -> Census:
+        counted = [dask.delayed(operator.call)(_opaque(taker), part) for part in parts]
         return folded(counted, operator.add, "Summarising columns")
 
     names = data.names if isinstance(data, TableFile) else data.columns
-    vocabulary, n_rows = fit_in_pieces(names, data, count, preparation)
-    plan = ItemPlan.of(vocabulary, crisp)
+    plan, total = plan_in_pieces(names, data, count, preparation, asked)
     sent = _opaque(plan)
     tiles = dask.persist(*(dask.delayed(ItemPlan.tiles_of_piece)(sent, part) for part in parts))
-    return plan.items(DaskRows(tiles, n_rows, plan.n_columns, plan.in_bits), preparation.n_jobs)
+    return Items.of_rows(
+        DaskRows(tiles, int(total), plan.n_columns, plan.in_bits), plan, total, preparation.n_jobs
+    )
 
 
 def _opaque(value: object) -> Any:

@@ -1,7 +1,7 @@
 """Whatever `mine` is given becomes `Items`: in memory, streamed, or on Dask workers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from os import PathLike
@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from farm.data.census import Census, CensusTaker
+from farm.data.census import Census
 from farm.data.names import as_frame
 from farm.data.reading import TableFile, is_bundled, load_table, open_table
 from farm.data.table import Table
@@ -19,8 +19,9 @@ from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.rows import TiledRows
 from farm.mining.spooled import SpooledRows
 from farm.notices import progress
-from farm.preparing.in_pieces import fit_in_pieces
-from farm.preparing.items import ItemPlan, Items
+from farm.preparing.in_pieces import plan_in_pieces
+from farm.preparing.items import Items
+from farm.preparing.plan import Asked, ItemPlan
 from farm.threads import even_slices
 
 DEFAULT_MEMORY = "1GB"
@@ -66,7 +67,7 @@ def resolved(data: Any, memory: str | int | None) -> Any:
 def opened(
     data: Any,
     preparation: Preparation,
-    crisp: bool,
+    asked: Asked,
     memory: str | int | None,
     scheduler: str | None,
 ) -> Iterator[Items]:
@@ -83,28 +84,27 @@ def opened(
                 ) from error
             if scheduler:
                 stack.enter_context(on_dask.connected(scheduler))
-            yield on_dask.items_on_workers(data, preparation, crisp)
+            yield on_dask.items_on_workers(data, preparation, asked)
         elif isinstance(data, TableFile):
             count = partial(_census, data, _piece_rows(budget, 8 * len(data.names)), n_jobs)
-            vocabulary, n_rows = fit_in_pieces(data.names, data, count, preparation)
-            plan = ItemPlan.of(vocabulary, crisp)
+            plan, total = plan_in_pieces(data.names, data, count, preparation, asked)
             pieces = data.pieces(_piece_rows(budget, plan.row_bytes + 8 * len(data.names)))
             tiles = (plan.tiles_of_piece(piece, n_jobs) for piece in pieces)
-            yield plan.items(stack.enter_context(_spooled(tiles, plan, n_rows, budget)), n_jobs)
+            rows = stack.enter_context(_spooled(tiles, plan, data.rows, budget))
+            yield Items.of_rows(rows, plan, total, n_jobs)
         else:
-            plan = ItemPlan.of(Vocabulary.of_table(data, preparation), crisp)
+            plan = ItemPlan.of_table(data, Vocabulary.of_table(data, preparation), asked)
             # Columns of many categories can make the degrees far larger than their table.
             if memory is None or len(data) * plan.row_bytes <= budget:
-                yield plan.items(plan.tiles(data, n_jobs), n_jobs)
+                yield Items.laid_out(data, plan, n_jobs)
             else:
                 runs = even_slices(len(data), _piece_rows(budget, plan.row_bytes))
-                tiles = (plan.tiles(data[rows], n_jobs) for rows in runs)
-                yield plan.items(
-                    stack.enter_context(_spooled(tiles, plan, len(data), budget)), n_jobs
-                )
+                tiles = (plan.tiles(data[run], n_jobs) for run in runs)
+                rows = stack.enter_context(_spooled(tiles, plan, len(data), budget))
+                yield Items.of_rows(rows, plan, data.total, n_jobs)
 
 
-def _census(file: TableFile, piece_rows: int, n_jobs: int, taker: CensusTaker) -> Census:
+def _census(file: TableFile, piece_rows: int, n_jobs: int, taker: Callable[..., Census]) -> Census:
     census = Census()
     for piece in file.pieces(piece_rows):
         census += taker(piece, n_jobs)

@@ -13,10 +13,12 @@ from farm.data.schema import Schema
 from farm.data.table import Table
 from farm.errors import FarmError
 from farm.fuzzy.condition import Condition, degrees_of
+from farm.fuzzy.outcome import RISKS, Survival
 from farm.mining.counting import T_NORMS
 from farm.mining.members import count_members, fire
 from farm.mining.precision import Precision
-from farm.preparing.items import ItemPlan, Items
+from farm.preparing.items import Items
+from farm.preparing.plan import ItemPlan, gappy_columns
 from farm.rules.arrays import RuleArrays
 from farm.rules.settings import Settings
 from farm.wording import term_families
@@ -46,16 +48,33 @@ class ItemReader:
             degrees = degrees_of(conditions, table, self.settings.crisp)
         return fire(degrees, arrays.sides[arrays.antecedents], self.settings.t_norm).T
 
-    def items(self, used: np.ndarray, data: Any) -> Items:
-        """Those that are `used`, in the rows whose outcome is known."""
-        n_jobs = self.settings.n_jobs
-        if self.conditions is None:
-            return Items.of_baskets(item_matrix(data, self.labels, used), n_jobs)
-        conditions, table = self._read(used, data, with_outcome=True)
+    def items(
+        self, arrays: RuleArrays, data: Any, horizon: float | None
+    ) -> tuple[Items, np.ndarray]:
+        """Those that the rules use, in rows of known outcome; and the sides among them."""
+        n_jobs, (renumbered, used) = self.settings.n_jobs, arrays.renumbered()
+        if self.conditions is None or self.schema is None:
+            return Items.of_baskets(item_matrix(data, self.labels, used), n_jobs), renumbered.sides
+        timed = self.schema.time is not None
+        asked = used[[self.conditions[item] not in RISKS for item in used]] if timed else used
+        conditions, table = self._read(asked, data, with_outcome=True)
         if not len(table):
             raise FarmError(f"No row of this table has a known {table.schema.target!r}.")
-        plan = ItemPlan(table.schema, conditions, (), self.settings.crisp)
-        return plan.items(plan.tiles(table, n_jobs), n_jobs)
+        baseline = Survival.of(table).baseline(self.settings.horizon, horizon) if timed else None
+        plan = ItemPlan(
+            table.schema,
+            conditions,
+            RISKS if timed else (),
+            self.settings.crisp,
+            gappy_columns(table),
+            baseline,
+            table.weights is not None,
+        )
+        places = np.full(len(self.labels) + 1, -1, np.int32)
+        places[asked] = np.arange(len(asked))
+        for item in np.setdiff1d(used, asked):
+            places[item] = len(asked) + RISKS.index(self.conditions[item])
+        return Items.laid_out(table, plan, n_jobs), places[arrays.compacted().sides]
 
     def _read(
         self, used: np.ndarray, data: Any, with_outcome: bool
@@ -72,7 +91,9 @@ class ItemReader:
             conditions = [Condition.ready_made(str(condition)) for condition in conditions]
             schema = Schema(columns, target=schema.target)
         needed = [*(c.column for c in conditions), *(schema.outcome if with_outcome else ())]
-        return conditions, Table.read(data, schema.only(dict.fromkeys(needed)))
+        return conditions, Table.read(
+            data, schema.only(dict.fromkeys(needed)), weighted=with_outcome
+        )
 
 
 def recounted(arrays: RuleArrays, items: Items, t_norm: str) -> RuleArrays:
@@ -105,7 +126,7 @@ def item_matrix(data: Any, labels: Sequence[Hashable], used: np.ndarray) -> Any:
     return sparse.csr_array(data, dtype=float)[:, used]
 
 
-def _check_size(n_rows: int, n_rules: int) -> None:
+def _check_size(n_rows: float, n_rules: int) -> None:
     if n_rows * n_rules > MOST_FIRING_CELLS:
         raise FarmError(
             f"{n_rows:,} rows by {n_rules:,} rules is above the limit of "

@@ -21,12 +21,16 @@ class RuleArrays:
     antecedents: np.ndarray  # int32 (rule,)
     consequents: np.ndarray  # int32 (rule,)
     both: np.ndarray
-    n_rows: int
+    n_rows: float
     precision: Precision
 
     @classmethod
     def of_lists(
-        cls, sides: Sequence[Sequence[Sequence[int]]], sums: Any, n_rows: int, precision: Precision
+        cls,
+        sides: Sequence[Sequence[Sequence[int]]],
+        sums: Any,
+        n_rows: float,
+        precision: Precision,
     ) -> "RuleArrays":
         """From each rule's two sides, and its sums: of both, the antecedent and the consequent."""
         known: dict[tuple[int, ...], int] = {}

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-Z_95 = 1.959963984540054
+from farm.wording import Z_95
+
 Z_CAUTIOUS = 3.0  # the best of many rules is likely to be a lucky one, so ranking asks for more
 
 
@@ -110,6 +111,11 @@ def confidence_low(n: Counts) -> np.ndarray:
 @_measure("upper end of that interval")
 def confidence_high(n: Counts) -> np.ndarray:
     return np.maximum(_wilson(n, Z_95), confidence(n))
+
+
+@_measure("rows x P(A): the number of rows that the rule is about")
+def n(counts: Counts) -> np.ndarray:
+    return counts.antecedent
 
 
 @_measure("P(A)")

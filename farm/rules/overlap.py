@@ -7,17 +7,9 @@ import numpy as np
 from farm.data.reading import TableFile
 from farm.notices import muted
 from farm.rules.ruleset import Rules
-from farm.rules.summary import USUAL_ALPHA
 
 OVERLAP = 0.8  # a rule folds if this share of its firing is also the better rule's
 MOST_ROWS, MOST_RULES = 4000, 2600
-
-
-def findings_first(rules: Rules) -> Rules:
-    """In their order, except that rules which may be chance follow those that stand out."""
-    if rules.settings.sort != "score" or "p_adjusted" not in rules.extras:
-        return rules
-    return rules[np.argsort(rules.extras["p_adjusted"] > USUAL_ALPHA, kind="stable")]
 
 
 def leading_rules(rules: Rules, data: Any, most: int) -> dict[int, list[int]]:

@@ -1,24 +1,31 @@
 """The fields of `Rules` as versioned JSON, which loads back whole."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from math import isfinite, isnan
 from typing import Any
 
 import numpy as np
 
+from farm.data.column import Column
 from farm.data.schema import Schema
-from farm.errors import check_count
+from farm.data.status import Status
 from farm.fuzzy.condition import Condition
+from farm.fuzzy.outcome import RISKS
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.precision import Precision
 from farm.rules.arrays import RuleArrays
 from farm.rules.measures import BASIC, MEASURES, compute
 from farm.rules.settings import Settings
 from farm.saving.documents import plain
+from farm.survival.hazard_ratios import FIGURES
 
 FORMAT_VERSION = 2
-EXTRAS = ("p_adjusted", "stability", "weight")
+EXTRAS = {
+    **dict.fromkeys(["p_adjusted", "stability", "weight", "without_last", *FIGURES], float),
+    "finding": bool,
+    "twins": object,
+}
 Fields = Mapping[str, Any]
 
 
@@ -33,7 +40,10 @@ def to_json(rules: Fields) -> dict[str, Any]:
         "antecedent": [sides[side] for side in arrays.antecedents],
         "consequent": [sides[side] for side in arrays.consequents],
         "sums": list(map(_numbers, np.column_stack(arrays.counts[:3]))),
-        **{name: _numbers(compute(name, arrays.counts)) for name in BASIC},
+        **{
+            name: _numbers(compute(name, arrays.counts))
+            for name in ([] if rules["settings"].time else BASIC)
+        },
         **{name: _numbers(values) for name, values in rules["extras"].items()},
     }
     settings = {name: plain(value) for name, value in asdict(rules["settings"]).items()}
@@ -46,7 +56,9 @@ def to_json(rules: Fields) -> dict[str, Any]:
         "measures": list(rules["measures"]),
         "extras": list(rules["extras"]),
         "vocabulary": vocabulary.to_json() if vocabulary else None,
-        "schema": schema.to_json() if schema and not vocabulary else None,
+        "schema": schema
+        and schema.only(schema.outcome if vocabulary else schema.columns).to_json(),
+        "status": schema.status._asdict() if schema and schema.status else None,
         "items": labels,
         "conditions": None if conditions is None else [c.to_json() for c in conditions],
         "rules": [dict(zip(columns, r, strict=True)) for r in zip(*columns.values(), strict=True)],
@@ -55,7 +67,7 @@ def to_json(rules: Fields) -> dict[str, Any]:
 
 def from_json(content: Mapping[str, Any]) -> Fields:
     settings, n_rows = Settings(**content["settings"]), content["n_rows"]
-    check_count("n_rows", n_rows)
+    _require(0 < n_rows < 1e18, "its number of rows is damaged")
     _require(set(content["measures"]) <= set(MEASURES), "it names an unknown measure")
     _require(set(content["extras"]) <= set(EXTRAS), "it names an unknown extra")
     rules, search = content["rules"], dict(content["search"])
@@ -81,20 +93,28 @@ def from_json(content: Mapping[str, Any]) -> Fields:
         "labels": labels,
         "settings": settings,
         **_meaning(content, labels, settings),
-        "extras": {name: np.array([r[name] for r in rules], float) for name in content["extras"]},
+        "extras": {
+            name: np.array([r[name] for r in rules], EXTRAS[name]) for name in content["extras"]
+        },
         "measures": tuple(content["measures"]),
         "search": search,
     }
 
 
-def schema_for(conditions: list[Condition], saved: Mapping[str, Any], target: Any) -> Schema:
+def schema_for(
+    conditions: list[Condition], saved: Mapping[str, Any], also: Iterable[str] = ()
+) -> Schema:
+    """For the columns of some conditions, and any others that were saved under those names."""
+    others = {name: Column.from_json(name, saved[name]) for name in also}
     schema = Schema.saved(
-        saved, {condition.column: condition.categories for condition in conditions}
+        saved, {c.column: c.categories for c in conditions if c.column not in others}
     )
-    _require(
-        all(c.at or schema[c.column].is_categorical for c in conditions), "a column is of two kinds"
-    )
-    return replace(schema, target=target).only(schema.columns)
+    return Schema({**schema.columns, **others})
+
+
+def check_columns(conditions: list[Condition], schema: Schema) -> None:
+    fits = (bool(c.at) != schema.columns[c.column].is_categorical for c in conditions)
+    _require(all(fits), "a condition does not fit its column")
 
 
 def _meaning(content: Mapping[str, Any], labels: list[Any], settings: Settings) -> Fields:
@@ -102,18 +122,17 @@ def _meaning(content: Mapping[str, Any], labels: list[Any], settings: Settings) 
     if content.get("conditions") is not None:
         conditions = list(map(Condition.from_json, content["conditions"]))
         _require(list(map(str, conditions)) == labels, "its items are not its conditions")
-    else:  # in version 1, an item is one of the vocabulary's terms
-        conditions = vocabulary and vocabulary.conditions_for(labels)  # type: ignore[assignment]
-    if conditions is None:
-        return {}
-    if vocabulary is None:
-        schema = schema_for(conditions, content["schema"], settings.target)
-    else:
-        schema = replace(vocabulary.schema, target=settings.target).only(vocabulary.columns)  # type: ignore[arg-type]
-        known = all(c.at or schema.columns[c.column].is_categorical for c in conditions)
-        _require(
-            known and {c.column for c in conditions} <= set(schema.columns), "an item has no term"
-        )
+    elif not (conditions := vocabulary and vocabulary.conditions_for(labels)):  # type: ignore[assignment]
+        return {}  # baskets; in version 1 any other item is one of the vocabulary's terms
+    target, time, weight = (
+        str(name) if name else None for name in (settings.target, settings.time, settings.weight)
+    )
+    asked = [condition for condition in conditions if not (time and condition in RISKS)]
+    schema = schema_for(asked, content.get("schema") or {}, [str(target), time] if time else ())
+    columns = {**schema.columns, **(vocabulary.schema.columns if vocabulary else {})}
+    status = Status(**content["status"]) if time else None
+    schema = Schema(columns, {}, target, time, status, weight).only(columns)  # type: ignore[arg-type]
+    check_columns(asked, schema)
     return {"vocabulary": vocabulary, "conditions": conditions, "schema": schema}
 
 
@@ -123,6 +142,8 @@ def _hashable(label: Any) -> Any:
 
 def _numbers(values: np.ndarray) -> list[Any]:
     """JSON has no infinity, so it is the text that Python and JavaScript both read as one."""
+    if values.dtype.kind != "f":
+        return list(values.tolist())
     infinity = {np.inf: "Infinity", -np.inf: "-Infinity"}
     return [v if isfinite(v) else None if isnan(v) else infinity[v] for v in values.tolist()]
 

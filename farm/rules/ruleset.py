@@ -12,17 +12,20 @@ from farm.data.schema import Schema
 from farm.display import notebook_html
 from farm.errors import FarmError, check_choice
 from farm.fuzzy.condition import Condition
+from farm.fuzzy.outcome import RISKS
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.rules import rule_file
 from farm.rules.applying import ItemReader, recounted
 from farm.rules.arrays import RuleArrays
+from farm.rules.describing import describe, overview
 from farm.rules.frames import mlxtend_frame, rule_frame
 from farm.rules.measures import BASIC, MEASURES, compute
+from farm.rules.prognosis import as_two_classes
 from farm.rules.pruning import improving
 from farm.rules.ranking import best_first
 from farm.rules.settings import Settings
 from farm.rules.significance import log_p_values
-from farm.rules.summary import measure_text, summary
+from farm.rules.summary import USUAL_ALPHA, measure_text, summary
 from farm.saving.atomic import FilePath
 from farm.saving.documents import read_document, write_document
 from farm.saving.pmml import write_pmml
@@ -31,6 +34,7 @@ from farm.saving.tables import save_table, table_format
 PREVIEW_RULES = 10
 OWN_FORMATS = (".json", ".pmml")
 MOST_INDENTED = 20_000  # rules; beyond, nobody reads the file and indenting is slow
+BRIEF = ("weight", "events", "risk", "hazard_ratio", "p_adjusted", "finding", "stability")
 SHARES = ("support", "confidence", "coverage")  # all that a model of format 1 recorded
 
 
@@ -61,7 +65,7 @@ class Rules:
         return replace(self, arrays=self.arrays.take(chosen).compacted(), extras=extras)
 
     @property
-    def n_rows(self) -> int:
+    def n_rows(self) -> float:
         return self.arrays.n_rows
 
     def conditions_of(self, rule: int) -> tuple[list[Condition], list[Condition]]:
@@ -74,6 +78,12 @@ class Rules:
     def condition(self, item: int) -> Condition:
         ready_made = self.conditions is None
         return Condition.ready_made(str(self.labels[item])) if ready_made else self.conditions[item]  # type: ignore[index]
+
+    def span(self, item: int) -> str:
+        """The values for which an item holds more than half; nothing for a category."""
+        condition = self.condition(item)
+        column = self.schema.columns.get(condition.column) if self.schema else None
+        return condition.span(column.bands if column else ())
 
     @property
     def columns(self) -> list[str]:
@@ -94,6 +104,7 @@ class Rules:
         if measures is None or measures == "all":
             known = self.measures if measures is None or self._has_only_shares else tuple(MEASURES)
             first = ["weight", *known[:2], "length"] if of_model else BASIC
+            first = ["n"] if self.settings.time else first
             measures = list(dict.fromkeys([*first, *self.extras, *known]))
         names = [measures] if isinstance(measures, str) else measures
         frame = rule_frame(
@@ -118,19 +129,44 @@ class Rules:
             if "length" in names
             else {}
         )
-        return {**self.extras, **lengths}
+        timed = (
+            {"score": compute("score", self._compared.counts)}
+            if "score" in names and self.settings.time
+            else {}
+        )
+        return {**self.extras, **lengths, **timed}
+
+    def findings(self) -> "Rules":
+        """Those that stand out from chance in every part, and each add to the ones before."""
+        if "finding" not in self.extras:
+            raise FarmError("Only rules from farm.mine have findings; mine the table again.")
+        return self[self.extras["finding"]]
 
     def sort(self, by: str = "score") -> "Rules":
         """Best first: the highest of a measure, or the lowest `p_adjusted`."""
-        merit = -self.measure(by) if by == "p_adjusted" else self.measure(by)
+        merit = self.measure(by) * (-1.0 if by.startswith("p_") else 1.0)
         return self[best_first(self.arrays, merit)]
 
     def prune(self) -> "Rules":
         """Without the rules that are no more confident than a simpler one of this set."""
-        kept = self[improving(self.arrays, self.settings.n_jobs)]
+        kept = self[improving(self._compared, self.settings.n_jobs)]
         pruned = self.search.get("pruned", 0) + len(self) - len(kept)
         search = {"found": len(self), **self.search, "pruned": pruned}
         return replace(kept, settings=replace(self.settings, prune=True), search=search)
+
+    @property
+    def _compared(self) -> RuleArrays:
+        """What `score` and pruning go by. With a time, that is events against those expected."""
+        if "expected" not in self.extras:
+            return self.arrays
+        return as_two_classes(
+            self.arrays, self.extras, self.search["events"], self._concludes_higher
+        )
+
+    @property
+    def _concludes_higher(self) -> np.ndarray:
+        items = self.arrays.sides[self.arrays.consequents, 0].tolist()
+        return np.array([self.condition(item) == RISKS[0] for item in items], bool)
 
     def firing(self, table: Any) -> np.ndarray:
         """The degree to which each row fires each rule's antecedent, shaped (row, rule)."""
@@ -138,22 +174,21 @@ class Rules:
 
     def score(self, table: Any, *, test: bool = True) -> "Rules":
         """The same rules and terms, in the same order, measured on another table."""
-        arrays, used = self.arrays.renumbered()
-        extras = {name: values for name, values in self.extras.items() if name == "weight"}
-        log_p = np.empty(0)
-        if len(self):
-            items = self._reader.items(used, table)
-            arrays = recounted(arrays, items, self.settings.t_norm)
-            if test:
-                log_p = log_p_values(arrays, items.rows, self.settings.t_norm, items.n_jobs)
-        return replace(
-            self,
-            arrays=replace(arrays, sides=self.arrays.compacted().sides),
-            extras=extras
-            | ({"p_adjusted": np.minimum(np.exp(log_p) * len(self), 1)} if test else {}),
-            search={"origin": "scored"},
-            input_path=Declarations.of(table).source,
-        )
+        kept = {name: values for name, values in self.extras.items() if name in ("weight", "twins")}
+        source, t_norm = Declarations.of(table).source, self.settings.t_norm
+        if not len(self):
+            return replace(self, search={"origin": "scored"}, input_path=source)
+        items, sides = self._reader.items(self.arrays, table, self.search.get("horizon"))
+        arrays = replace(self.arrays.compacted(), sides=sides)
+        arrays = arrays if items.baseline else recounted(arrays, items, t_norm)
+        if test:
+            kept["p_adjusted"] = np.exp(log_p_values(arrays, items, np.log(len(self))))
+            if "finding" in self.extras:
+                kept["finding"] = self.extras["finding"] & (kept["p_adjusted"] <= USUAL_ALPHA)
+        arrays, extras = describe(arrays, kept, items, t_norm)
+        arrays = replace(arrays, sides=self.arrays.compacted().sides)
+        search = {"origin": "scored", **overview(items)}
+        return replace(self, arrays=arrays, extras=extras, search=search, input_path=source)
 
     @property
     def _reader(self) -> ItemReader:
@@ -178,11 +213,17 @@ class Rules:
             self._save_pmml(path)
         else:  # a page has no room for every measure
             save_table(
-                self.to_frame(self._brief if suffix in (".md", ".tex") else None), path, inputs
+                self.to_frame(self.brief_measures if suffix in (".md", ".tex") else None),
+                path,
+                inputs,
             )
 
     def _save_pmml(self, path: FilePath) -> None:
         arrays, used = self.arrays.renumbered()
+        if self.settings.time:
+            raise FarmError(
+                "PMML has no rules about time to an event; save them as a table or .json."
+            )
         if not self.settings.crisp and any(self.condition(item).at for item in used):
             raise FarmError(
                 "PMML has no fuzzy rules; mine with crisp=True (--crisp), or save .json."
@@ -209,11 +250,16 @@ class Rules:
         return summary(len(self), self.n_rows, self.settings, self.search, self.extras)
 
     @property
-    def _brief(self) -> list[str]:
-        return ["support", "confidence", *["lift"] * (not self._has_only_shares), *self.extras]
+    def brief_measures(self) -> list[str]:
+        own = (
+            ["n"]
+            if self.settings.time
+            else ["support", "confidence", *["lift"] * (not self._has_only_shares)]
+        )
+        return [*own, *(name for name in BRIEF if name in self.extras)]
 
     def _preview(self) -> tuple[str, pd.DataFrame]:
-        frame = self[:PREVIEW_RULES].to_frame(self._brief)
+        frame = self[:PREVIEW_RULES].to_frame(self.brief_measures)
         for name in frame.columns[2:]:
             frame[name] = [measure_text(name, value) for value in frame[name]]
         more = f" The first {PREVIEW_RULES}:" * (len(self) > PREVIEW_RULES)

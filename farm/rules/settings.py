@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from farm.data.names import as_names
 from farm.errors import FarmError, check_choice, check_count, check_share
@@ -20,6 +20,12 @@ class Settings:
     """The keywords of `mine` that concern the search. docs/mining.md explains each."""
 
     target: Hashable | None = None
+    time: Hashable | None = None
+    positive: Any = None
+    horizon: float | None = None
+    weight: Hashable | None = None
+    adjust: Names = ()
+    wide_terms: bool | None = None
     min_support: float | None = None
     min_confidence: float | None = None
     max_length: int | Literal["auto"] | None = "auto"
@@ -53,13 +59,39 @@ class Settings:
         check_choice("t_norm", self.t_norm, T_NORMS)
         check_choice("sort", self.sort, [*MEASURES, "p_adjusted"])
         thread_count(self.n_jobs)
-        for name in "antecedent", "consequent", "require_antecedent", "require_consequent":
+        if self.time is None and (self.horizon is not None or self.positive is not None):
+            raise FarmError(
+                "horizon and positive are about time to an event, so they need a time (--time)."
+            )
+        if self.time is not None and (
+            self.min_confidence is not None or self.sort not in ("score", "p_adjusted")
+        ):
+            raise FarmError(
+                "With a time, rules have no confidence: give no min_confidence, "
+                "and sort by score or p_adjusted."
+            )
+        for name in (
+            "adjust",
+            "antecedent",
+            "consequent",
+            "require_antecedent",
+            "require_consequent",
+        ):
             object.__setattr__(self, name, as_names(getattr(self, name)))
 
     @property
     def finds_the_best(self) -> bool:
         """With no threshold given, the answer is a short list and not everything that qualifies."""
         return self.min_support is None and self.min_confidence is None
+
+    @property
+    def findings_lead(self) -> bool:
+        return self.finds_the_best and self.sort == "score"
+
+    @property
+    def wide(self) -> bool:
+        """Whether conditions such as `at least Medium` take part."""
+        return self.finds_the_best if self.wide_terms is None else bool(self.wide_terms)
 
     def longest(self) -> int | None:
         """The most items that a rule may have."""

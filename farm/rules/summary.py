@@ -8,6 +8,7 @@ import numpy as np
 from farm.rules.settings import Settings
 
 USUAL_ALPHA = 0.05
+PLAIN_DRIFT = 2.81  # z for p = 0.005, so that ten findings raise a false alarm once in twenty
 _ORIGINS = {
     "scored": "{}, scored on {:,} rows.",
     "model": "{} of a model that was fitted to {:,} rows.",
@@ -17,7 +18,7 @@ _ORIGINS = {
 
 def summary(
     count: int,
-    n_rows: int,
+    n_rows: float,
     settings: Settings,
     search: Mapping[str, Any],
     extras: Mapping[str, Any],
@@ -38,12 +39,23 @@ def summary(
         ]
     if "p_adjusted" in extras and count:
         sentences.append(_chance(extras["p_adjusted"], settings.alpha or USUAL_ALPHA))
+    if (
+        "finding" in extras
+        and (extras["p_adjusted"] <= USUAL_ALPHA).any()
+        and "origin" not in search
+    ):
+        found, adjusted = int(extras["finding"].sum()), ", ".join(map(str, settings.adjust))
+        to = f"to {adjusted} and " * bool(adjusted) + "to those before it"
+        verb = "is a finding, which adds" if found == 1 else "are findings: each adds"
+        sentences.append(f"{found} {verb} {to}." if found else f"None adds to {adjusted}.")
     return " ".join(sentences)
 
 
 def _settings(settings: Settings, search: Mapping[str, Any]) -> str:
     used = search.get("min_support", settings.min_support)
-    if isinstance(used, dict):
+    if isinstance(used, dict) and settings.time:
+        support = "a support chosen by the number of events"
+    elif isinstance(used, dict):
         low, high = f"{min(used.values()):.2g}", f"{max(used.values()):.2g}"
         support = f"support {low}{f' to {high}' * (low != high)} (chosen by class)"
     else:
@@ -51,7 +63,11 @@ def _settings(settings: Settings, search: Mapping[str, Any]) -> str:
     confidence = settings.min_confidence
     parts = [
         support,
-        "confidence above the base rate" if confidence is None else f"confidence {confidence:g}",
+        ""
+        if settings.time
+        else "confidence above the base rate"
+        if confidence is None
+        else f"confidence {confidence:g}",
         f"up to {settings.max_length} items" if settings.max_length else "any length",
         "" if settings.crisp else f"{settings.t_norm} t-norm",
     ]
@@ -68,6 +84,10 @@ def _chance(p_adjusted: np.ndarray, alpha: float) -> str:
 def measure_text(name: str, value: float) -> str:
     if name == "p_adjusted":
         return "<.001" if value < 0.001 else f"{value:.3f}"
+    if name == "finding":
+        return "yes" * bool(value)
+    if name in ("n", "events"):
+        return f"{value:,.0f}"
     if name == "stability":
         return f"{value:.0%}"
     if 0 < abs(value) < 0.00095:
@@ -75,3 +95,42 @@ def measure_text(name: str, value: float) -> str:
     if name == "confidence" and 0.999 < value < 1:
         return "0.999"  # only a rule without a counterexample shows 1
     return f"{value:.{3 if abs(value) <= 1 and name != 'lift' else 2 if value < 100 else 0}f}"
+
+
+def percent(share: float, sign: str = "%") -> str:
+    """Whole, unless that would make none or all of some."""
+    if np.isnan(share):
+        return "-"
+    edge = min(share, 1 - share)
+    digits = 0 if edge >= 0.01 or edge < 1e-9 else 1
+    return f"{100 * np.clip(share, 0.001, 0.999) if digits else 100 * share:.{digits}f}{sign}"
+
+
+def in_patients(rule: Mapping[str, Any]) -> str:
+    """From a row of a frame of rules, such as "41 of 61, 67% (55 to 78)"."""
+    name, count = (
+        ("risk", rule["events"])
+        if "risk" in rule
+        else ("confidence", rule["n"] * np.nan_to_num(rule["confidence"]))
+    )
+    low, high = percent(rule[f"{name}_low"], ""), percent(rule[f"{name}_high"], "")
+    return f"{count:,.0f} of {rule['n']:,.0f}, {percent(rule[name])} ({low} to {high})"
+
+
+def ratio_text(rule: Mapping[str, Any]) -> str:
+    ratio, low, high = (
+        f"{rule[f'hazard_ratio{end}']:.{1 if rule['hazard_ratio'] > 3 else 2}f}"
+        for end in ("", "_low", "_high")
+    )
+    return f"{ratio} ({low} to {high})"
+
+
+def drift_text(rule: Mapping[str, Any]) -> str:
+    """Where the hazard ratio is plainly not constant, which way it goes."""
+    if not abs(rule["drift"]) > PLAIN_DRIFT:
+        return ""
+    return (
+        "fades with time"
+        if (rule["drift"] < 0) == (rule["hazard_ratio"] > 1)
+        else "grows with time"
+    )

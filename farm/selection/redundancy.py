@@ -13,6 +13,7 @@ from farm.mining.members import count_members
 from farm.mining.search import Search
 from farm.mining.subsets import members
 from farm.preparing.items import Items
+from farm.preparing.plan import Asked
 from farm.selection.base import TableSelector, Verdict
 from farm.selection.entropy import best_first, entropy_gains
 
@@ -32,7 +33,7 @@ class RedundancySelector(TableSelector):
         check_share("min_support", self.min_support)
         check_share("min_confidence", self.min_confidence)
         gains, names, groups = entropy_gains(table, outcome, terms), terms.columns, terms.groups
-        items = Items.of_table(table, terms, False, self.n_jobs)
+        items = Items.of_table(table, terms, Asked(), self.n_jobs)
         search = Search(
             items.rows, groups, min_support=self.min_support, t_norm="min", n_jobs=self.n_jobs
         )

@@ -73,7 +73,7 @@ def _batches(
 ) -> Iterator[list[tuple[Condition, Breadth]]]:
     batch: list[tuple[Condition, Breadth]] = []
     for done, variable in enumerate(vocabulary.variables, 1):
-        batch += offers(variable, table.values[variable.name], crisp, wide)
+        batch += offers(variable, table, crisp, wide)
         if len(batch) >= BATCH or done == len(vocabulary.variables):
             progress("Weighing columns", done, len(vocabulary.variables))
             yield batch

@@ -28,13 +28,14 @@ class Conjunctions:
     """Ranks them by a score test that allows for the base scores, but not for rules."""
 
     def __init__(self, shortlist: Shortlist, n_jobs: int) -> None:
-        size, n_rows = shortlist.degrees.shape
-        self.values, self.n_jobs = (size, size + 1), n_jobs  # residuals and their variances
-
-        def piece(rows: slice) -> np.ndarray:
-            return np.pad(shortlist.degrees[:, rows], ((0, len(self.values)), (0, 0)))
-
-        self.rows = lay_out(piece, n_rows, size + 2, crisp=False, first=None, n_jobs=n_jobs)
+        degrees, self.n_jobs = shortlist.degrees, n_jobs
+        self.rows = lay_out(
+            lambda rows: degrees[:, rows],
+            *degrees.shape[::-1],
+            crisp=False,
+            first=None,
+            n_jobs=n_jobs,
+        )
         self.pairs = self._frequent_pairs(shortlist)
 
     def _frequent_pairs(self, shortlist: Shortlist) -> Candidates | None:
@@ -48,7 +49,8 @@ class Conjunctions:
         return levels[1].candidates if len(levels) == 2 else None
 
     def aim(self, test: ScoreTest) -> None:
-        self.rows.put(self.values[0], np.array([test.residuals, test.variances]))
+        self.values = self.rows.beside(np.array([test.residuals, test.variances]))
+        self.variances = self.rows.beside(test.variances[np.newaxis])
         self.total, self.ridge = test.variances.sum() + 1e-30, test.model.ridge
 
     def best(self, candidates: Candidates, costs: np.ndarray, count: int) -> np.ndarray:
@@ -56,8 +58,8 @@ class Conjunctions:
         prefixes, offsets, items = candidates
         if not len(items):
             return np.empty((0, candidates.length), np.int32)
-        slopes, spreads = self.rows.count(candidates, PRODUCT, self.values, self.n_jobs)
-        [squares] = self.rows.count(candidates, SQUARES, self.values[1:], self.n_jobs)
+        slopes, spreads = self.rows.count_against(candidates, PRODUCT, self.values)
+        [squares] = self.rows.count_against(candidates, SQUARES, self.variances)
         variances = np.maximum(squares - spreads**2 / self.total, 0) + self.ridge
         owners = np.repeat(np.arange(len(prefixes)), np.diff(offsets))
         merit = slopes**2 / variances / 2

@@ -4,6 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from farm.data.number_census import tally
+from farm.data.table import Table
 from farm.fuzzy.condition import Condition
 from farm.fuzzy.variable import Variable
 
@@ -19,7 +21,7 @@ class Breadth(IntEnum):
 
 
 def offers(
-    variable: Variable, values: np.ndarray, crisp: bool, wide: bool
+    variable: Variable, table: Table, crisp: bool, wide: bool
 ) -> list[tuple[Condition, Breadth]]:
     """Terms that the user gave are the only ones for their column."""
     own = [*variable.conditions, *(variable.wide_conditions if wide else ())]
@@ -30,7 +32,7 @@ def offers(
     ramps = Variable(
         variable.name, variable.role, RAMPS, (variable.centres[0], variable.centres[-1])
     )
-    halves, thirds = _by_rank(variable, values, crisp)
+    halves, thirds = _by_rank(variable, table, crisp)
     kinds = [
         (ramps.conditions, Breadth.WHOLE),
         (own if len(variable.centres) > 2 else [], Breadth.NARROW),
@@ -41,13 +43,17 @@ def offers(
 
 
 def _by_rank(
-    variable: Variable, values: np.ndarray, crisp: bool
+    variable: Variable, table: Table, crisp: bool
 ) -> tuple[list[Condition], list[Condition]]:
     """Halves and thirds, which tell rows apart however the column is spread."""
-    known = np.sort(values[~np.isnan(values)])
-    if len(known) < 6:
+    distinct, counts = tally(table.values[variable.name], table.weights)
+    if (total := counts.sum()) < 6:
         return [], []
-    centres = np.interp(np.array([1, 3, 5]) / 6 * (len(known) - 1), np.arange(len(known)), known)
+    ranks = np.array([1, 3, 5]) / 6 * (total - 1)
+    below, above = distinct[
+        np.searchsorted(np.cumsum(counts)[:-1], [ranks // 1, ranks // 1 + 1], "right")
+    ]
+    centres = below + ranks % 1 * (above - below)
     low, median, high = centres.tolist()
     if not low < median < high:
         return [], []
@@ -60,4 +66,4 @@ def _by_rank(
     else:
         lower = Condition(variable.name, HALVES[0], (1.0, 0.5, 0.0), thirds.centres)
         halves = [lower, lower.negated()._replace(term=HALVES[1])]
-    return halves, [*thirds.conditions, *thirds.wide_conditions]
+    return halves, [*thirds.conditions, *(outer.negated() for outer in thirds.conditions[::2])]

@@ -17,7 +17,8 @@ from farm.models.mamdani.inference import MamdaniModel, aggregate, centroid
 from farm.models.mamdani.ordering import class_levels
 from farm.models.rule_model import RuleModel, Weighted, counted, model_rules
 from farm.notices import progress
-from farm.preparing.items import ItemPlan
+from farm.preparing.items import Items
+from farm.preparing.plan import ItemPlan
 from farm.rules.settings import Settings
 from farm.threads import serial_algebra
 
@@ -82,7 +83,7 @@ class MamdaniClassifier(RuleEstimator):
         """Each class's best rules of each length. A weight is a rule's certainty factor."""
         terms, table = self.vocabulary_, outcome.beside(table)
         plan = ItemPlan(table.schema, terms.conditions, outcome.conditions, settings.crisp)
-        items = plan.items(plan.tiles(table, self.n_jobs), self.n_jobs)
+        items = Items.laid_out(table, plan, self.n_jobs)
         most, chosen = max(5, MOST_CANDIDATES // (len(self.classes_) * self.max_conditions)), []
         for length in range(1, min(self.max_conditions, len(terms.variables)) + 1):
             exactly = replace(settings, min_antecedent=length, max_length=length + 1)

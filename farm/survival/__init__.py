@@ -1,0 +1,1 @@
+"""Time to an event: the baseline hazard, curves, and hazard ratios."""

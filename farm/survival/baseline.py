@@ -1,0 +1,91 @@
+"""`Baseline`: the times at which events come, and the hazard that all rows share."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from farm.data.status import CENSORED, EVENT
+from farm.errors import FarmError
+from farm.survival import curves
+
+EXACT_ROWS, COARSE_STEPS = 20_000, 256  # a longer table's times are grouped into so many steps
+_MONTHS, _DAYS = (1, 3, 6, 12, 24, 36, 60, 120), (7, 14, 30, 90, 180, 365, 730, 1095, 1825, 3650)
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    times: np.ndarray  # at which steps 1, 2, ... end; step 0 is before any event
+    hazard: np.ndarray  # cumulative, by each step
+    horizon: float  # at which risks are given
+    limit: float  # later events do not count
+
+    @classmethod
+    def of(
+        cls,
+        times: np.ndarray,
+        status: np.ndarray,
+        weights: np.ndarray | None,
+        until: object,
+        name: str = "",
+        horizon: float | None = None,
+    ) -> "Baseline":
+        """`until` is the user's horizon, and the limit too. The time's `name` may tell its unit."""
+        weights = np.ones(len(times)) if weights is None else weights
+        if until is not None and not (isinstance(until, Real) and 0 < float(until) <= times.max()):
+            raise FarmError(
+                f"horizon must be above 0 and at most the longest follow-up, "
+                f"{times.max():g}, not {until}."
+            )
+        limit = np.inf if until is None else float(until)
+        ended = (status != CENSORED) & (times <= limit)
+        if not (status[ended] == EVENT).any():
+            raise FarmError(
+                f"There are no events{'' if until is None else f' by the horizon, {limit:g}'}."
+            )
+        grid, places = np.unique(times[ended], return_inverse=True)
+        if weights.sum() > EXACT_ROWS and len(grid) > COARSE_STEPS:
+            ranks = np.cumsum(np.bincount(places, weights[ended]))
+            shares = np.arange(1, COARSE_STEPS + 1) / COARSE_STEPS * (1 - 1e-12)
+            grid = grid[np.unique(np.searchsorted(ranks, shares * ranks[-1]))]
+        chosen = (
+            limit if until is not None else horizon or _well_followed(times, status, weights, name)
+        )
+        bare = cls(np.union1d(grid, [chosen]), np.empty(0), chosen, limit)
+        left = curves.leaving(*bare.steps(times, status), weights, len(bare.times) + 1)
+        return cls(bare.times, np.cumsum(curves.hazards(left, EVENT)), chosen, limit)
+
+    @property
+    def horizon_step(self) -> int:
+        return int(np.searchsorted(self.times, self.horizon, "right"))
+
+    def steps(self, times: np.ndarray, status: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The last step in which each row is at risk, and its status there."""
+        status = np.where(times > self.limit, CENSORED, status)
+        steps = np.searchsorted(self.times, times, "right")
+        between = (status != CENSORED) & (np.r_[-1, self.times][steps] < times)
+        return np.minimum(steps + between, len(self.times)), status
+
+
+def _well_followed(times: np.ndarray, status: np.ndarray, weights: np.ndarray, name: str) -> float:
+    """The latest round time before which under 40% were lost, with a fifth still at risk."""
+    longest = float(times.max())
+    if not longest > 0:
+        return 0.0
+    if "month" in name.lower() or (
+        "year" not in name.lower() and "day" not in name.lower() and 36 < longest <= 500
+    ):
+        rounds = np.array(_MONTHS, float)
+    elif "day" in name.lower() or 500 < longest < 20_000:
+        rounds = np.array(_DAYS, float)
+    else:
+        rounds = np.outer(
+            10.0 ** (np.floor(np.log10(longest)) + np.arange(-2, 1)), [1, 2, 3, 5]
+        ).ravel()
+    edges = np.union1d(np.linspace(0, longest, 1001), rounds)
+    left = curves.leaving(np.searchsorted(edges, times, "right") - 1, status, weights, len(edges))
+    places = np.searchsorted(edges, rounds)
+    sound = (curves.still_followed(left)[places] >= 0.6) & (
+        curves.at_risk(left)[places] >= 0.2 * weights.sum()
+    )
+    return float(rounds[sound].max()) if sound.any() else float(np.median(times))
