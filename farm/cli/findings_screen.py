@@ -35,10 +35,9 @@ def findings_screen(rules: Rules) -> Group:
                 for line in _figures(rows[at], len(found.arrays.sides_of(at)[0]))
             ]
         if conclusion and not own:
-            beyond = " beyond the others, read the other way" * (
-                len(found) > 0 and len(_sections(rules)) == 2
-            )
-            parts.append(Text(f"{INDENT}No finding{beyond}."))
+            mirrored = len(found) > 0 and len(_sections(rules)) == 2
+            but = " of its own: those of the other side speak against it" * mirrored
+            parts.append(Text(f"{INDENT}No finding{but}."))
     notes = ["After a rate: its 95% interval. A row near a boundary counts in part."] * bool(rows)
     notes += [BRACKETS] * any(found.span(item) for item in items)
     if len(rules) > len(found):
@@ -83,8 +82,9 @@ def _figures(row: dict[str, Any], length: int) -> list[str]:
     chance += f"; found again in {row.get('stability', np.nan):.0%}" * ("stability" in row)
     if "risk" not in row:
         return [f"{in_patients(row)}; {without}; {chance}"]
-    drift = f", not constant: {drift_text(row)}" * bool(drift_text(row))
+    counts, risk = in_patients(row).split(", ")
     return [
-        f"events in {in_patients(row).replace(', ', '; risk ')}; {without}",
-        f"hazard ratio {ratio_text(row)}{drift}; {chance}",
+        f"events in {counts}; hazard ratio {ratio_text(row)}; {chance}",
+        f"risk {risk}; {without}",
+        *[f"the hazard ratio is not constant: it {drift_text(row)}"] * bool(drift_text(row)),
     ]

@@ -117,7 +117,7 @@ class Decision:
             **marked,
             **ignored,
             **dict.fromkeys(copies, THE_TARGET),
-            self.weight: THE_WEIGHT,
+            **({self.weight: THE_WEIGHT} if self.weight else {}),
         }
         alone = len(names) - (self.target is not None) == 1  # a lone counter is a measurement
         self.judge = Judge(

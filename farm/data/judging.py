@@ -172,7 +172,7 @@ class Judge:
 
 def ready_made_degrees(census: Census, families: Mapping[str, pd.Index]) -> dict[str, Column]:
     """Columns named as terms of one, with values from 0 to 1 that sum to at most 1."""
-    found: dict[str, tuple[str, str]] = {}
+    found: dict[str, Column] = {}
     certain = False  # `she is old` and `she is a smoker` may be two yes/no columns
     for family, names in families.items():
         tallies = {

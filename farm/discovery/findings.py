@@ -48,7 +48,8 @@ def most_promising(rules: RuleArrays, items: Items, most: int) -> np.ndarray:
 def findings(rules: RuleArrays, items: Items, levels: np.ndarray, in_order: bool) -> list[int]:
     """Their places among significant rules. Each must add at its own level, corrected as before.
 
-    The next is the one that adds most or, `in_order`, the first that adds.
+    The next is the one that adds most or, `in_order`, the first that adds. With no target, it
+    must also link columns that the findings before it do not, which rules out their converses.
     """
     if not len(rules):
         return []
@@ -72,15 +73,17 @@ def findings(rules: RuleArrays, items: Items, levels: np.ndarray, in_order: bool
             -own[0] if in_order else strength[own].max()
         )
     found: list[int] = []
-    sets = column_sets(rules, items)
+    sides = np.hstack([rules.sides[rules.antecedents], rules.sides[rules.consequents]])
+    linked = items.groups[np.where(sides < 0, sides[:, :1], sides)]  # a number for joined columns
     with serial_algebra():
         while waiting and (n_conclusions or len(found) < MOST_FINDINGS):
             chooser = max(waiting, key=waiting.__getitem__)
             if (place := chooser.take()) is not None:
                 found.append(place)
                 progress("Choosing findings", len(found), 0)
-                if not n_conclusions:  # a rule's converse, or its mirror, is the same finding
-                    contest.open[sets == sets[place]] = False
+                if not n_conclusions:  # or one family of columns would give every finding
+                    linked[np.isin(linked, linked[place])] = linked[place, 0]
+                    contest.open[np.ptp(linked, axis=1) == 0] = False
             if (priority := chooser.look()) is None:
                 del waiting[chooser]
             else:

@@ -131,7 +131,7 @@ def _meaning(content: Mapping[str, Any], labels: list[Any], settings: Settings) 
     schema = schema_for(asked, content.get("schema") or {}, [str(target), time] if time else ())
     columns = {**schema.columns, **(vocabulary.schema.columns if vocabulary else {})}
     status = Status(**content["status"]) if time else None
-    schema = Schema(columns, {}, target, time, status, weight).only(columns)  # type: ignore[arg-type]
+    schema = Schema(columns, {}, target, time, status, weight).only(columns)
     check_columns(asked, schema)
     return {"vocabulary": vocabulary, "conditions": conditions, "schema": schema}
 

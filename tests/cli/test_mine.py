@@ -20,7 +20,8 @@ def modules_loaded_by(*arguments):
 def test_the_first_screen_has_both_diagnoses_in_80_columns():
     screen = run("mine", "wdbc").stdout
     assert "THEN diagnosis is benign" in screen
-    assert "IF worst perimeter is High (> 143)" in screen
+    assert "THEN diagnosis is malignant: 212 of 569, 37%" in screen
+    assert "without its last condition" in screen
     assert max(map(len, screen.splitlines())) <= 80
 
 

@@ -18,6 +18,7 @@ PUBLISHED = {
     "wpbc": ((198, 34), 47, 4, ["time"]),
     "mammographic": ((830, 6), 403, 0, ["BI-RADS"]),
     "haberman": ((306, 4), 81, 0, []),
+    "gbsg2": ((686, 10), 299, 0, ["days"]),
 }
 
 

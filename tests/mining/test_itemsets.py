@@ -231,12 +231,10 @@ def test_long_and_accented_labels_are_written_whole():
 @seeded
 @given(seeds, row_counts)
 def test_each_value_weighs_each_row(t_norm, seed, n_rows):
-    degrees, random = random_degrees(seed, n_rows, 8), np.random.default_rng(seed)
+    degrees, random = random_degrees(seed, n_rows, 5), np.random.default_rng(seed)
     values = random.normal(size=(3, n_rows)) * (random.random((3, n_rows)) < 0.7)
-    rows = tiling.lay_out(
-        lambda r: degrees.to_numpy().T[:, r], n_rows, 8, crisp=False, first=None, n_jobs=1
-    )
-    rows.put(5, values)
+    columns = np.vstack([degrees.to_numpy().T, values])
+    rows = tiling.lay_out(lambda r: columns[:, r], n_rows, 8, crisp=False, first=None, n_jobs=1)
     members = np.array([random.permutation(5)[:3] for _ in range(12)])
     fired = fire(degrees.to_numpy().T, members, t_norm) ** (2 if t_norm == "squares" else 1)
     sums = count_members(rows, members, T_NORMS.get(t_norm, SQUARES), 1, (5, EVERY_ROW, 7))

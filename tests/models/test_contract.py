@@ -67,7 +67,7 @@ def test_a_target_left_in_the_table_is_no_predictor(estimator, known_by):
     used = columns_used(clone(estimator).fit(table, y))
     assert used
     assert not [name for name in used if name.startswith(("outcome", "time"))]
-    assert table.attrs["ignore"] == {"time": "part of the outcome"}
+    assert table.attrs["ignore"] == {"time": "a follow-up time"}
 
 
 def test_the_encoder_imputes_and_scales_from_its_training_rows():

@@ -46,7 +46,7 @@ def test_independent_columns_raise_few_alarms(t_norm, shape):
 
 
 def test_real_findings_stand_out_and_noise_is_called_noise():
-    assert (farm.mine(WDBC, "diagnosis").measure("p_adjusted") < 1e-6).sum() > 100
+    assert (farm.mine(WDBC, "diagnosis").measure("p_adjusted") < 1e-20).any()
     noise = WDBC.assign(
         diagnosis=np.random.default_rng(0).permutation(WDBC["diagnosis"].to_numpy())
     )

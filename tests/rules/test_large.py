@@ -109,7 +109,7 @@ def test_a_frame_keeps_to_a_memory_bound(table):
 def test_summarised_centres_are_close_to_exact(shape, in_order):
     values = getattr(np.random.default_rng(0), shape)(size=200_000)
     pieces = np.array_split(np.sort(values) if in_order else values, 30)
-    taker = census.CensusTaker(["x"], (), (), None, {})
+    taker = census.CensusTaker(["x"], (), (), (), {})
     summary = sum((taker(pd.DataFrame({"x": p})) for p in pieces), census.Census()).columns["x"]
     assert len(summary.counts) <= census.MOST_VALUES
     exact = term_centres(*tally(values), 3)

@@ -122,7 +122,7 @@ def test_a_perfect_rule_on_three_rows_does_not_lead():
 def test_a_search_without_thresholds_keeps_to_its_budget(monkeypatch):
     monkeypatch.setattr(thresholds, "MOST_SUMS", 2_000)
     assert farm.mine(WDBC, "diagnosis").settings.max_length == 2
-    longer = farm.mine(WDBC, max_length=3)
+    longer = farm.mine(WDBC, max_length=3, wide_terms=False)
     assert longer.settings.max_length == 3
     assert longer.measure("support").min() >= longer.search["min_support"] * (1 - 1e-5) > 0.1
     assert farm.mine(WDBC, "diagnosis", min_support=0.02).settings.max_length == 3
@@ -152,7 +152,7 @@ def test_when_nothing_is_found_the_advice_works(caplog, strict):
 @pytest.mark.parametrize("t_norm", naive.T_NORMS)
 @pytest.mark.parametrize("crisp", [False, True])
 def test_firing_and_scoring_on_new_rows(t_norm, crisp):
-    rules = farm.mine(SMALL[:300], "diagnosis", t_norm=t_norm, crisp=crisp)[:20]
+    rules = farm.mine(SMALL[:300], "diagnosis", t_norm=t_norm, crisp=crisp, wide_terms=False)[:20]
     new = SMALL[300:]
     degrees = farm.Fuzzifier(crisp=crisp).fit(SMALL[:300]).transform(new)
     frame = rules.to_frame()
@@ -186,7 +186,9 @@ def test_stability_tells_a_finding_from_a_fluke():
 
 def test_rules_on_the_same_rows_fold():
     data = baskets("ABT x10, CT x8, D x20")
-    rules = farm.mine(data, "T")
+    merged = farm.mine(data, "T").to_frame()
+    assert merged[["antecedent", "twins"]].to_numpy().tolist() == [["A", "B"], ["C", ""]]
+    rules = farm.mine(data, "T", min_support=0.1)
     assert rules.to_frame()["antecedent"].tolist() == ["A", "B", "C"]
     assert leading_rules(rules, data, 5) == {0: [1], 2: []}
 
