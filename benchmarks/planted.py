@@ -41,7 +41,9 @@ def trial(source: str, n_rows: int, seed: int, untidy: bool = False, time: bool 
     log_odds = -2 + 2.2 * above(first, 0.6) * above(second, 0.5) + 1.3 * (1 - above(third, 0.3))
     independent = set(table) - {first, second, third}
     if untidy:
-        block = farm.load_dataset("wpbc").iloc[:, 2:8].sample(n_rows, replace=True, random_state=seed)
+        block = (
+            farm.load_dataset("wpbc").iloc[:, 2:8].sample(n_rows, replace=True, random_state=seed)
+        )
         table[[f"block {k}" for k in range(6)]] = block.select_dtypes("number").to_numpy()
         table = table.mask(random.random(table.shape) < 0.1)
     if time:
@@ -85,7 +87,9 @@ def score(
     marks = []
     for own in trials:
         found, significant = miner(own.table, target)
-        about_y = [names - {"y"} for names in found if "y" in names or "years" in own.table or target]
+        about_y = [
+            names - {"y"} for names in found if "y" in names or "years" in own.table or target
+        ]
         noise = any(names & own.independent for names in significant)
         pair = any(own.pair <= names for names in about_y)
         marks.append((len(found), noise, pair, any(own.single in names for names in about_y)))

@@ -82,7 +82,9 @@ def test_the_download_holds_the_filtered_rules_as_text(visit, report, mined):
     guarded = frame["antecedent"].str.replace("^=", "'=", regex=True)
     assert guarded.str.startswith("'").any()
     assert guarded.str.contains('"').any()
-    assert saved["antecedent"].tolist() == guarded.replace("Zanzibar", "(rare 1)", regex=True).tolist()
+    assert (
+        saved["antecedent"].tolist() == guarded.replace("Zanzibar", "(rare 1)", regex=True).tolist()
+    )
     assert saved["lift"].tolist() == pytest.approx(frame["lift"].tolist(), rel=1e-5)
 
 
