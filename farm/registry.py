@@ -32,10 +32,16 @@ CLASSIFIERS = {
     "network": Entry("sklearn.neural_network:MLPClassifier"),
     "svm": Entry("farm.models.svm:CalibratedSVM"),
     "tree": Entry("sklearn.tree:DecisionTreeClassifier", {"min_samples_leaf": 5}),
+    "forest": Entry("sklearn.ensemble:RandomForestClassifier", {"min_samples_leaf": 2}),
+    "boosting": Entry("sklearn.ensemble:HistGradientBoostingClassifier"),
     "logistic": Entry("sklearn.linear_model:LogisticRegression", {"max_iter": 1000}),
     "majority": Entry("sklearn.dummy:DummyClassifier"),
 }
 USUAL_CLASSIFIERS = ("fuzzy", "logistic", "tree", "majority")
+SURVIVAL = Entry("farm:FuzzyRuleSurvival", saved_as="farm.models.survival_model:SurvivalModel")
+OWN_SURVIVAL_MODELS = {"fuzzy": SURVIVAL, "crisp": Entry(SURVIVAL.home, {"crisp": True})}
+SURVIVAL_MODELS = {**OWN_SURVIVAL_MODELS, "cox": Entry("farm.models.plain_cox:PlainCox")}
+USUAL_SURVIVAL_MODELS = ("fuzzy", "cox")
 NO_SELECTOR = "none"
 SELECTORS = {
     "rules": Entry("farm:RuleSelector"),

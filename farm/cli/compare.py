@@ -12,19 +12,21 @@ def _shares(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> li
     return [click.FLOAT(share) for share in options.split_names(given)]
 
 
-@click.command(context_settings={"show_default": True})
+@click.command()
 @table_argument
 @options.together(options.target, options.no_target, options.columns)
-@click.option("--min-support", default=0.05, metavar="SHARE", help="Above 0, up to 1.")
-@click.option("--min-confidence", default=0.8, metavar="SHARE", help="0 to 1.")
-@click.option("--max-length", type=options.Length(), default=3, help="Most items, or none.")
-@options.together(options.t_norm, options.no_prune)
+@options.together(options.time, options.positive, options.min_support, options.min_confidence)
+@options.together(options.max_length, options.wide_terms, options.t_norm, options.no_prune)
 @click.option(
     "--sweep", metavar="A,B", multiple=True, callback=_shares, help="More supports to time."
 )
-@click.option("--folds", default=5, help="For held-out confidence and the classifiers.")
-@click.option("--rounds", default=20, help="Resamples, and noisy copies.")
-@click.option("--noise", default=0.05, help="In standard deviations of each quantity.")
+@click.option(
+    "--folds", default=5, show_default=True, help="For held-out confidence and the classifiers."
+)
+@click.option("--rounds", default=20, show_default=True, help="Resamples, and noisy copies.")
+@click.option(
+    "--noise", default=0.05, show_default=True, help="In standard deviations of each quantity."
+)
 @options.together(options.jobs, options.seed)
 @options.output("Save the figures as a table.")
 @click.option("--differences", metavar="FILE", help="Save the rules that only one finds.")
@@ -48,6 +50,7 @@ def command(
     check_outputs(output, differences, plot=plot, inputs=[data.source, settings["vocabulary"]])
     with reporting():
         table = data.load()
+        settings["time"] = options.chosen_time(table, target or no_target, settings["time"])
         result = farm.compare(table, options.chosen_target(table, target, no_target), **settings)
         if output:
             result.save(output)

@@ -14,14 +14,16 @@ _LACKS = {
     "support": "too little support",
     "confidence": "too little confidence",
     "improvement": "no better than a simpler rule",
+    "rank": "not among its best",
 }
 
 
 def comparison_screen(result: Comparison) -> Group:
-    figures = plain_table("", right=("crisp", "fuzzy", "better"))
+    figures = plain_table("", right=("crisp", "fuzzy", "95% interval", "better"))
     for row in result.printed().itertuples():
-        figures.add_row(*row)
-    heading = Text("From degrees to every rule, with no target and no pruning", "bold")
+        figures.add_row(*map(printable, row))
+    what = "every rule of {timed_columns:,} columns, at confidence {timed_confidence:g}"
+    heading = Text(f"From degrees to {what.format_map(result.design)}, with no pruning", "bold")
     return Group(Text(result.summary()), "", figures, "", heading, _costs(result), *_only(result))
 
 

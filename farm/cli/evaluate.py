@@ -6,18 +6,21 @@ import click
 
 from farm.cli import model_options, options
 from farm.cli.reading import Data, table_argument
-from farm.registry import CLASSIFIERS, NO_SELECTOR, SELECTORS, USUAL_CLASSIFIERS
+from farm.registry import CLASSIFIERS, NO_SELECTOR, SELECTORS, SURVIVAL_MODELS, USUAL_CLASSIFIERS
 
 
 @click.command()
 @table_argument
-@options.together(model_options.columns, model_options.positive)
+@options.together(model_options.columns, model_options.outcome)
 @options.names(
     "--classifier",
-    f"Of {', '.join(CLASSIFIERS)}; or all.  [default: {','.join(USUAL_CLASSIFIERS)}]",
+    f"Of {', '.join(CLASSIFIERS)}; or all. With a time, of "
+    f"{', '.join(SURVIVAL_MODELS)}.  [default: {','.join(USUAL_CLASSIFIERS)}; fuzzy,cox]",
 )
 @options.names("--selector", f"Of {NO_SELECTOR}, {', '.join(SELECTORS)}.  [default: {NO_SELECTOR}]")
 @options.together(model_options.n_features, model_options.classifier_settings, model_options.folds)
+@click.option("--threshold", type=float, metavar="P", help="Call a row positive from this.")
+@click.option("--sensitivity", type=float, metavar="SHARE", help="Choose the threshold for it.")
 @click.option("--repeats", default=1, show_default=True, help="Each with other splits.")
 @click.option("--holdout", type=float, metavar="SHARE", help="Test on this share, not on folds.")
 @options.together(model_options.group, options.jobs, options.seed)
@@ -45,7 +48,7 @@ def command(
     check_outputs(output, predictions, plot=plot, inputs=[data.source, settings["vocabulary"]])
     if settings["n_features"] is not None and not selector:
         selector = ("rules",)
-    classifiers = list(CLASSIFIERS) if classifier == ("all",) else classifier or USUAL_CLASSIFIERS
+    classifiers = "all" if classifier == ("all",) else classifier or None
     with reporting():
         result = farm.evaluate(
             data.load(), classifiers=classifiers, selectors=selector or NO_SELECTOR, **settings

@@ -9,8 +9,8 @@ from farm import __version__
 from farm.errors import FarmError
 
 COMMANDS = [
-    "mine", "inspect", "compare", "select", "evaluate", "train", "predict", "cluster", "report",
-    "datasets",
+    "mine", "inspect", "compare", "select", "evaluate", "train", "predict", "validate", "cluster",
+    "report", "datasets",
 ]  # fmt: skip
 
 

@@ -14,11 +14,7 @@ from farm.cli.reading import Data, table_argument
 @options.together(options.target, options.no_target, options.columns)
 @options.together(options.time, options.positive)
 @options.names("--adjust", "Columns to which a finding must add something.")
-@click.option(
-    "--wide-terms/--no-wide-terms",
-    default=None,
-    help="Use 'at least', 'at most' and 'not'.  [default: unless a threshold is given]",
-)
+@options.wide_terms
 @options.together(options.min_support, options.min_confidence, options.max_length)
 @options.together(options.t_norm, options.crisp)
 @options.names("--antecedent", "Columns or items ('age is High') allowed after IF.")

@@ -7,16 +7,18 @@ import click
 from farm.cli import options
 
 columns = options.together(options.target, options.columns)
+outcome = options.together(options.time, options.positive)
 n_features = click.option(
     "--n-features", type=int, metavar="N", help="Features to select.  [default: chosen]"
 )
-positive = options.positive
 group = click.option(
     "--group", metavar="COLUMN", help="Keep rows that share its value in one fold."
 )
 folds = click.option("--folds", default=10, show_default=True, help="For cross-validation.")
 classifier_settings = options.together(
-    click.option("--max-rules", type=int, metavar="N", help="[default: 5 for each class]"),
+    click.option(
+        "--max-rules", type=int, metavar="N", help="[default: 5 for each class; 10 with a time]"
+    ),
     click.option(
         "--class-weight", type=click.Choice(["balanced"]), help="Let each class count equally."
     ),

@@ -43,16 +43,21 @@ def _antecedent(conditions: list[Condition], notes: list[str]) -> list[Text]:
 
 def _rules(model: RuleModel) -> list[Any]:
     rules, crisp, target = model.rules, model.rules.settings.crisp, model.rules.settings.target
-    table = plain_table("", "rule", right=("weight", "supp", "conf"), expand=True)
+    shown = ["n", "events"] if rules.settings.time else ["support", "confidence"]
+    headers = ("rows", "events") if rules.settings.time else ("supp", "conf")
+    table = plain_table("", "rule", right=("weight", *headers), expand=True)
     table.columns[1].ratio = 1
-    for number, *figures in (
-        rules.to_frame(["weight", "support", "confidence"]).iloc[:, 2:].abs().itertuples()
+    for number, weight, *figures in (
+        rules.to_frame(["weight", *shown] if len(rules) else []).iloc[:, 2:].abs().itertuples()
     ):
         conditions, [conclusion] = rules.conditions_of(number - 1)
         lines = _antecedent(conditions, [c.span() if crisp else c.corners() for c in conditions])
         lines.append(Text(printable(f"THEN {conclusion}"), "bold"))
-        table.add_row(str(number), Text("\n").join(lines), *(f"{value:.2f}" for value in figures))
-    if isinstance(model, AdditiveModel):
+        figures = [f"{value:,.{0 if rules.settings.time else 2}f}" for value in figures]
+        table.add_row(str(number), Text("\n").join(lines), f"{weight:.2f}", *figures)
+    if rules.settings.time:
+        how = "A rule moves the log of the hazard up or down by its degree times its weight."
+    elif isinstance(model, AdditiveModel):
         base = ", ".join(f"{c} {s:.2f}" for c, s in zip(model.classes_, model.base, strict=True))
         how = f"A rule adds its degree times its weight to a class's score. Scores start at {base}."
     else:
@@ -80,10 +85,16 @@ def _share(value: float) -> str:
     return "" if pd.isna(value) else f"{min(max(value, 0.001), 0.999):.3f}"
 
 
+def _verdict(predictions: pd.DataFrame) -> str:
+    return "predicted" if "predicted" in predictions else "risk group"
+
+
 def _split(predictions: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The columns to print as they are, and those of shares."""
-    own = predictions.iloc[:, predictions.columns.get_loc("predicted") + 1 :]
+    own = predictions.iloc[:, predictions.columns.get_loc(_verdict(predictions)) + 1 :]
     shares = own.select_dtypes(float)
+    if _verdict(predictions) != "predicted":  # a log of a hazard ratio is no share
+        predictions, shares = predictions.round({"score": 2}), shares.drop(columns="score")
     texts = predictions.drop(columns=shares.columns)
     if len(by_class := [name for name in shares if name.startswith("p(")]) > MOST_PROBABILITIES:
         shares = shares.drop(columns=by_class).assign(p=shares[by_class].max(axis=1))
@@ -91,8 +102,9 @@ def _split(predictions: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _footer(predictions: pd.DataFrame, shown: int) -> Text:
-    counts = predictions["predicted"].value_counts()
-    text = f"Predicted: {', '.join(f'{n:,} {label}' for label, n in counts.items())}."
+    counts = predictions[_verdict(predictions)].value_counts()
+    listed = ", ".join(f"{n:,} {label}" for label, n in counts.items())
+    text = f"{_verdict(predictions).capitalize()}: {listed}."
     if shown < len(predictions):
         text += f" Showing {shown} of {len(predictions):,} rows; -o FILE saves all."
     return Text(printable(text))

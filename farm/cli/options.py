@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -48,7 +48,7 @@ def names(flag: str, help: str) -> Decorator:
     )
 
 
-def by_column(flag: str, metavar: str, help: str, convert: Callable[[str], Any]) -> Decorator:
+def by_column(flag: str, metavar: str, help: str, convert: Callable[[Any], Any]) -> Decorator:
     """An option that is given once for each column, with a list."""
 
     def parse(
@@ -61,10 +61,23 @@ def by_column(flag: str, metavar: str, help: str, convert: Callable[[str], Any])
             name, values = parts[0].strip(), split_names(tuple(parts[1:]))
             if not (name and values) or name in lists:
                 raise click.BadParameter(f"give it once for each column, as {metavar}.")
-            lists[name] = list(map(convert, values))
+            lists[name] = convert(values)
         return lists or None
 
     return click.option(flag, metavar=metavar, multiple=True, callback=parse, help=help)
+
+
+def _pairs(texts: Iterable[str], mark: str) -> dict[str, str]:
+    """A label such as <=20 or 1:DECEASED may hold the mark too; a doubled one then parts them."""
+    pairs = [
+        [own.strip() for own in text.split(2 * mark if 2 * mark in text else mark)]
+        for text in texts
+    ]
+    if any(len(pair) != 2 or not pair[0] for pair in pairs) or len(dict(pairs)) < len(pairs):
+        raise click.BadParameter(
+            f"give each once, as THEIRS{mark}OURS; or as THEIRS{2 * mark}OURS if one has a {mark}."
+        )
+    return dict(pairs)
 
 
 def plot(what: str) -> Decorator:
@@ -86,8 +99,13 @@ n_terms = click.option("--n-terms", default=3, show_default=True, help="Terms fo
 vocabulary = click.option(
     "--vocabulary", metavar="FILE", help="Terms to use, as `farm inspect -o` saves them."
 )
-ordered = by_column("--ordered", "COLUMN=A,B", "A column's categories, from the lowest.", str)
-cuts = by_column("--cuts", "COLUMN=20,50", "Where a quantity's terms hand over.", click.FLOAT)
+ordered = by_column("--ordered", "COLUMN=A,B", "A column's categories, from the lowest.", list)
+cuts = by_column(
+    "--cuts",
+    "COLUMN=20,50",
+    "Where a quantity's terms hand over.",
+    lambda cuts: list(map(click.FLOAT, cuts)),
+)
 scale = click.option(
     "--scale",
     type=click.Choice(["auto", "plain"], case_sensitive=False),
@@ -104,6 +122,18 @@ time = together(
 positive = click.option(
     "--positive", metavar="VALUE", help="The target's value that is the event.  [default: chosen]"
 )
+cohort_names = together(
+    click.option(
+        "--rename",
+        metavar="THEIRS=OURS,...",
+        multiple=True,
+        callback=lambda _, __, given: _pairs(split_names(given), "=") or None,
+        help="The cohort's names for the saved columns.",
+    ),
+    by_column(
+        "--recode", "COLUMN=THEIRS:OURS,...", "Its labels for one.", lambda own: _pairs(own, ":")
+    ),
+)
 min_support = click.option(
     "--min-support", type=float, metavar="SHARE", help="Above 0, up to 1.  [default: chosen]"
 )
@@ -115,6 +145,11 @@ max_length = click.option(
     type=Length(),
     default="auto",
     help="Most items on both sides together, or none.  [default: 3]",
+)
+wide_terms = click.option(
+    "--wide-terms/--no-wide-terms",
+    default=None,
+    help="Use 'at least', 'at most' and 'not'.  [default: unless a threshold is given]",
 )
 t_norm = click.option(
     "--t-norm",

@@ -15,7 +15,7 @@ USUAL_NAME = "report.html"
 @options.together(options.target, options.no_target, options.columns)
 @options.together(options.min_support, options.min_confidence, options.max_length)
 @options.together(options.t_norm, options.no_prune)
-@options.together(model_options.positive, model_options.group, model_options.folds)
+@options.together(options.positive, model_options.group, model_options.folds)
 @click.option(
     "--max-rules", type=int, metavar="N", help="For the classifier.  [default: 5 for each class]"
 )

@@ -11,7 +11,7 @@ from farm.registry import SELECTORS
 
 @click.command()
 @table_argument
-@model_options.columns
+@options.together(model_options.columns, model_options.outcome)
 @click.option("--selector", type=click.Choice(list(SELECTORS)), default="rules", show_default=True)
 @options.together(model_options.n_features, options.crisp)
 @click.option("--threshold", type=float, metavar="R", help="For correlation.  [default: 0.9]")
@@ -24,6 +24,9 @@ from farm.registry import SELECTORS
 def command(
     data: Data,
     target: str | None,
+    time: str | None,
+    horizon: float | None,
+    positive: str | None,
     selector: str,
     n_jobs: int,
     seed: int,
@@ -55,14 +58,16 @@ def command(
     )
     model_options.refuse_unused(chosen, selector, settings)
     with reporting():
-        task = Task.of(data.load(), Preparation.of(target, n_jobs, **columns))
-        chosen = fitted(chosen, task.X, task.y, n_jobs)
+        preparation = Preparation.of(target, n_jobs, time=time, positive=positive, **columns)
+        task = Task.of(data.load(), preparation, horizon=horizon)
+        chosen = fitted(chosen, task.X, task.y, n_jobs, horizon)
         table, inputs = task.table.given, [task.table.declared.source]
         if output:
-            kept = {*task.identifiers, *chosen.selected_, task.y.name}
+            schema = task.table.schema
+            kept = {*task.identifiers, *chosen.selected_, *schema.outcome, schema.weight}
             save_table(table[[name for name in table if name in kept]], output, inputs)
         if ranking:
             save_table(chosen.ranking_.reset_index(), ranking, inputs)
         if plot:
             farm.plot.save_figure(farm.plot.feature_ranking(chosen), plot)
-    console().print(selection_screen(chosen.ranking_, str(task.y.name), selector))
+    console().print(selection_screen(chosen.ranking_, task.name, selector))

@@ -2,7 +2,8 @@
 
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,13 +17,41 @@ from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining import subsets
 from farm.mining.apriori import frequent_itemsets
 from farm.mining.itemsets import Itemsets
-from farm.notices import muted, notice
+from farm.notices import muted, notice, progress
 from farm.rules.arrays import item_codes
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 
 # mlxtend holds a cell for each row, candidate and item; beyond these it takes minutes or gigabytes.
 MOST_MLXTEND_CELLS, MOST_MLXTEND_ITEMSETS = 2e8, 200_000
+USUAL_SUPPORT, USUAL_CONFIDENCE, MOST_COLUMNS = 0.05, 0.8, 40  # timed where no threshold is given
+FIELDS = ["min_support", "miner", "itemsets", "rules", "seconds", "megabytes"]
+
+
+def sweep_costs(
+    table: Table, vocabulary: Vocabulary, settings: Settings, sweep: Sequence[float] | None
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The costs at each support, unless `sweep` is None; and what was timed."""
+    variables, support = vocabulary.variables, settings.min_support or USUAL_SUPPORT
+    if settings.min_support is None:  # every rule of a wide table would be past any limit
+        vocabulary = replace(vocabulary, variables=(variables := variables[:MOST_COLUMNS]))
+    confidence = USUAL_CONFIDENCE if settings.min_confidence is None else settings.min_confidence
+    timed = Settings(
+        min_confidence=confidence,
+        max_length=settings.longest(),
+        t_norm=settings.t_norm,
+        n_jobs=settings.n_jobs,
+    )
+    supports, parts = [] if sweep is None else sorted({support, *sweep}, reverse=True), []
+    for done, own in enumerate(supports):
+        progress("Timing", done, len(supports))
+        parts.append(costs(table, vocabulary, replace(timed, min_support=own), own == support))
+    frame = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=FIELDS)
+    return frame, {
+        "timed_support": support,
+        "timed_confidence": confidence,
+        "timed_columns": len(variables),
+    }
 
 
 def costs(

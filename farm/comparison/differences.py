@@ -44,6 +44,8 @@ def _only_in(own: Rules, other: Rules, table: Table) -> pd.DataFrame:
 def _shortfall(arrays: RuleArrays, like: Rules) -> np.ndarray:
     """Why the other mode does not list each rule."""
     settings, slack = like.settings, 1 - arrays.precision.relative
+    if settings.finds_the_best:
+        return np.full(len(arrays), "rank")
     short = [
         ~(compute("support", arrays.counts) >= (settings.min_support or 0) * slack),
         ~(compute("confidence", arrays.counts) >= (settings.min_confidence or 0) * slack),

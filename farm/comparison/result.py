@@ -4,31 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from farm.comparison.figures import Figures
 from farm.display import notebook_html
 from farm.rules.ruleset import Rules
 from farm.saving.atomic import FilePath
 from farm.saving.tables import save_table
-
-# Each figure in words, and whether more of it is better (1) or worse (-1).
-FIGURES = {
-    "rules": ("rules listed", 0),
-    "rules_shared": ("  found by both", 0),
-    "rules_only": ("  found by this one only", 0),
-    "training_confidence": ("confidence where mined", 0),
-    "held_out_confidence": ("confidence on held-out rows", 1),
-    "held_out_loss": ("confidence lost on held-out rows", -1),
-    "overlap_under_resampling": ("rules in common after resampling", 1),
-    "confidence_shift_under_resampling": ("confidence shift after resampling", -1),
-    "overlap_under_noise": ("rules in common after noise", 1),
-    "confidence_shift_under_noise": ("confidence shift after noise", -1),
-    "classifier_accuracy": ("classifier accuracy", 1),
-    "classifier_auc": ("classifier AUC", 1),
-    "classifier_brier": ("classifier Brier score", -1),
-}
-TIE = 0.0005  # closer figures print the same
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,39 +18,44 @@ class Comparison:
     crisp: Rules
     fuzzy: Rules
     differences: pd.DataFrame  # a row for each rule that only one finds
-    figures: pd.DataFrame  # by name, with the columns crisp and fuzzy
+    figures: Figures
     sweep: pd.DataFrame  # a row for each support and miner: counts, seconds and megabytes
-    design: Mapping[str, Any]  # folds, rounds, noise, seed
+    design: Mapping[str, Any]  # folds, rounds, noise, seed, and what was timed
     input_path: str | None = None
 
     def to_frame(self) -> pd.DataFrame:
-        """A row a `figure`: its `description`, `crisp`, `fuzzy`, and which is `better`."""
-        figures = self.figures.copy()
-        only = [(self.differences["found_by"] == mode).sum() for mode in ("crisp", "fuzzy")]
-        figures.loc["rules"] = len(self.crisp), len(self.fuzzy)
-        figures.loc["rules_only"] = only
-        figures.loc["rules_shared"] = len(self.crisp) - only[0]
-        loss = figures.loc["training_confidence"] - figures.loc["held_out_confidence"]
-        figures.loc["held_out_loss"] = loss
-        figures = figures.loc[[name for name in FIGURES if name in figures.index]]
-        descriptions, signs = zip(*(FIGURES[name] for name in figures.index), strict=True)
-        lead = (figures["fuzzy"] - figures["crisp"]) * np.array(signs)
-        figures["better"] = np.select([lead > TIE, lead < -TIE], ["fuzzy", "crisp"], "")
-        figures.insert(0, "description", descriptions)
-        return figures.rename_axis("figure").reset_index()
+        """A row a `figure`: `crisp`, `fuzzy`, their `difference`, its interval, who is `better`."""
+        rows = [
+            (
+                name,
+                own.description,
+                own.crisp,
+                own.fuzzy,
+                own.fuzzy - own.crisp,
+                own.low,
+                own.high,
+                own.better,
+            )
+            for name, own in self.figures.items()
+        ]
+        names = "figure description crisp fuzzy difference low high better"
+        return pd.DataFrame(rows, columns=names.split())
 
     @property
     def costs(self) -> pd.DataFrame:
         """The rows of `sweep` at the support of the comparison itself."""
-        return self.sweep[self.sweep["min_support"] == self.fuzzy.settings.min_support]
+        return self.sweep[self.sweep["min_support"] == self.design["timed_support"]]
 
     def summary(self) -> str:
         settings, wins = self.fuzzy.settings, self.to_frame()["better"].value_counts()
         length = f"up to {settings.max_length} items" if settings.max_length else "any length"
+        given = {"support": settings.min_support, "confidence": settings.min_confidence}
+        thresholds = ", ".join(f"{k} {v:g}" for k, v in given.items() if v is not None)
         return (
-            f"Crisp against fuzzy ({settings.t_norm}) on {self.fuzzy.n_rows:,} rows: support "
-            f"{settings.min_support:g}, confidence {settings.min_confidence:g}, {length}. Fuzzy is "
-            f"ahead on {wins.get('fuzzy', 0)} of the figures and crisp on {wins.get('crisp', 0)}."
+            f"Crisp against fuzzy ({settings.t_norm}) on {self.fuzzy.n_rows:,} rows: "
+            f"{thresholds or 'the best rules'}, {length}. Fuzzy is ahead on "
+            f"{wins.get('fuzzy', 0)} of the figures and crisp on {wins.get('crisp', 0)}, where the "
+            "95% interval of fuzzy less crisp excludes 0."
         )
 
     def save(self, path: FilePath) -> None:
@@ -89,7 +76,10 @@ class Comparison:
             frame[mode] = [
                 s.format(v).replace("nan", "") for s, v in zip(shapes, frame[mode], strict=True)
             ]
-        return frame.set_index("description").drop(columns="figure").rename_axis(None)
+        ends = frame[["low", "high"]].to_numpy()
+        frame["95% interval"] = [f"{a:+.3f} to {b:+.3f}" if a == a else "" for a, b in ends]
+        shown = frame.set_index("description")[["crisp", "fuzzy", "95% interval", "better"]]
+        return shown.rename_axis(None)
 
     def __repr__(self) -> str:
         return f"{self.summary()}\n{self.printed().to_string()}"

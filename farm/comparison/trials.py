@@ -1,30 +1,29 @@
-"""How crisp and fuzzy rules hold up on other rows. Each figure is a pair: crisp, then fuzzy."""
+"""How crisp and fuzzy rules hold up when the rows, or their values, are a little different."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
+from farm.comparison.figures import Figure, Figures
 from farm.data.table import Table
-from farm.discovery.rule_search import Discovery
+from farm.discovery.rule_search import Discovery, asked_by
 from farm.fuzzy.preparation import Preparation
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import muted, progress
 from farm.preparing.items import Items
-from farm.preparing.plan import Asked
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
-
-Figures = dict[str, Any]
 
 
 def mine_both(
     table: Table, vocabulary: Vocabulary, settings: Settings, test: bool = False
 ) -> list[Rules]:
     def mine(crisp: bool) -> Rules:
-        items = Items.of_table(table, vocabulary, Asked(crisp, settings.wide), settings.n_jobs)
+        items = Items.of_table(
+            table, vocabulary, replace(asked_by(settings), crisp=crisp), settings.n_jobs
+        )
         return Discovery(items, replace(settings, crisp=crisp)).run(test)
 
     return [mine(crisp=True), mine(crisp=False)]
@@ -37,31 +36,10 @@ class Trials:
     preparation: Preparation
     settings: Settings
     random: np.random.Generator
-    found: list[Rules] = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.found = mine_both(self.table, self.vocabulary, self.settings, test=True)
-
-    def held_out(self, folds: int) -> Figures:
-        """Confidence, pooled over rules, where they were mined and on rows that took no part."""
-        fold_of = self.random.permutation(len(self.table)) % folds
-        sums = np.zeros((2, 2, 2))  # (mode, training or held out, both or antecedent)
-        for fold in range(folds):
-            progress("Scoring on held-out rows", fold, folds)
-            training, tested = self.table[fold_of != fold], self.table[fold_of == fold]
-            with muted():
-                vocabulary = Vocabulary.of_table(training, self.preparation)
-                for mode, rules in enumerate(mine_both(training, vocabulary, self.settings)):
-                    for part, arrays in enumerate(
-                        [rules.arrays, rules.score(tested, test=False).arrays]
-                    ):
-                        sums[mode, part] += arrays.counts.both.sum(), arrays.counts.antecedent.sum()
-        with np.errstate(invalid="ignore"):
-            training_confidence, held_out_confidence = (sums[..., 0] / sums[..., 1]).T
-        return {
-            "training_confidence": training_confidence,
-            "held_out_confidence": held_out_confidence,
-        }
+    @cached_property
+    def _found(self) -> list[Rules]:
+        return mine_both(self.table, self.vocabulary, self.settings)
 
     def resampled(self, rounds: int) -> Figures:
         def resample() -> tuple[Table, Vocabulary]:
@@ -93,11 +71,15 @@ class Trials:
             progress(f"Mining again under {cause}", done, rounds)
             with muted():
                 again = mine_both(*altered(), self.settings)
-            changes.append([_change(*pair) for pair in zip(self.found, again, strict=True)])
-        overlap, shift = (
-            pd.DataFrame(part).mean().tolist() for part in np.transpose(changes, (2, 0, 1))
-        )
-        return {f"overlap_under_{cause}": overlap, f"confidence_shift_under_{cause}": shift}
+            changes.append([_change(*pair) for pair in zip(self._found, again, strict=True)])
+        overlap, shift = np.transpose(changes, (2, 0, 1))
+        figures = {
+            f"overlap_under_{cause}": Figure.of_rounds(f"rules in common after {cause}", 1, overlap)
+        }
+        if not self.settings.time:
+            name, text = f"confidence_shift_under_{cause}", f"confidence shift after {cause}"
+            figures[name] = Figure.of_rounds(text, -1, shift)
+        return figures
 
 
 def _change(before: Rules, after: Rules) -> tuple[float, float]:

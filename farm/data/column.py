@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from math import nan
 from typing import Any
@@ -34,6 +34,7 @@ class Column:
     missing: tuple[str, ...] = ()  # codes for unknown, beyond the usual spellings
     plausible: tuple[float, ...] = ()  # a value outside these two is far from all that were seen
     term_of: str = ""  # for a ready-made degree, the column that it is a term of
+    profile: tuple[float, ...] = field(default=(), compare=False)  # see `profiles`
 
     @property
     def is_categorical(self) -> bool:
@@ -183,6 +184,7 @@ class Column:
             tuple(map(str, content.get("missing", ()))),
             plausible,
             str(content.get("term_of", "")),
+            tuple(map(float, content.get("profile", ()))),
         )
 
 

@@ -16,6 +16,7 @@ from farm.data.judging import Judge, ready_made_degrees
 from farm.data.label_census import KEPT, LabelCensus
 from farm.data.names import as_frame, as_names, find_column, find_columns
 from farm.data.outcome_columns import FOLLOW_UP, OTHER_OUTCOME, is_suspect, why_outcome
+from farm.data.profiles import profile, profiled
 from farm.data.roles import DATES, Verdict
 from farm.data.schema import Schema
 from farm.data.status import Status
@@ -70,7 +71,8 @@ def typed(
     )
     with muted():
         table = Table.read(frame, schema, training=True)
-    return table if weights is None else replace(table, weights=weights[table.places])
+    weights = table.weights if weights is None else weights[table.places]
+    return replace(table, schema=profiled(schema, table.values, weights), weights=weights)
 
 
 class Decision:
@@ -155,6 +157,10 @@ class Decision:
         verdicts |= self._degrees(census) | self._outcomes(census, verdicts) | self.barred
         in_order = {name: verdicts[name] for name in self.names}
         columns = {name: v for name, v in in_order.items() if isinstance(v, Column)}
+        if tallied:
+            columns = {
+                n: replace(c, profile=profile(c, *census.tally(c))) for n, c in columns.items()
+            }
         left_out = {name: v for name, v in in_order.items() if isinstance(v, str)}
         status = (
             Status.of(columns[self.target], self.positive) if self.time and self.target else None

@@ -1,21 +1,27 @@
 """`evaluate`: any selectors crossed with any classifiers, on the same folds."""
 
-import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from farm.errors import check_count
+from farm.evaluation.folds import Contest, OperatingPoint
 from farm.evaluation.metrics import Predictions
 from farm.evaluation.result import Evaluation
 from farm.evaluation.splits import Split, make_splits
-from farm.evaluation.training import fitted, named_estimators, predicted, selected_columns
+from farm.evaluation.training import Predicted, named_estimators, stoppable
 from farm.fuzzy.preparation import Preparation, term_options, threads_for
 from farm.models.task import Task
 from farm.notices import muted, notice, progress
-from farm.registry import CLASSIFIERS, SELECTORS, USUAL_CLASSIFIERS
+from farm.registry import (
+    CLASSIFIERS,
+    SELECTORS,
+    SURVIVAL_MODELS,
+    USUAL_CLASSIFIERS,
+    USUAL_SURVIVAL_MODELS,
+    Entry,
+)
 from farm.threads import in_threads, serial_algebra
 
 
@@ -23,7 +29,9 @@ def evaluate(
     table: Any,
     target: Hashable | None = None,
     *,
-    classifiers: Any = USUAL_CLASSIFIERS,
+    time: Hashable | None = None,
+    horizon: float | None = None,
+    classifiers: Any = None,
     selectors: Any = "none",
     n_features: int | None = None,
     folds: int = 10,
@@ -31,6 +39,8 @@ def evaluate(
     holdout: float | None = None,
     group: Hashable | None = None,
     positive: Any = None,
+    threshold: float | None = None,
+    sensitivity: float | None = None,
     max_rules: int | None = None,
     class_weight: Any = None,
     order: Sequence[Any] | None = None,
@@ -43,8 +53,11 @@ def evaluate(
     `classifiers` and `selectors` are names, scikit-learn estimators, or a list or dict of them.
     `n_features`, `max_rules`, `class_weight`, `order` and `seed` go to the named ones
     that take them. `holdout` is a share of rows to test on, in place of folds. Rows with the same
-    value in the column `group` are never on both sides of a split. The further keywords are those
-    of `mine` about columns. See docs/evaluation.md.
+    value in the column `group` are never on both sides of a split. A row is called positive from a
+    `threshold`, or from one that each fit chooses for a wanted `sensitivity`.
+
+    With a `time`, the models are of time to an event: by default FARM's rules and a plain Cox
+    model. The further keywords are those of `mine` about columns. See docs/evaluation.md.
     """
     check_count("seed", seed, least=0)
     options = {
@@ -55,21 +68,40 @@ def evaluate(
         "order": order or None,
         "random_state": seed % 2**32,
     }
-    selectors = named_estimators(selectors, SELECTORS, "selector", options)
-    classifiers = named_estimators(classifiers, CLASSIFIERS, "classifier", options)
-    task = Task.of(table, Preparation.of(target, n_jobs, **columns), group)
+    preparation = Preparation.of(target, n_jobs, time=time, positive=positive, **columns)
+    task = Task.of(table, preparation, group, horizon, one_by_one=True)
+    registry, usual = model_names(task)
+    models = (
+        usual if classifiers is None else list(registry) if classifiers == "all" else classifiers
+    )
     positive_code = task.positive(positive)
+    contest = Contest(
+        task,
+        named_estimators(selectors, SELECTORS, "selector", options),
+        named_estimators(models, registry, "model" if task.survival else "classifier", options),
+        n_jobs,
+        OperatingPoint.of(task, positive_code, threshold, sensitivity),
+    )
     splits = make_splits(task, folds, repeats, holdout, seed)
     if group is None:
         _tell_of_repeated_patients(task)
     return Evaluation(
         task,
         splits,
-        design(folds, repeats, holdout, group),
-        *_run(task, splits, selectors, classifiers, n_jobs),
+        design(len(splits) // repeats, repeats, holdout, group),
+        *_run(contest, splits),
         positive_code,
         task.table.declared.source,
+        task.horizon,
+        contest.point,
     )
+
+
+def model_names(task: Task) -> tuple[Mapping[str, Entry], Sequence[str]]:
+    """Those that there are for its outcome, and those that are usual."""
+    if task.survival:
+        return SURVIVAL_MODELS, USUAL_SURVIVAL_MODELS
+    return CLASSIFIERS, USUAL_CLASSIFIERS
 
 
 def design(folds: int, repeats: int, holdout: float | None, group: Hashable | None) -> str:
@@ -82,49 +114,44 @@ def design(folds: int, repeats: int, holdout: float | None, group: Hashable | No
 
 
 def _run(
-    task: Task,
-    splits: list[Split],
-    selectors: dict[str, Any],
-    classifiers: dict[str, Any],
-    n_jobs: int,
+    contest: Contest, splits: list[Split]
 ) -> tuple[dict[str, Predictions], dict[str, list[list[str]]]]:
-    def run_split(split: Split) -> tuple[dict[str, Any], dict[str, list[str]]]:
-        training = np.delete(np.arange(len(task.codes)), split.test)
-        X, y, tested = task.X[training], task.y.iloc[training], task.X[split.test]
-        outcomes, picked = {}, {}
-        with muted():
-            for prefix, selector in selectors.items():
-                kept = X
-                if selector is not None:
-                    picked[prefix] = selected_columns(fitted(selector, X, y, n_jobs))
-                    kept = X.only(picked[prefix])
-                for name, classifier in classifiers.items():
-                    model = fitted(classifier, kept, y, n_jobs)
-                    label = name if selector is None else f"{prefix} + {name}"
-                    outcomes[label] = predicted(
-                        model, tested.only(kept.schema.columns), task.classes
-                    )
-        return outcomes, picked
+    task, results = contest.task, []
 
-    threads = threads_for(len(task.codes), n_jobs)
-    results = []
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), serial_algebra():
-        progress("Cross-validating", 0, len(splits))
-        for result in in_threads(run_split, splits, threads):
+    def run_split(split: Split) -> Any:
+        with muted():
+            return contest.run(np.delete(np.arange(len(task.codes)), split.test), split.test)
+
+    progress("Cross-validating", 0, len(splits))
+    with stoppable(), serial_algebra():
+        for result in in_threads(run_split, splits, threads_for(len(task.codes), contest.n_jobs)):
             results.append(result)
             progress("Cross-validating", len(results), len(splits))
     found, selections = (
         {name: [own[name] for own in part] for name in part[0]}
         for part in zip(*results, strict=True)
     )
+    return held_out(task, splits, found, task.horizon), selections
+
+
+def held_out(
+    task: Task, splits: list[Split], found: Mapping[str, list[Predicted]], horizon: float | None
+) -> dict[str, Predictions]:
+    """Each model's predictions in each split, beside the truth."""
     rows = np.concatenate([split.test for split in splits])
     numbers = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
     units = rows if task.groups is None else task.groups[rows]
-    held_out = {}
-    for name, parts in found.items():
-        codes, probabilities = map(np.concatenate, zip(*parts, strict=True))
-        held_out[name] = Predictions(task.codes[rows], codes, probabilities, numbers, units)
-    return held_out, selections
+    actual, weights, follow_up = task.codes, np.ones(len(task.codes)), None
+    if task.survival:
+        actual, weights = task.survival.by(task.survival.baseline(horizon))
+        follow_up = task.survival.to_records()[rows]
+    joined = {
+        name: Predicted(*map(np.concatenate, zip(*own, strict=True))) for name, own in found.items()
+    }
+    return {
+        name: Predictions(actual[rows], *own, numbers, units, weights[rows], follow_up)
+        for name, own in joined.items()
+    }
 
 
 def _tell_of_repeated_patients(task: Task) -> None:

@@ -1,83 +1,79 @@
-"""Scores of held-out predictions, each with every prediction's influence on it.
-
-Influences add up by patient, so one formula gives the standard error for folds, repeats,
-hold-outs, groups and paired differences.
-"""
+"""The scores of held-out predictions."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.special import expit, logit
 
-from farm.rules.measures import wilson_bound
-from farm.wording import Z_95
+from farm.evaluation.estimates import Estimate, ratio
+from farm.survival.concordance import pair_counts
+
+CALIBRATION = ("calibration_slope", "calibration_intercept")
+SURVIVAL_METRICS = ("concordance", "brier", *CALIBRATION)
+SUREST = 1e-4  # a probability nearer than this to 0 or 1 would rule the calibration alone
 
 
 class Predictions(NamedTuple):
-    """An entry for each time that a row was tested."""
+    """An entry for each time that a row was tested.
+
+    With a time, the classes are no event and an event by the horizon.
+    """
 
     actual: np.ndarray
     predicted: np.ndarray
     probabilities: np.ndarray  # (entry, class)
+    scores: np.ndarray  # likewise, for ranking only
     splits: np.ndarray  # the number of the entry's split
     units: np.ndarray  # its row, or its group
+    weights: np.ndarray  # 1, but with a time those still followed stand for those who were lost
+    follow_up: Any = None  # records of `event` and `time`
 
     def take(self, entries: np.ndarray) -> "Predictions":
-        return Predictions(*(field[entries] for field in self))
+        return Predictions(*(None if own is None else own[entries] for own in self))  # type: ignore[arg-type]
 
 
-class Estimate(NamedTuple):
-    value: float
-    influence: np.ndarray
-    counted: np.ndarray  # the entries that have a say
+def _ranked_right(p: Predictions, scores: np.ndarray, times: Any, events: np.ndarray) -> Estimate:
+    """Within splits, then averaged: scores of different models need not be on one scale.
 
-    def variance(self, units: np.ndarray) -> float:
-        return float((np.bincount(units, self.influence) ** 2).sum())
-
-    def interval(self, units: np.ndarray, top: float = 1.0) -> tuple[float, float]:
-        """Wilson's, for the number of independent rows that would give this variance."""
-        share, variance = self.value / top, self.variance(units) / top**2
-        if np.isnan(share) or (0 < share < 1 and variance < 1e-24):
-            return self.value, self.value
-        at_an_end = not 1e-12 < share < 1 - 1e-12
-        size = len(np.unique(units[self.counted])) if at_an_end else share * (1 - share) / variance
-        low, high = wilson(min(share, 1), size)
-        return low * top, high * top
-
-
-def wilson(share: float, size: float) -> tuple[float, float]:
-    low, high = wilson_bound(share, size, -Z_95), wilson_bound(share, size, Z_95)
-    return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
-
-
-def ratio(part: np.ndarray, whole: np.ndarray) -> Estimate:
-    if not (total := whole.sum()):
-        return Estimate(np.nan, np.zeros(len(whole)), whole > 0)
-    value = float(part.sum() / total)
-    return Estimate(value, (part - value * whole) / total, whole > 0)
+    Influences are DeLong's, taken about the overall value, for a fold may have a single event.
+    """
+    parts = np.split(np.arange(len(scores)), np.flatnonzero(np.diff(p.splits)) + 1)
+    counts = np.hstack([pair_counts(times[own], events[own], scores[own]) for own in parts])
+    if not counts[1].any():
+        parts, counts = [np.arange(len(scores))], pair_counts(times, events, scores)
+    for own in parts:
+        counts[:, own] /= counts[1, own].sum() or 1
+    pooled = ratio(*counts)
+    rarer = events == (events.mean() < 0.5) if p.follow_up is None else events
+    return Estimate(pooled.value, 2 * pooled.influence, rarer)
 
 
 def _auc(p: Predictions, code: int) -> Estimate:
-    """Within splits, then averaged: scores of different models need not be on one scale."""
-    event, scores = p.actual == code, p.probabilities[:, code]
-    both = np.intersect1d(p.splits[event], p.splits[~event])
-    parts = [np.flatnonzero(p.splits == split) for split in both]
-    if not parts and event.any() and not event.all():
-        parts = [np.arange(len(event))]
-    values, influence = [], np.zeros(len(event))
-    for entries in parts:
-        ranks = rankdata(scores[entries])
-        yes, no = entries[event[entries]], entries[~event[entries]]
-        below = (ranks[event[entries]] - rankdata(scores[yes])) / len(no)  # DeLong's placements
-        above = 1 - (ranks[~event[entries]] - rankdata(scores[no])) / len(yes)
-        values.append(below.mean())
-        influence[yes], influence[no] = (
-            (below - values[-1]) / len(yes),
-            (above - values[-1]) / len(no),
-        )
-    value = float(np.mean(values)) if values else np.nan
-    return Estimate(value, influence / max(1, len(parts)), event == (event.mean() < 0.5))
+    return _ranked_right(p, p.scores[:, code], 1.0 * (p.actual != code), p.actual == code)
+
+
+def _concordance(p: Predictions, code: int) -> Estimate:
+    return _ranked_right(p, p.scores[:, code], p.follow_up["time"], p.follow_up["event"])
+
+
+def _calibration(p: Predictions, code: int, slope: bool) -> Estimate:
+    """From a logistic fit on the predicted log-odds. The intercept is with the slope held at 1."""
+    odds, truth = logit(p.probabilities[:, code].clip(SUREST, 1 - SUREST)), p.actual == code
+    features = np.array([np.ones(len(odds)), odds][: 1 + slope])
+    offset, found = 0.0 if slope else odds, np.zeros(1 + slope)
+    rarer = truth == (truth.mean() < 0.5)
+    for _ in range(60 if np.isfinite(odds).all() else 0):
+        expected = expit(offset + found @ features)
+        hessian = features * (p.weights * expected * (1 - expected)) @ features.T
+        if not np.linalg.det(hessian) > 1e-9 * np.diag(hessian).prod():
+            break
+        influences = np.linalg.solve(hessian, features * p.weights * (truth - expected))
+        if np.abs(step := influences.sum(axis=1)).max() < 1e-8:
+            return Estimate(float(found[-1]), influences[-1], rarer, np.inf)
+        found += step / max(1, np.abs(step).max())
+    return Estimate(np.nan, np.zeros(len(odds)), rarer, np.inf)
 
 
 def _hits(p: Predictions, code: int) -> np.ndarray:
@@ -90,8 +86,11 @@ _BY_CLASS: dict[str, Callable[[Predictions, int], Estimate]] = {
     "precision": lambda p, c: ratio(_hits(p, c), p.predicted == c),
     "f1": lambda p, c: ratio(2.0 * _hits(p, c), 1.0 * (p.actual == c) + (p.predicted == c)),
     "auc": _auc,
+    "concordance": _concordance,
+    "calibration_slope": partial(_calibration, slope=True),
+    "calibration_intercept": partial(_calibration, slope=False),
 }
-METRICS = ("accuracy", *_BY_CLASS, "brier")
+METRICS = ("accuracy", "sensitivity", "specificity", "precision", "f1", "auc", "brier")
 
 
 def estimate(metric: str, p: Predictions, positive: int | None) -> Estimate:
@@ -102,11 +101,13 @@ def estimate(metric: str, p: Predictions, positive: int | None) -> Estimate:
     if metric == "brier":
         errors = (p.probabilities - (p.actual[:, np.newaxis] == classes)) ** 2
         own = errors.sum(axis=1) if positive is None else errors[:, positive]
-        return ratio(own, np.ones(len(own)))
+        return ratio(own * p.weights, p.weights)._replace(top=1 + (positive is None))
     if positive is not None:
         return _BY_CLASS[metric](p, positive)
-    values, influences, _ = zip(
+    values, influences, _, tops = zip(
         *(_BY_CLASS[metric](p, c) for c in np.unique(p.actual)), strict=True
     )
     value = np.mean(np.nan_to_num(values) if metric == "precision" else values)
-    return Estimate(float(value), np.mean(influences, axis=0), np.ones(len(p.actual), bool))
+    return Estimate(
+        float(value), np.mean(influences, axis=0), np.ones(len(p.actual), bool), tops[0]
+    )

@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
-from farm.evaluation.metrics import Estimate
+from farm.evaluation.estimates import Estimate
 
 
 def paired_differences(
@@ -24,19 +24,22 @@ def paired_differences(
     for first, second in combinations(estimates, 2):
         a, b = estimates[first], estimates[second]
         difference = a.value - b.value
-        variance = Estimate(difference, a.influence - b.influence, a.counted).variance(units)
+        apart = Estimate(difference, a.influence - b.influence, a.counted | b.counted)
+        variance, freedom = apart.spread(units)
         gaps = by_split[first] - by_split[second]
-        gaps, freedom = gaps[~np.isnan(gaps)], max(1, len(np.unique(units)) - 1)
-        if len(gaps) > 1:
+        if len(gaps := gaps[~np.isnan(gaps)]) > 1:
             overlap = tested_share / (1 - tested_share)
             if (corrected := gaps.var(ddof=1) * (1 / len(gaps) + overlap)) > variance:
-                variance, freedom = corrected, len(gaps) - 1
+                variance, freedom = corrected, min(freedom, len(gaps) - 1)
         error = np.sqrt(variance)
-        reach = stats.t.ppf(0.975, freedom) * error
-        p = 2 * stats.t.sf(abs(difference) / max(error, 1e-12), freedom)
+        reach = stdtrit(freedom, 0.975) * error
+        p = 2 * stdtr(freedom, -abs(difference) / max(error, 1e-12))
         rows.append((first, second, difference, difference - reach, difference + reach, p))
     frame = pd.DataFrame(rows, columns=["model", "against", "difference", "low", "high", "p"])
-    ordered = frame["p"].dropna().sort_values()
-    return frame.assign(
-        p_adjusted=(ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
-    )
+    return frame.assign(p_adjusted=holm(frame["p"].to_numpy(float)))
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    ordered = pd.Series(p_values).dropna().sort_values()
+    adjusted = (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
+    return np.array(adjusted.reindex(range(len(p_values))))

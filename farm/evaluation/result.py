@@ -12,7 +12,9 @@ from sklearn.metrics import roc_curve
 
 from farm.data.giveaways import giveaway_warning
 from farm.errors import FarmError, check_choice, check_count
-from farm.evaluation.metrics import METRICS, Predictions, estimate, wilson
+from farm.evaluation.estimates import ratio
+from farm.evaluation.folds import OperatingPoint
+from farm.evaluation.metrics import METRICS, SURVIVAL_METRICS, Predictions, estimate
 from farm.evaluation.paired import paired_differences
 from farm.evaluation.splits import Split
 from farm.models.task import Task
@@ -34,6 +36,12 @@ class Evaluation:
     selections: dict[str, list[list[str]]]  # selector -> its columns in each split
     positive_code: int | None  # None where there are more than two classes and none was named
     input_path: str | None = None
+    horizon: float | None = None  # with a time, that of the Brier score and the calibration
+    point: OperatingPoint | None = None
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return SURVIVAL_METRICS if self.task.survival else METRICS
 
     @property
     def models(self) -> list[str]:
@@ -58,11 +66,10 @@ class Evaluation:
         rows = []
         for model, own in self.held_out.items():
             row: dict[str, Any] = {"model": model}
-            for metric in METRICS:
+            for metric in self.metrics:
                 found = estimate(metric, own, self.positive_code)
-                top = 2 if metric == "brier" and self.positive_code is None else 1
                 row[metric] = found.value
-                row[f"{metric}_low"], row[f"{metric}_high"] = found.interval(own.units, top)
+                row[f"{metric}_low"], row[f"{metric}_high"] = found.interval(own.units)
             rows.append(row)
         return pd.DataFrame(rows)
 
@@ -72,7 +79,7 @@ class Evaluation:
             [(s.repeat + 1, s.fold + 1) for s in self.splits], columns=["repeat", "fold"]
         )
         frames = [
-            splits.assign(**{metric: self._by_split(model, metric) for metric in METRICS})
+            splits.assign(**{metric: self._by_split(model, metric) for metric in self.metrics})
             for model in self.held_out
         ]
         return (
@@ -81,9 +88,12 @@ class Evaluation:
             .reset_index(drop=True)
         )
 
-    def comparisons(self, metric: str = "accuracy") -> pd.DataFrame:
-        """One row a pair of models: `difference`, its interval, `p` and `p_adjusted`."""
-        check_choice("The metric", metric, METRICS)
+    def comparisons(self, metric: str | None = None) -> pd.DataFrame:
+        """One row a pair of models: `difference`, its interval, `p` and `p_adjusted`.
+
+        The metric is accuracy by default or, with a time, concordance.
+        """
+        check_choice("The metric", metric := metric or self.metrics[0], self.metrics)
         return paired_differences(
             {
                 name: estimate(metric, own, self.positive_code)
@@ -102,14 +112,19 @@ class Evaluation:
             "row": self.task.X.index[np.concatenate([split.test for split in self.splits])],
             "repeat": numbers[:, 0],
             "fold": numbers[:, 1],
-            "actual": classes[own.actual],
-            "predicted": classes[own.predicted],
-            **{f"p({label})": own.probabilities[:, at] for at, label in enumerate(classes)},
         }
+        if self.task.survival:
+            columns |= {name: own.follow_up[name] for name in ("time", "event")}
+            columns |= {"score": own.scores[:, 1], "risk": own.probabilities[:, 1]}
+        else:
+            columns |= {"actual": classes[own.actual], "predicted": classes[own.predicted]}
+            columns |= {f"p({name})": own.probabilities[:, at] for at, name in enumerate(classes)}
         return pd.DataFrame(columns)
 
     def confusion(self, model: str | None = None) -> pd.DataFrame:
         """Counts of actual (rows) by predicted (columns), summed over repeats."""
+        if self.task.survival:
+            raise FarmError("With a time, no class is predicted, so there is no confusion matrix.")
         own, classes = self._own(model), self.task.classes
         counts = np.bincount(own.actual * len(classes) + own.predicted, minlength=len(classes) ** 2)
         axes = pd.Index(classes, name="actual"), pd.Index(classes, name="predicted")
@@ -117,20 +132,22 @@ class Evaluation:
 
     def roc(self, model: str | None = None, label: Any = None) -> pd.DataFrame:
         """The curve of all held-out rows for one class, by default the positive."""
-        event, scores = self._event(model, label)
+        own, code = self._own(model), self._code(label)
+        curve = roc_curve(own.actual == code, own.scores[:, code], sample_weight=own.weights)
         names = "false_positive_rate", "true_positive_rate", "threshold"
-        return pd.DataFrame(dict(zip(names, roc_curve(event, scores), strict=True)))
+        return pd.DataFrame(dict(zip(names, curve, strict=True)))
 
     def calibration(
         self, model: str | None = None, label: Any = None, *, bins: int = 10
     ) -> pd.DataFrame:
         """By steps of probability: the mean `predicted`, the rate `observed`, its interval."""
         check_count("bins", bins)
-        (event, scores), units = self._event(model, label), self._own(model).units
-        places, rows = np.minimum((scores * bins).astype(int), bins - 1), []
-        for inside in (places == place for place in np.unique(places)):
-            rate, size = event[inside].mean(), len(np.unique(units[inside]))
-            rows.append((scores[inside].mean(), rate, *wilson(rate, size), inside.sum()))
+        own, code, rows = self._own(model), self._code(label), []
+        risks = own.probabilities[:, code]
+        places = np.minimum(risks * bins // 1, bins - 1)
+        for inside in (places == place for place in np.unique(places[places >= 0])):
+            rate = ratio((own.actual == code) * inside * own.weights, inside * own.weights)
+            rows.append((risks[inside].mean(), rate.value, *rate.interval(own.units), inside.sum()))
         return pd.DataFrame(rows, columns=["predicted", "observed", "low", "high", "rows"])
 
     def picks(self) -> pd.DataFrame:
@@ -149,16 +166,26 @@ class Evaluation:
     def summary(self) -> str:
         task = self.task
         sentences = [
-            f"{task.y.name!r} from {task.X.shape[1]:,} columns in {len(task.X):,} rows,",
+            f"{task.name!r} from {task.X.shape[1]:,} columns in {len(task.X):,} rows,",
             f"by {self.design}.",
-            f"Scores are means over the {len(task.classes)} classes, each against the rest."
-            if self.positive is None
-            else f"The positive class is {self.positive!r} "
-            f"({np.mean(task.codes == self.positive_code):.1%} of rows).",
+            self._about_the_outcome(),
+            *map(str, filter(None, [self.point])),
         ]
         if task.giveaways:
-            sentences.append(giveaway_warning(task.giveaways, task.y.name))
+            sentences.append(giveaway_warning(task.giveaways, task.name))
         return " ".join(sentences)
+
+    def _about_the_outcome(self) -> str:
+        task, schema = self.task, self.task.table.schema
+        if schema.status:
+            return (
+                f"There are {task.codes.sum():,} events ({schema.status.event!r}). The Brier score "
+                f"and the calibration are of the risk by {self.horizon:g} of {schema.time!r}."
+            )
+        if self.positive is None:
+            return f"Scores are means over the {len(task.classes)} classes, each against the rest."
+        share = np.mean(task.codes == self.positive_code)
+        return f"The positive class is {self.positive!r} ({share:.1%} of rows)."
 
     def _own(self, model: str | None) -> Predictions:
         check_choice("The model", model := model or self.models[0], self.held_out)
@@ -169,14 +196,13 @@ class Evaluation:
         parts = np.split(np.arange(len(own.splits)), np.flatnonzero(np.diff(own.splits)) + 1)
         return np.array([estimate(metric, own.take(p), self.positive_code).value for p in parts])
 
-    def _event(self, model: str | None, label: Any) -> tuple[np.ndarray, np.ndarray]:
-        own, code = self._own(model), self.task.positive(self.positive if label is None else label)
-        if code is None:
+    def _code(self, label: Any) -> int:
+        if (code := self.task.positive(self.positive if label is None else label)) is None:
             raise FarmError("There are more than two classes, so name one as label.")
-        return own.actual == code, own.probabilities[:, code]
+        return code
 
     def __repr__(self) -> str:
-        table = self._scores[["model", *METRICS]].to_string(
+        table = self._scores[["model", *self.metrics]].to_string(
             index=False, float_format="{:.3f}".format
         )
         return f"{self.summary()}\n{table}"
@@ -189,7 +215,10 @@ class Evaluation:
             return f"{row[metric]:.3f}<br><small>{low:.3f} to {high:.3f}</small>"
 
         rows = [
-            {"model": escape(row["model"]), **{metric: cell(row, metric) for metric in METRICS}}
+            {
+                "model": escape(row["model"]),
+                **{metric: cell(row, metric) for metric in self.metrics},
+            }
             for row in self._scores.to_dict("records")
         ]
         table = pd.DataFrame(rows).to_html(index=False, escape=False)

@@ -1,4 +1,4 @@
-"""Risk groups for a yes/no outcome, with the event rate seen in each on held-out rows."""
+"""Risk groups with the event rate seen in each on held-out rows."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -10,16 +10,16 @@ import pandas as pd
 
 from farm.data.names import as_frame
 from farm.errors import FarmError
-from farm.evaluation.cross_validation import design
-from farm.evaluation.metrics import ratio
+from farm.evaluation.cross_validation import design, held_out, model_names
+from farm.evaluation.estimates import ratio
+from farm.evaluation.metrics import Predictions
 from farm.evaluation.splits import make_splits
-from farm.evaluation.training import fitted, named_estimators, predicted, quietly
+from farm.evaluation.training import fitted, named_estimators, predicted, stoppable
 from farm.fuzzy.preparation import Preparation, term_options
 from farm.models.model_file import save_model
 from farm.models.risk_scale import GROUPS, RiskScale, group_of, thirds
 from farm.models.task import Task
-from farm.notices import progress
-from farm.registry import CLASSIFIERS
+from farm.notices import muted, progress
 from farm.saving.atomic import FilePath
 
 
@@ -39,7 +39,7 @@ class RiskGroups:
 
     def predict(self, table: Any) -> pd.DataFrame:
         """Each row's `risk group`, and that group's `held-out rate`."""
-        groups = self.scale.assign(self.model.predict_proba(table), self.model.classes_)
+        groups = self.scale.assign(self.model, table)
         return groups.set_axis(as_frame(table).index)
 
     def save(self, path: FilePath) -> None:
@@ -59,7 +59,9 @@ def risk_groups(
     table: Any,
     target: Hashable | None = None,
     *,
-    classifier: Any = "mamdani",
+    time: Hashable | None = None,
+    horizon: float | None = None,
+    classifier: Any = None,
     folds: int = 10,
     group: Hashable | None = None,
     positive: Any = None,
@@ -69,42 +71,51 @@ def risk_groups(
 ) -> RiskGroups:
     """Low, Moderate and High risk of the `positive` class: the thirds of a classifier's output.
 
-    In each fold, the classifier and its cuts are fitted to the training rows alone.
+    In each fold, the classifier and its cuts are fitted to the training rows alone. The
+    classifier is "mamdani" by default. With a `time`, it is "fuzzy", and rates are by the horizon.
     """
-    task = Task.of(table, Preparation.of(target, n_jobs, **columns), group)
+    preparation = Preparation.of(target, n_jobs, time=time, positive=positive, **columns)
+    task = Task.of(table, preparation, group, horizon, one_by_one=True)
     if (event := task.positive(positive)) is None:
         raise FarmError("Risk groups need a yes/no outcome; name the event with --positive.")
     splits = make_splits(task, folds, 1, None, seed)
     options = {"random_state": seed % 2**32, **term_options(columns)}
-    [estimator] = named_estimators([classifier], CLASSIFIERS, "classifier", options).values()
+    if classifier is None:
+        classifier = "fuzzy" if task.survival else "mamdani"
+    [estimator] = named_estimators(
+        [classifier], model_names(task)[0], "classifier", options
+    ).values()
+    by = task.horizon
 
     def fit(rows: np.ndarray) -> tuple[Any, np.ndarray]:
-        X = task.X[rows]
-        with quietly():
-            model = fitted(estimator, X, task.y.iloc[rows], n_jobs)
-            return model, thirds(predicted(model, X, task.classes)[1][:, event])
+        model = fitted(estimator, X := task.X[rows], task.y_of(rows), n_jobs, horizon)
+        return model, thirds(predicted(model, X, task.classes, by).scores[:, event])
 
-    every, groups = np.arange(len(task.codes)), np.empty(len(task.codes), int)
+    every, groups, found = np.arange(len(task.codes)), [], []
     for done, split in enumerate(splits, 1):
-        model, cuts = fit(np.delete(every, split.test))
-        with quietly():
-            probabilities = predicted(model, task.X[split.test], task.classes)[1]
-        groups[split.test] = group_of(probabilities[:, event], cuts)
+        with muted(), stoppable():
+            model, cuts = fit(np.delete(every, split.test))
+            found.append(predicted(model, task.X[split.test], task.classes, by))
+        groups.append(group_of(found[-1].scores[:, event], cuts))
         progress("Cross-validating", done, len(splits) + 1)
-    frame = _rates(groups, task.codes == event, every if task.groups is None else task.groups)
-    (model, cuts), label = fit(every), task.classes.tolist()[event]
+    frame = _rates(np.concatenate(groups), held_out(task, splits, {"": found}, by)[""], event)
+    with muted(), stoppable():
+        model, cuts = fit(every)
+    status, label = task.table.schema.status, task.classes.tolist()[event]
+    what = f"{status.event!r} by {by:g}" if status else repr(label)
     description = (
-        f"How often {task.y.name!r} is {label!r} among held-out rows, by "
-        f"{design(folds, 1, None, group)}."
+        f"How often {task.name!r} is {what} among held-out rows, by "
+        f"{design(len(splits), 1, None, group)}."
     )
-    scale = RiskScale(label, cuts, frame["rate"].to_numpy())
+    scale = RiskScale(None if status else label, cuts, frame["rate"].to_numpy())
     return RiskGroups(model, scale, frame, description, task.table.declared.source)
 
 
-def _rates(groups: np.ndarray, events: np.ndarray, units: np.ndarray) -> pd.DataFrame:
+def _rates(groups: np.ndarray, own: Predictions, event: int) -> pd.DataFrame:
     rows = []
     for at, name in enumerate(GROUPS):
         inside = groups == at
-        rate = ratio(events & inside, inside)
-        rows.append((name, inside.sum(), events[inside].sum(), rate.value, *rate.interval(units)))
+        events = inside & (own.actual == event)
+        rate = ratio(events * own.weights, inside * own.weights)
+        rows.append((name, inside.sum(), events.sum(), rate.value, *rate.interval(own.units)))
     return pd.DataFrame(rows, columns=["risk group", "rows", "events", "rate", "low", "high"])

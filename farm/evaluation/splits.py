@@ -30,6 +30,10 @@ def make_splits(
     if repeats * (folds if holdout is None else 1) > MOST_SPLITS:
         raise FarmError(f"The limit is {MOST_SPLITS:,} splits; lower folds or repeats.")
     sizes = np.bincount(task.codes)
+    if task.survival and sizes[1] < 2:
+        raise FarmError("There is one event, which cannot both train and test.")
+    if task.survival:  # all that a fit needs is an event
+        sizes[0] = len(task.codes) + 1
     rare = task.classes[sizes.argmin()]
     if sizes.min() < 2:
         raise FarmError(f"Class '{rare}' has one row, which cannot both train and test; drop it.")
@@ -52,6 +56,8 @@ def make_splits(
 def _folds(task: Task, folds: int, seed: int) -> list[np.ndarray]:
     groups = task.groups
     most = np.bincount(task.codes).max()
+    if groups is not None and 1 < groups.max() + 1 <= folds:
+        return [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
     if folds > (most := most if groups is None else min(most, groups.max() + 1)):
         raise FarmError(f"These rows are too few for {folds} folds; set folds to at most {most}.")
     if groups is not None and groups.max() >= MOST_GROUPS_BALANCED:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,10 @@ from farm.data.table import Table
 from farm.errors import FarmError
 from farm.fuzzy.encoding import NumericEncoder
 from farm.fuzzy.estimators import TableEstimator
-from farm.notices import muted
+from farm.fuzzy.outcome import Survival
 from farm.registry import NO_SELECTOR, Entry, configured, make
+
+INTERRUPTED = "Training interrupted by user"
 
 
 def named_estimators(
@@ -52,18 +54,34 @@ def named_estimators(
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    with muted(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        yield
+def stoppable() -> Iterator[None]:
+    """Fit inside this, so that Ctrl-C stops the work and slow convergence goes unremarked."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        # scikit-learn's network takes Ctrl-C for the end of its training, and only warns.
+        warnings.filterwarnings("error", INTERRUPTED)
+        try:
+            yield
+        except UserWarning as warning:
+            raise KeyboardInterrupt if INTERRUPTED in str(warning) else warning from None
 
 
-def fitted(estimator: Any, X: Table, y: pd.Series, n_jobs: int) -> Any:
+def needs_numbers(model: Any) -> bool:
+    return not isinstance(_first_step(model), TableEstimator | ColumnTransformer)
+
+
+def fitted(estimator: Any, X: Table, y: Any, n_jobs: int, horizon: float | None = None) -> Any:
     """A fitted copy. One that cannot take a raw table gets a `NumericEncoder` in front."""
     model = clone(estimator)
-    if not isinstance(_first_step(model), TableEstimator | ColumnTransformer):
+    if needs_numbers(model):
         model = make_pipeline(NumericEncoder(), model)
-    configured(_first_step(model), {"n_jobs": n_jobs})
-    return model.fit(_as_input(X, model), y)
+    configured(_first_step(model), {"n_jobs": n_jobs, "horizon": horizon})
+    return model.fit(_as_input(X, model), as_outcome(y, model, horizon))
+
+
+def as_outcome(y: Any, model: Any, horizon: float | None) -> Any:
+    """Only FARM's own estimators take a time to an event as a `Table`."""
+    foreign = isinstance(y, Table) and not isinstance(model, TableEstimator)
+    return Survival.of(y, horizon).to_records() if foreign else y
 
 
 def _as_input(X: Table, model: Any) -> Table | pd.DataFrame:
@@ -86,10 +104,40 @@ def selected_columns(selector: Any) -> list[str]:
     return [encoder.columns_[at].name for at in np.unique(encoder.groups_[own.get_support()])]
 
 
-def predicted(model: Any, table: Table, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's class as a code, and probabilities; all or nothing from a model that has none."""
-    X = _as_input(table, model)
+class Predicted(NamedTuple):
+    codes: np.ndarray
+    probabilities: np.ndarray
+    scores: np.ndarray
+
+
+def predicted(model: Any, X: Any, classes: np.ndarray, horizon: float | None = None) -> Predicted:
+    """Probabilities are all or nothing from a classifier that has none. A time needs a horizon."""
+    X = _as_input(X, model) if isinstance(X, Table) else X
+    if horizon is not None:
+        scores, risks = model.predict(X), 1 - _event_free(model, X, horizon)
+        return Predicted(1 * (risks > 0.5), np.c_[1 - risks, risks], np.c_[-scores, scores])
     codes = pd.Index(classes).get_indexer(model.predict(X))
-    if not hasattr(model, "predict_proba"):
-        return codes, np.eye(len(classes))[codes]
-    return codes, model.predict_proba(X)[:, pd.Index(model.classes_).get_indexer(classes)]
+    order = pd.Index(getattr(model, "classes_", classes)).get_indexer(classes)
+    if hasattr(model, "predict_proba"):
+        probabilities = model.predict_proba(X)[:, order]
+        return Predicted(codes, probabilities, probabilities)
+    scores = sure = np.eye(len(classes))[codes]
+    if hasattr(model, "decision_function"):
+        scores = model.decision_function(X)
+        scores = (np.c_[-scores, scores] if scores.ndim == 1 else scores)[:, order]
+    return Predicted(codes, sure, scores)
+
+
+def _event_free(model: Any, X: Any, horizon: float) -> np.ndarray:
+    if isinstance(model, Pipeline):
+        return _event_free(model[-1], model[:-1].transform(X) if len(model) > 1 else X, horizon)
+    if hasattr(model, "best_estimator_"):
+        return _event_free(model.best_estimator_, X, horizon)
+    if hasattr(model, "predict_survival"):
+        return np.asarray(model.predict_survival(X, [horizon])[:, 0])
+    if hasattr(model, "predict_survival_function"):  # scikit-survival's
+        curves = model.predict_survival_function(X)
+        return np.array(
+            [np.r_[1, own.y][np.searchsorted(own.x, horizon, "right")] for own in curves]
+        )
+    return np.full(len(X), np.nan)

@@ -38,6 +38,12 @@ class Condition(NamedTuple):
     def negated(self) -> "Condition":
         return self._replace(term=f"not {self.term}", degrees=tuple(1 - d for d in self.degrees))
 
+    @property
+    def trend(self) -> int:
+        """1 if its degree only rises along its values or categories, -1 if it only falls."""
+        steps = [high - low for low, high in pairwise(self.degrees)]
+        return int(min(steps, default=0) >= 0) - int(max(steps, default=0) <= 0)
+
     def bounds(self) -> tuple[float, float]:
         """Between these, a quantity's degree is above a half."""
         held = np.flatnonzero(np.array(self.degrees) > 0.5)
@@ -63,8 +69,8 @@ class Condition(NamedTuple):
 
     def corners(self) -> str:
         """A quantity's degree at each value where it bends."""
-        slopes = np.r_[0, np.sign(np.diff(self.degrees)), 0]
-        bends = np.flatnonzero(slopes[1:] != slopes[:-1]) if self.at else ()
+        slopes = np.r_[0, np.diff(self.degrees), 0]
+        bends = np.flatnonzero((slopes[1:] != 0) | (slopes[:-1] != 0)) if self.at else ()
         return ", ".join(f"{self.degrees[k]:.2g} at {brief(self.at[k], self.at)}" for k in bends)
 
     def to_json(self) -> dict[str, Any]:

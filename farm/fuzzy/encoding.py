@@ -13,6 +13,7 @@ from farm.data.column import Column
 from farm.data.schema import Schema
 from farm.errors import FarmError
 from farm.fuzzy.estimators import TableEstimator
+from farm.fuzzy.outcome import MOST_REPEATED
 from farm.wording import item_name
 
 MOST_CELLS = 500_000_000
@@ -85,8 +86,9 @@ class NumericEncoder(TransformerMixin, TableEstimator):
     its place in `columns_`) and `left_out_` (column -> why).
     """
 
-    def fit(self, X: Any, y: Any = None) -> "NumericEncoder":
-        table = self._training_table(X, y)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "NumericEncoder":
+        table = self._training_table(X, y, sample_weight)
+        table = table if table.weights is None else table[table.repeated(MOST_REPEATED)]
         self.left_out_ = dict(table.schema.left_out)
         self.columns_ = [fitted_coding(c, table.values[n]) for n, c in table.schema.columns.items()]
         return self
@@ -108,7 +110,8 @@ class NumericEncoder(TransformerMixin, TableEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        return np.array([name for column in self.columns_ for name in column.outputs], dtype=object)
+        items = ((c.name, own) for c in self.columns_ for own in getattr(c, "categories", [""]))
+        return self._names_out(items, input_features)
 
     def to_json(self) -> dict[str, Any]:
         check_is_fitted(self)

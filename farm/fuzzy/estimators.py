@@ -3,13 +3,13 @@
 They are dataclasses, so that an option is declared once and every subclass's constructor has it.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
@@ -21,11 +21,13 @@ from farm.data.schema import Schema
 from farm.data.table import Table, tell_unknown
 from farm.data.values import label_of
 from farm.errors import FarmError
-from farm.fuzzy.outcome import Classes
+from farm.fuzzy.follow_up import follow_up_table, is_follow_up
+from farm.fuzzy.outcome import Classes, Survival
 from farm.fuzzy.preparation import COLUMN_OPTIONS, Preparation
 from farm.fuzzy.vocabulary import Vocabulary
+from farm.notices import muted
 from farm.saving.atomic import FilePath
-from farm.wording import numbered_names
+from farm.wording import item_name, numbered_names
 
 MAX_CLASSES = 100
 FEWEST_ROWS_OF_A_COPY = 20  # in fewer, a real predictor may equal the target by chance
@@ -52,33 +54,59 @@ class TableEstimator(BaseEstimator):
         options = {name: getattr(self, name) for name in COLUMN_OPTIONS if hasattr(self, name)}
         return Preparation.of(getattr(self, "target", None), getattr(self, "n_jobs", -1), **options)
 
-    def _training_table(self, X: Any, y: Any = None, rows: np.ndarray | None = None) -> Table:
-        """Those `rows` of the predictors. A target that is still among them is left out."""
+    def _training_table(
+        self, X: Any, y: Any = None, sample_weight: Any = None, known: np.ndarray | None = None
+    ) -> Table:
+        """The predictors in the `known` rows that weigh anything. A target among them is left out.
+
+        Its `weights` are those given, or else those that a `Table` has.
+        """
         preparation = self._preparation()
-        if isinstance(X, Table):
-            table = _with_own_options(X if rows is None else X[rows], preparation)
-            self._set_inputs(list(X.schema.columns))
+        data = X if isinstance(X, Table) else self._training_frame(X)
+        kept = np.ones(len(data), bool) if known is None else known
+        if (weights := _checked_weights(sample_weight, len(data))) is not None:
+            weights = weights[kept := kept & (weights > 0)]
+        if isinstance(data, Table):
+            table = _with_own_options(data if kept.all() else data[kept], preparation)
+            table = table if weights is None else replace(table, weights=weights)
+            self._set_inputs(list(data.schema.columns))
+        elif len(data) == 1 and not preparation.given:
+            raise FarmError("Nothing can be fitted to 1 sample.")
         else:
-            frame = self._training_frame(X)
-            if len(frame) == 1 and not preparation.given:
-                raise FarmError("Nothing can be fitted to 1 sample.")
-            table = self._decided(frame if rows is None else frame.iloc[rows], y, preparation)
+            table = self._decided(data, y, kept, weights, preparation)
         self.schema_ = table.schema.without_outcome()
         return table
 
-    def _training_data(self, X: Any, y: Any) -> tuple[Table, Classes]:
+    def _training_data(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Classes]:
         """Predictors and outcome, in the rows that have one. It sets `classes_`."""
+        if is_follow_up(y):
+            raise FarmError(f"{type(self).__name__} needs classes, and takes no time to an event.")
         name = "class" if getattr(y, "name", None) is None else str(y.name)
         self.classes_, codes = class_codes(y)
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X, object))
-        if len(codes) != n_rows:
-            raise FarmError(f"X has {n_rows:,} rows and y has {len(codes):,}; they must match.")
+        _check_lengths(X, len(codes))
         tell_unknown(int((codes < 0).sum()), name)
-        known = np.flatnonzero(codes >= 0)
-        labels = pd.Series(self.classes_[codes[known]], name=getattr(y, "name", None))
-        table = self._training_table(X, labels, known if len(known) < n_rows else None)
+        if (weights := _checked_weights(sample_weight, len(codes))) is not None:
+            labels = pd.Series(self.classes_[codes]).where((codes >= 0) & (weights > 0))
+            present = class_codes(labels.dropna().astype(self.classes_.dtype))[0]
+            self.classes_, codes = present, pd.Index(present).get_indexer(labels)
+        labels = pd.Series(self.classes_[codes], name=getattr(y, "name", None))
+        table = self._training_table(X, labels, weights, codes >= 0)
         name += " (target)" * (name in table.schema.columns)
-        return table, Classes.of_codes(name, self.classes_, codes[known])
+        return table, Classes.of_codes(name, self.classes_, codes[codes >= 0], table.weights)
+
+    def _survival_data(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Survival]:
+        """The same for time to an event, by the estimator's `positive` and `horizon`."""
+        own = follow_up_table(y, getattr(self, "positive", None))
+        if not isinstance(y, Table):
+            _check_lengths(X, len(y))
+        known = np.isin(np.arange(len(y)), own.places) | isinstance(y, Table)
+        if (weights := _checked_weights(sample_weight, len(y))) is not None:
+            own = own[weights[known] > 0]
+        table = self._training_table(X, y, weights, known)
+        if clash := set(own.schema.columns) & set(table.schema.columns):
+            raise FarmError(f"{clash.pop()!r} is part of y, so it cannot be a column of X too.")
+        own = replace(own, weights=table.weights)
+        return table, Survival.of(own, getattr(self, "horizon", None))
 
     def _training_frame(self, X: Any) -> pd.DataFrame:
         X = X.to_pandas() if hasattr(X, "to_pandas") else X
@@ -87,18 +115,22 @@ class TableEstimator(BaseEstimator):
             return as_frame(X)
         return self._positional(X, reset=True)
 
-    def _decided(self, frame: pd.DataFrame, y: Any, preparation: Preparation) -> Table:
-        if y is None or np.asarray(y).shape != (len(frame),):
-            labels = None
-        else:
-            labels = pd.Series(np.asarray(y), name=getattr(y, "name", None)).infer_objects()
-        copies = set()
+    def _decided(
+        self, frame: pd.DataFrame, y: Any, kept: np.ndarray, weights: Any, preparation: Preparation
+    ) -> Table:
+        labels, named = None, {Declarations.of(frame).target, getattr(y, "name", None)}
+        if is_follow_up(y):
+            with muted():
+                own = follow_up_table(y, getattr(self, "positive", None))
+            y, named = own.given[own.schema.target], named | set(own.schema.columns)
+        if y is not None and np.asarray(y).shape == (len(frame),):
+            labels = pd.Series(np.asarray(y)[kept], name=getattr(y, "name", None)).infer_objects()
+        frame, copies = frame if kept.all() else frame[kept], set()
         if hasattr(self, "feature_names_in_") and (y is not None or not hasattr(self, "target")):
-            named = {Declarations.of(frame).target, getattr(y, "name", None)} - {None}
-            copies = {*map(str, named), *_copies(frame, labels)}
+            copies = {*map(str, named - {None}), *_copies(frame, labels)}
         given = preparation.given_schema  # which may have terms for the target too
         given = given and given.only(name for name in given.columns if name not in copies)
-        return typed(frame, preparation.roles, given, y=labels, copies=copies)
+        return typed(frame, preparation.roles, given, y=labels, weights=weights, copies=copies)
 
     def _new_frame(self, X: Any) -> pd.DataFrame | Table:
         check_is_fitted(self)
@@ -123,6 +155,18 @@ class TableEstimator(BaseEstimator):
     def _column_names(self) -> list[str]:
         names = getattr(self, "feature_names_in_", None)
         return numbered_names(self.n_features_in_) if names is None else list(names)
+
+    def _names_out(self, items: Iterable[tuple[str, str]], input_features: Any) -> np.ndarray:
+        """Columns with their terms, if any, under the names that a pipeline gives the inputs."""
+        try:
+            given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        except ValueError as error:
+            raise FarmError(str(error)) from error
+        names = (
+            {} if input_features is None else dict(zip(self._column_names(), given, strict=True))
+        )
+        renamed = ((names.get(column, column), term) for column, term in items)
+        return np.array([item_name(c, term) if term else c for c, term in renamed], object)
 
     def _positional(self, X: Any, reset: bool) -> pd.DataFrame:
         try:
@@ -192,6 +236,24 @@ def class_codes(y: Any, fewest: int = 2) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes
 
 
+def _check_lengths(X: Any, n_outcomes: int) -> None:
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X, object))
+    if n_outcomes != n_rows:
+        raise FarmError(f"X has {n_rows:,} rows and y has {n_outcomes:,}; they must match.")
+
+
+def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = pd.to_numeric(np.ravel(np.asarray(sample_weight)), errors="coerce").astype(float)
+    sound = np.isfinite(weights) & (weights >= 0)
+    if np.asarray(sample_weight).shape != (n_rows,) or not sound.all():
+        raise FarmError(f"sample_weight needs a number from 0 up for each of {n_rows:,} rows.")
+    if not weights.any():
+        raise FarmError("Every sample_weight is zero, so no row counts.")
+    return np.asarray(weights)
+
+
 def _with_own_options(table: Table, preparation: Preparation) -> Table:
     """A fold keeps the whole table's schema, except where the estimator's options differ."""
     known, roles = table.schema.columns, replace(preparation.roles, cut=())
@@ -203,7 +265,8 @@ def _with_own_options(table: Table, preparation: Preparation) -> Table:
     named = find_columns(frame.columns, [*roles.categorical, *roles.use, *roles.ordered])
     unused = [name for name in frame.columns if name not in known and name not in named]
     kept = {name: column for name, column in known.items() if name not in named}
-    return typed(frame, replace(roles, ignore=[*roles.ignore, *unused]), Schema(kept | other))
+    roles = replace(roles, ignore=[*roles.ignore, *unused])
+    return typed(frame, roles, Schema(kept | other), weights=table.weights)
 
 
 def _copies(frame: pd.DataFrame, y: pd.Series | None) -> list[str]:

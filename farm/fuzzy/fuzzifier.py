@@ -32,8 +32,8 @@ class Fuzzifier(TransformerMixin, TermEstimator):
         tags.transformer_tags.preserves_dtype = []  # the result is a frame
         return tags
 
-    def fit(self, X: Any, y: Any = None) -> "Fuzzifier":
-        self._fit_terms(self._training_table(X, y))
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Fuzzifier":
+        self._fit_terms(self._training_table(X, y, sample_weight))
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
@@ -45,7 +45,8 @@ class Fuzzifier(TransformerMixin, TermEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        return np.array(self.vocabulary_.items, dtype=object)
+        terms = ((v.name, term) for v in self.vocabulary_.variables for term in v.terms)
+        return self._names_out(terms, input_features)
 
 
 class _Provenance(dict[str, str]):

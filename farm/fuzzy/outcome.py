@@ -1,6 +1,5 @@
 """`Outcome`: what rules conclude, in rows where it is known."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,12 +9,15 @@ import pandas as pd
 
 from farm.data.column import Column
 from farm.data.schema import Schema
-from farm.data.status import EVENT, Status
+from farm.data.status import CENSORED, EVENT
 from farm.data.table import Table
 from farm.data.values import label_of
 from farm.fuzzy.condition import Condition
 from farm.fuzzy.variable import Variable
+from farm.survival import curves
 from farm.survival.baseline import Baseline
+
+MOST_REPEATED = 200_000  # rows; beyond, they are repeated in proportion
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +34,18 @@ class Outcome:
 
     def beside(self, predictors: Table) -> Table:
         """One table of both."""
-        schema = replace(predictors.schema, target=self.name)
-        schema = replace(schema, columns={**schema.columns, **self.table.schema.columns})
+        own = self.table.schema
+        schema = replace(predictors.schema, target=self.name, time=own.time, status=own.status)
+        schema = replace(schema, columns={**schema.columns, **own.columns})
         return replace(predictors, schema=schema, values={**predictors.values, **self.table.values})
 
     @property
     def weights(self) -> np.ndarray:
         return np.ones(len(self)) if self.table.weights is None else self.table.weights
+
+    def sample(self, most: int) -> np.ndarray:
+        """At most so many rows, in order, and always the same."""
+        return np.sort(np.random.default_rng(0).permutation(len(self))[:most])
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,21 +93,11 @@ RISKS = Variable("risk", "categorical", ("higher", "lower")).conditions
 class Survival(Outcome):
     """Time to an event. A rule concludes that the risk is higher or lower."""
 
-    @classmethod
-    def of(cls, table: Table) -> "Survival":
-        return cls(str(table.schema.target), RISKS, table.only(table.schema.outcome))
+    limit: float | None = None  # the user's horizon, after which no event counts
 
     @classmethod
-    def of_arrays(
-        cls, names: Sequence[str], events: np.ndarray, times: np.ndarray, weights: np.ndarray | None
-    ) -> "Survival":
-        """`names` are the two columns', and `events` holds each row's status."""
-        event, time = names
-        labels = tuple(map(str, range(max(2, events.max(initial=0) + 1))))
-        columns = {event: Column(event, "categorical", labels), time: Column(time, "numeric")}
-        schema = Schema(columns, target=event, time=time, status=Status("1", "0"))
-        values = {event: events.astype(float), time: times}
-        return cls.of(Table(schema, values, pd.DataFrame(index=range(len(times))), weights=weights))
+    def of(cls, table: Table, limit: float | None = None) -> "Survival":
+        return cls(str(table.schema.target), RISKS, table.only(table.schema.outcome), limit)
 
     @property
     def times(self) -> np.ndarray:
@@ -114,10 +111,27 @@ class Survival(Outcome):
             self.table.values[self.name].astype(int)
         ]
 
-    def baseline(self, limit: float | None, horizon: float | None = None) -> Baseline:
-        return Baseline.of(
-            self.times, self.status, self.table.weights, limit, str(self.table.schema.time), horizon
-        )
+    def baseline(self, horizon: float | None = None) -> Baseline:
+        """Risks are given at the limit, or else at this `horizon`, or else at one it chooses."""
+        name = str(self.table.schema.time)
+        return Baseline.of(self.times, self.status, self.table.weights, self.limit, name, horizon)
+
+    def by(self, baseline: Baseline) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each row had the event by the horizon, and a weight that makes up for censoring.
+
+        It is 0 for a row lost before then, and else the inverse of its chance of being followed.
+        """
+        (steps, status), last = baseline.steps(self.times, self.status), baseline.horizon_step
+        left = curves.leaving(steps, status, self.table.weights, len(baseline.hazard))
+        followed = np.maximum(curves.still_followed(left)[np.minimum(steps, last)], 1e-300)
+        known = (steps >= last) | (status != CENSORED)
+        return 1 * ((status == EVENT) & (steps <= last)), known / followed
+
+    def to_records(self) -> np.ndarray:
+        """As scikit-survival takes it, with competing and later events censored."""
+        limit = self.limit or np.inf
+        fields = (self.status == EVENT) & (self.times <= limit), np.minimum(self.times, limit)
+        return np.array(np.rec.fromarrays(fields, dtype=[("event", bool), ("time", float)]))
 
     def against(self, baseline: Baseline) -> np.ndarray:
         """Four values a row: its events, those expected, their ratio, and its step with its status.
@@ -130,3 +144,12 @@ class Survival(Outcome):
         return np.array(
             [events * self.weights, expected * self.weights, ratio, 3 * steps + status], np.float32
         )
+
+
+def repeated(table: Table, outcome: Classes) -> tuple[Table, Classes]:
+    """For a method that takes no weights: each row as often as it weighs."""
+    if table.weights is None:
+        return table, outcome
+    rows = table.repeated(MOST_REPEATED)
+    own = replace(outcome.table[rows], weights=None)
+    return replace(table[rows], weights=None), replace(outcome, table=own)

@@ -18,7 +18,7 @@ from farm.data.table import Table
 from farm.errors import FarmError, check_choice, check_count, check_lists
 from farm.fuzzy import vocabulary_file
 from farm.fuzzy.kmeans import term_centres
-from farm.fuzzy.scales import SCALES, balanced_centres, quantile
+from farm.fuzzy.scales import SCALES, balanced_centres, quantiles
 from farm.fuzzy.variable import MAX_TERMS, Variable, term_names
 from farm.notices import progress
 from farm.threads import in_threads
@@ -128,9 +128,7 @@ def _cut(column: Column, cuts: Sequence[float], values_of: Callable[[Column], Ta
     values, counts = values_of(column)
     spread = 1.0
     if len(values) > 1:
-        spread = (
-            quantile(values, counts, 0.75) - quantile(values, counts, 0.25) or np.diff(values).min()
-        )
+        spread = np.ptp(quantiles(values, counts, (0.25, 0.75))) or np.diff(values).min()
     reach = BLUR * np.diff(np.array(list(cuts), float)).min(initial=spread)
     ends = [float(end) for cut in cuts for end in (cut - reach, cut + reach)]
     if not all(low < high for low, high in pairwise(ends)):

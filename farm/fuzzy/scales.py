@@ -1,6 +1,7 @@
 """Centres for a skewed column, where plain k-means would give one term most of the rows."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -29,10 +30,10 @@ def balanced_centres(values: np.ndarray, weights: np.ndarray, n_terms: int) -> n
     return best
 
 
-def quantile(values: np.ndarray, weights: np.ndarray, share: float) -> float:
-    """The first value of a tally at which that share of the rows is reached."""
+def quantiles(values: np.ndarray, weights: np.ndarray, shares: Any) -> Any:
+    """The first value of a tally at which each share of the rows is reached."""
     ranks = np.cumsum(weights)
-    return float(values[np.searchsorted(ranks, share * ranks[-1] * (1 - 1e-12))])
+    return values[np.searchsorted(ranks, np.multiply(shares, ranks[-1] * (1 - 1e-12)))].tolist()
 
 
 def _scales(values: np.ndarray, weights: np.ndarray, crowded: int, n_terms: int) -> Iterator[Scale]:
@@ -41,16 +42,16 @@ def _scales(values: np.ndarray, weights: np.ndarray, crowded: int, n_terms: int)
         return
     if crowded in (0, n_terms - 1):  # one long tail: a logarithm from the crowded end
         end, rest = (values[0], slice(1, None)) if crowded == 0 else (values[-1], slice(-1))
-        median = quantile(values, weights, 0.5)
+        median = quantiles(values, weights, 0.5)
         unit = (
-            (median if median != end else quantile(values[rest], weights[rest], 0.5)) - end
+            (median if median != end else quantiles(values[rest], weights[rest], 0.5)) - end
         ) / COMPRESSION
         sign = np.sign(unit)
         yield (
             lambda x: sign * np.log1p((x - end) / unit),
             lambda z: end + unit * np.expm1(sign * z),
         )
-    low, middle, high = (quantile(values, weights, share) for share in (0.25, 0.5, 0.75))
+    low, middle, high = quantiles(values, weights, (0.25, 0.5, 0.75))
     if width := (high - low) / 2:
         yield (lambda x: np.arcsinh((x - middle) / width), lambda z: middle + width * np.sinh(z))
 

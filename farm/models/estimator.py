@@ -1,4 +1,4 @@
-"""What the rule classifiers share as scikit-learn estimators."""
+"""What the rule models share as scikit-learn estimators."""
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -19,7 +19,7 @@ from farm.saving.documents import plain
 RULES_PER_CLASS, MOST_RULES = 5, 100
 
 
-class SavedClassifier(ClassifierMixin):
+class Classifier(ClassifierMixin):
     """What FARM's own classifiers have beside `fit` and `predict_proba`."""
 
     def predict(self, X: Any) -> np.ndarray:
@@ -32,6 +32,12 @@ class SavedClassifier(ClassifierMixin):
         right = (predicted == classes[codes])[codes >= 0]
         weights = None if sample_weight is None else np.asarray(sample_weight)[codes >= 0]
         return float(np.average(right, weights=weights))
+
+
+class Saved:
+    """An estimator that a model file can hold."""
+
+    get_params: Any
 
     def save(self, path: FilePath) -> None:
         """Write the model as JSON, for `farm.load_model` and `farm predict`."""
@@ -51,7 +57,7 @@ class SavedClassifier(ClassifierMixin):
 
 
 @dataclass(eq=False, repr=False)
-class RuleEstimator(SavedClassifier, TermEstimator):
+class RuleEstimator(Saved, TermEstimator):
     """All that is learnt lies in `model_`, whose rules are `rules_`."""
 
     max_rules: int | None = None
@@ -62,14 +68,6 @@ class RuleEstimator(SavedClassifier, TermEstimator):
     def rules_(self) -> Rules:
         rules: Rules = self.model_.rules
         return rules
-
-    def _most_rules(self) -> int:
-        return self.max_rules or min(RULES_PER_CLASS * len(self.classes_), MOST_RULES)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Shaped (row, class), in the order of `classes_`."""
-        frame = self._new_frame(X)
-        return np.asarray(self.model_.predict_proba(frame))
 
     def explain(self, X: Any) -> pd.DataFrame:
         """A line for each rule that each row fires. docs/classifiers.md gives the columns."""
@@ -88,13 +86,21 @@ class RuleEstimator(SavedClassifier, TermEstimator):
     def around(cls, model: Any, content: Mapping[str, Any]) -> Self:
         """The estimator whose `model_` was loaded from this JSON."""
         estimator = cls._with_settings(content["settings"])
-        estimator.model_, estimator.classes_, estimator.schema_ = (
-            model,
-            model.classes_,
-            model.schema_,
-        )
+        estimator.model_, estimator.schema_ = model, model.schema_
+        if isinstance(estimator, Classifier):
+            estimator.classes_ = model.classes_
         estimator._set_inputs(list(map(str, content["inputs"])))
         return estimator
+
+
+class RuleClassifier(Classifier, RuleEstimator):
+    def _most_rules(self) -> int:
+        return self.max_rules or min(RULES_PER_CLASS * len(self.classes_), MOST_RULES)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Shaped (row, class), in the order of `classes_`."""
+        frame = self._new_frame(X)
+        return np.asarray(self.model_.predict_proba(frame))
 
 
 def _option_to_json(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""A fitted classifier as versioned JSON. Loading one runs nothing that the file names."""
+"""A fitted model as versioned JSON. Loading one runs nothing that the file names."""
 
 from collections.abc import Iterable, Mapping
 from pkgutil import resolve_name
@@ -8,12 +8,13 @@ from farm.errors import FarmError, check_choice
 from farm.models.predicting import Predictor
 from farm.models.risk_scale import RiskScale
 from farm.models.rule_model import RuleModel
-from farm.registry import OWN_CLASSIFIERS
+from farm.registry import OWN_CLASSIFIERS, SURVIVAL
 from farm.saving.atomic import FilePath
 from farm.saving.documents import read_document, write_document
 
 FORMAT_VERSION = 2
 KINDS = {name: entry for name, entry in OWN_CLASSIFIERS.items() if entry.saved_as}
+KINDS["survival"] = SURVIVAL
 
 
 def save_model(
@@ -31,7 +32,7 @@ def save_model(
 
 
 def load_model(path: FilePath) -> Any:
-    """The fitted classifier that `save` or `farm train` wrote."""
+    """The fitted estimator that `save` or `farm train` wrote."""
 
     def estimator(content: Mapping[str, Any]) -> Any:
         if isinstance(model := _predictor(content).model, RuleModel):
@@ -52,4 +53,5 @@ def _predictor(content: Mapping[str, Any]) -> Predictor:
         resolve_name(str(KINDS[content["model"]].saved_as)).from_json(content),
         content.get("risk"),
     )
-    return Predictor(model, None if risk is None else RiskScale.from_json(risk, model.classes_))
+    events = [None] if content["model"] == "survival" else model.classes_.tolist()
+    return Predictor(model, None if risk is None else RiskScale.from_json(risk, events))

@@ -27,13 +27,16 @@ class Predictor:
         rows = Table.read(table, model.schema_)
         if count := np.count_nonzero(np.isnan(list(rows.values.values())).any(axis=0)):
             notice(f"In {count:,} of {len(table):,} rows, a value that the model uses is missing.")
-        probabilities = model.predict_proba(rows)
-        own = {"predicted": model.classes_[probabilities.argmax(axis=1)]}
-        own |= {f"p({label})": probabilities[:, at] for at, label in enumerate(model.classes_)}
+        if hasattr(model, "prognosis"):
+            own = dict(model.prognosis(rows).items())
+        else:
+            probabilities = model.predict_proba(rows)
+            own = {"predicted": model.classes_[probabilities.argmax(axis=1)]}
+            own |= {f"p({name})": probabilities[:, at] for at, name in enumerate(model.classes_)}
         if hasattr(model, "predict_score"):
             own["score"] = model.predict_score(rows)
         if self.risk:
-            own |= dict(self.risk.assign(probabilities, model.classes_).items())
+            own |= dict(self.risk.assign(model, rows).items())
         kept = [name for name in table.columns if named_as_identifier(name)]
         kept += [find_column(table.columns, name) for name in keep]
         theirs = {

@@ -10,9 +10,9 @@ import pandas as pd
 
 from farm.data.schema import Schema
 from farm.data.table import Table
-from farm.errors import FarmError, check_choice, check_count
+from farm.errors import FarmError, check_choice
 from farm.fuzzy.condition import Condition, degrees_of
-from farm.fuzzy.outcome import Classes
+from farm.fuzzy.outcome import Classes, Outcome
 from farm.mining.counting import T_NORMS
 from farm.mining.members import fire
 from farm.mining.precision import Precision
@@ -33,7 +33,7 @@ class Weighted(NamedTuple):
 
 def model_rules(
     chosen: Sequence[Weighted],
-    outcome: Classes,
+    outcome: Outcome,
     schema: Schema,
     settings: Settings,
     sums: Any = None,
@@ -43,19 +43,18 @@ def model_rules(
     sides = []
     for antecedent, concluded, weight in chosen:
         conclusion = outcome.conditions[concluded]
-        own = [*antecedent, conclusion.negated() if weight < 0 else conclusion]
-        *left, right = (place.setdefault(condition, len(place)) for condition in own)
+        named = [*antecedent, conclusion.negated() if weight < 0 else conclusion]
+        *left, right = (place.setdefault(condition, len(place)) for condition in named)
         sides.append((left, [right]))
     columns = {c.column: schema.columns[c.column] for rule in chosen for c in rule.antecedent}
     sums = np.zeros((len(chosen), 3)) if sums is None else sums
+    own, total = outcome.table.schema, outcome.table.total
     return Rules(
-        RuleArrays.of_lists(
-            sides, sums, len(outcome), Precision.of(len(outcome), "product", False)
-        ),
+        RuleArrays.of_lists(sides, sums, total, Precision.of(total, "product", False)),
         list(map(str, place)),
-        replace(settings, target=outcome.name, prune=False),
+        replace(settings, target=outcome.name, time=own.time, prune=False),
         conditions=list(place),
-        schema=Schema({**columns, **outcome.table.schema.columns}, target=outcome.name),
+        schema=Schema({**columns, **own.columns}, {}, outcome.name, own.time, own.status),
         extras={"weight": np.array([rule.weight for rule in chosen], float)},
         measures=tuple(MEASURES),
         search={"origin": "model"},
@@ -67,6 +66,7 @@ def counted(rules: Rules, fired: np.ndarray, outcome: Classes) -> Rules:
     arrays, side_sums = rules.arrays, np.zeros(len(rules.arrays.sides))
     holds = np.array([rules.conditions_of(rule)[1][0].degrees for rule in range(len(rules))])
     holds = holds.reshape(len(rules), len(outcome.classes))
+    fired = fired if outcome.table.weights is None else fired * outcome.weights
     by_class = np.array([np.bincount(outcome.codes, own, holds.shape[1]) for own in fired])
     side_sums[arrays.antecedents], side_sums[arrays.consequents] = (
         fired.sum(axis=1),
@@ -183,7 +183,8 @@ class RuleModel:
         if not isinstance(content["crisp"], bool):
             raise FarmError('In the model, "crisp" must be true or false.')
         check_choice("The model's t_norm", content["t_norm"], T_NORMS)
-        check_count("n_rows", n_rows := content.get("n_rows", 1))
+        if not 0 < (n_rows := content.get("n_rows", 1)) < 1e18:
+            raise FarmError("The model's n_rows must be a number above 0.")
         chosen, sums = [], []
         for entry in content["rules"]:
             antecedent = list(map(Condition.from_json, entry["if"]))

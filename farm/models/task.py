@@ -1,7 +1,8 @@
-"""From a table with a target to predictors and classes, the same for select, evaluate and train."""
+"""From a table to predictors and an outcome, the same for select, evaluate and train."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,25 +18,41 @@ from farm.data.table import Table
 from farm.data.values import factorized, label_of
 from farm.errors import FarmError, suggestion
 from farm.fuzzy.estimators import class_codes
+from farm.fuzzy.outcome import Survival
 from farm.fuzzy.preparation import Preparation
+
+MOST_REPEATED_CELLS = 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
     table: Table  # with its target, and with what was left out
     X: Table  # only the predictors
-    y: pd.Series
+    y: Any  # a series of classes or, with a time, a `Table` of the outcome
     classes: np.ndarray
-    codes: np.ndarray
+    codes: np.ndarray  # with a time, whether the event was seen
     groups: np.ndarray | None
     giveaways: list[str]
+    survival: Survival | None = None
 
     @classmethod
-    def of(cls, data: Any, preparation: Preparation, group: Hashable | None = None) -> "Task":
-        """Without a target in `preparation`, it is the one that the table declares."""
+    def of(
+        cls,
+        data: Any,
+        preparation: Preparation,
+        group: Hashable | None = None,
+        horizon: float | None = None,
+        *,
+        one_by_one: bool = False,
+    ) -> "Task":
+        """Without a target in `preparation`, it is the one that the table declares, with any time.
+
+        `one_by_one` gives a row to each of those for whom a weighted row stands, to split them.
+        """
         table = (
             data if isinstance(data, Table) else _with_target(as_frame(data), preparation, group)
         )
+        table = unweighted(table) if one_by_one else table
         schema = table.schema
         if not schema[schema.target].is_categorical:
             raise FarmError(
@@ -44,13 +61,39 @@ class Task:
             )
         if not schema.predictors:
             raise FarmError(f"No column is left from which to predict {schema.target!r}.")
-        X, y = replace(table, schema=Schema(schema.only(schema.predictors).columns)), _labels(table)
-        groups = (
-            None
-            if group is None
-            else _group_codes(table.frame[find_column(table.given.columns, group)])
-        )
-        return cls(table, X, y, *class_codes(y), groups, tell_giveaways(table))
+        if horizon is not None and not schema.time:
+            raise FarmError("A horizon needs a time; name that column with --time.")
+        names = table.given.columns
+        groups = None if group is None else _group_codes(table.frame[find_column(names, group)])
+        X = replace(table, schema=Schema(schema.only(schema.predictors).columns))
+        if not schema.time:
+            y = _labels(table)
+            return cls(table, X, y, *class_codes(y), groups, tell_giveaways(table))
+        task = cls.of_survival(table, X, Survival.of(table, horizon))
+        return replace(task, groups=groups, giveaways=tell_giveaways(table))
+
+    @classmethod
+    def of_survival(cls, table: Table, X: Table, survival: Survival) -> "Task":
+        survival.baseline()  # which checks the horizon
+        codes, classes = survival.to_records()["event"].astype(int), np.array(["no event", "event"])
+        return cls(table, X, survival.table, classes, codes, None, [], survival)
+
+    @property
+    def name(self) -> str:
+        return str(self.table.schema.target)
+
+    @property
+    def limit(self) -> float | None:
+        """The user's horizon."""
+        return self.survival.limit if self.survival else None
+
+    @cached_property
+    def horizon(self) -> float | None:
+        """At which risks are given."""
+        return self.survival.baseline().horizon if self.survival else None
+
+    def y_of(self, rows: np.ndarray) -> Any:
+        return self.y[rows] if self.survival else self.y.iloc[rows]
 
     @property
     def identifiers(self) -> list[str]:
@@ -58,13 +101,15 @@ class Task:
 
     def positive(self, given: object = None) -> int | None:
         """The event's place in the classes: as given, as declared, or of two the likelier."""
+        if self.survival:
+            return 1
         labels, declared = (
             [label_of(label).casefold() for label in self.classes],
             self.table.declared,
         )
         if (
             given is None
-            and declared.target == self.y.name
+            and declared.target == self.name
             and declared.positive in self.classes.tolist()
         ):
             given = declared.positive
@@ -73,6 +118,17 @@ class Task:
         if (wanted := label_of(given).casefold()) not in labels:
             raise FarmError(f"There is no class {given!r}. {suggestion(given, self.classes)}")
         return labels.index(wanted)
+
+
+def unweighted(table: Table) -> Table:
+    if table.weights is None:
+        return table
+    if (table.weights % 1).any() or table.total * len(table.schema.columns) > MOST_REPEATED_CELLS:
+        raise FarmError(
+            f"To hold out patients one by one, {table.schema.weight!r} must be whole numbers that "
+            f"add up to at most {MOST_REPEATED_CELLS // len(table.schema.columns):,}."
+        )
+    return replace(table[table.repeated(MOST_REPEATED_CELLS)], weights=None)
 
 
 def _with_target(frame: pd.DataFrame, preparation: Preparation, group: Hashable | None) -> Table:
@@ -85,6 +141,8 @@ def _with_target(frame: pd.DataFrame, preparation: Preparation, group: Hashable 
         frame.columns, target
     ):
         raise FarmError(f"{target!r} is the target, so it cannot be the group too.")
+    if roles.target is None and roles.time is None:
+        roles = replace(roles, time=Declarations.of(frame).time)
     roles = replace(
         roles, target=target, ignore=[*roles.ignore, *([] if group is None else [group])]
     )

@@ -5,11 +5,19 @@ A single plot takes `ax`. Those named `*_figure`, and `cluster_pairs`, lay out s
 
 from farm.plot.clusters import cluster_pairs
 from farm.plot.comparison import comparison_figure, crisp_against_fuzzy, support_sweep
-from farm.plot.evaluation import calibration, confusion, decision_curve, evaluation_figure, roc
+from farm.plot.evaluation import (
+    calibration,
+    confusion,
+    decision_curve,
+    evaluation_figure,
+    risk_thirds,
+    roc,
+)
 from farm.plot.features import contributions, feature_ranking
 from farm.plot.rules import rule_graph, rule_matrix, rules_figure, support_confidence
 from farm.plot.style import save_figure
 from farm.plot.terms import column_terms, terms_figure
+from farm.plot.validation import replication, validation_figure
 
 __all__ = [
     "calibration",
@@ -22,6 +30,8 @@ __all__ = [
     "decision_curve",
     "evaluation_figure",
     "feature_ranking",
+    "replication",
+    "risk_thirds",
     "roc",
     "rule_graph",
     "rule_matrix",
@@ -30,4 +40,5 @@ __all__ = [
     "support_confidence",
     "support_sweep",
     "terms_figure",
+    "validation_figure",
 ]

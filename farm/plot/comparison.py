@@ -18,6 +18,7 @@ SHARES = (
     "overlap_under_noise",
     "classifier_accuracy",
     "classifier_auc",
+    "model_concordance",
 )
 _SWEPT = {"itemsets": "Frequent itemsets", "rules": "Rules before pruning", "seconds": "Time"}
 
@@ -41,7 +42,8 @@ def crisp_against_fuzzy(comparison: "Comparison", *, ax: Any = None) -> "Figure"
             fontsize=7.5,
         )
         entries.append((bars, mode))
-    name_rows(ax, [label(text, 19, 2) for text in frame["description"]])
+    notes = [f"\n({mode} is ahead)" if mode else "" for mode in frame["better"]]
+    name_rows(ax, [label(t, 19, 2) + n for t, n in zip(frame["description"], notes, strict=True)])
     ax.set(xlim=(0, 1.17), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel="more is better")
     ax.spines["bottom"].set_bounds(0, 1)
     legend_below(ax, entries)

@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from farm.errors import FarmError
+from farm.models.risk_scale import GROUPS, group_of, thirds
 from farm.plot.canvas import GREY, axes_for, figure_of, legend_below, panels
 from farm.plot.style import COLOURS, label, series_style, styled
+from farm.survival.curves import at_risk, leaving, risks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from farm.evaluation.result import Evaluation
 
-HEIGHT, MOST_NUMBERED_CLASSES = 4.3, 12
+HEIGHT, MOST_NUMBERED_CLASSES, FEWEST_AT_RISK = 4.3, 12, 10
 _DASHES = ("-", "--", "-.", (0, (1, 1)))
 _GUIDE: dict[str, Any] = {"color": GREY, "lw": 0.8, "ls": ":"}
 _UNIT = (-0.02, 1.02)
@@ -28,20 +31,22 @@ class Curve(NamedTuple):
     event: Any
     happened: np.ndarray
     risks: np.ndarray
+    weights: np.ndarray
 
 
 @styled()
 def roc(evaluation: "Evaluation", *, fewest: int = 1, ax: Any = None) -> "Figure":
     """The AUC in the legend is the evaluation's: the mean over its splits."""
     ax, entries = axes_for(ax, f"ROC: {_subject(evaluation)}", HEIGHT), []
-    aucs = evaluation.to_frame().set_index("model")["auc"]
+    metric, name = ("concordance", "C") if evaluation.task.survival else ("auc", "AUC")
+    aucs = evaluation.to_frame().set_index("model")[metric]
     for at, curve in enumerate(_curves(evaluation)):
         xs, ys, _ = evaluation.roc(curve.model, curve.event).to_numpy().T
         passed = (xs * (~curve.happened).sum() + ys * curve.happened.sum()).round()
         if fewest > 1:
             steps = np.linspace(0, passed[-1], max(2, min(int(passed[-1]) // fewest, 1000))).round()
             xs, ys = np.interp(steps, passed, xs), np.interp(steps, passed, ys)
-        auc = "" if evaluation.positive is None else f" (AUC {aucs[curve.model]:.3f})"
+        auc = "" if evaluation.positive is None else f" ({name} {aucs[curve.model]:.3f})"
         entries.append((*ax.plot(xs, ys, **_line(at)), curve.name + auc))
     entries.append((*ax.plot([0, 1], [0, 1], **_GUIDE), "chance"))
     ax.set(xlabel="1 - specificity", ylabel="sensitivity", xlim=_UNIT, ylim=_UNIT)
@@ -73,26 +78,30 @@ def decision_curve(evaluation: "Evaluation", *, ax: Any = None) -> "Figure":
     ax, entries = axes_for(ax, f"Decision curve: {_subject(evaluation)}", HEIGHT), []
     thresholds, curves = np.arange(1, 96) / 100, _curves(evaluation)
     for at, curve in enumerate(curves):
-        benefit = net_benefit(curve.happened, curve.risks, thresholds)
+        benefit = net_benefit(curve.happened, curve.risks, thresholds, curve.weights)
         entries.append((*ax.plot(thresholds, benefit, **_line(at)), curve.name))
     if evaluation.positive is not None:
-        everyone = net_benefit(curves[0].happened, np.ones(len(curves[0].risks)), thresholds)
+        *_, happened, _, weights = curves[0]
+        everyone = net_benefit(happened, np.ones(len(happened)), thresholds, weights)
         entries.append((*ax.plot(thresholds, everyone, color=GREY, lw=1), "act on all"))
     entries.append((ax.axhline(0, **_GUIDE), "act on none"))
-    top = max(curve.happened.mean() for curve in curves)
+    top = max(np.average(curve.happened, weights=curve.weights) for curve in curves)
     ax.set(xlabel="threshold probability", ylabel="net benefit", xlim=(0, 1))
     ax.set_ylim(-0.2 * top, 1.08 * top)
     legend_below(ax, entries)
     return figure_of(ax)
 
 
-def net_benefit(happened: np.ndarray, risks: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+def net_benefit(
+    happened: np.ndarray, chances: np.ndarray, thresholds: np.ndarray, weights: Any = 1.0
+) -> np.ndarray:
     """True positives less false ones at the threshold's odds, as shares of all rows."""
+    reached, weights = np.searchsorted(thresholds, chances, "right"), weights + 0 * happened
     true, false = (
-        len(own) - np.searchsorted(np.sort(own), thresholds)
-        for own in (risks[happened], risks[~happened])
+        np.bincount(reached, own * weights, len(thresholds) + 1)[:0:-1].cumsum()[::-1]
+        for own in (happened, ~happened)
     )
-    return np.asarray((true - false * thresholds / (1 - thresholds)) / len(risks))
+    return np.asarray((true - false * thresholds / (1 - thresholds)) / weights.sum())
 
 
 @styled()
@@ -122,12 +131,33 @@ def confusion(evaluation: "Evaluation", model: str | None = None, *, ax: Any = N
 
 
 @styled()
+def risk_thirds(evaluation: "Evaluation", model: str | None = None, *, ax: Any = None) -> "Figure":
+    """With a time: the risk that was seen in each third of a model's held-out scores."""
+    if not (survival := evaluation.task.survival):
+        raise FarmError("Curves of risk need a time to an event.")
+    ax = axes_for(ax, f"Thirds of risk: {label(model or evaluation.models[0], 22)}", HEIGHT)
+    scores, baseline, entries = evaluation.predictions(model)["score"], survival.baseline(), []
+    own = survival[np.concatenate([split.test for split in evaluation.splits])]
+    groups, times = group_of(scores, thirds(scores.to_numpy())), np.r_[0, baseline.times]
+    for at in np.unique(groups).tolist():
+        steps = baseline.steps(own.times[groups == at], own.status[groups == at])
+        left = leaving(*steps, None, len(times)) * len(survival) / max(len(own), len(survival))
+        shown = at_risk(left) >= min(FEWEST_AT_RISK, left.sum() / 2)
+        risk, low, high = risks(left)[:, shown]
+        entries.append((*ax.step(times[shown], risk, where="post", color=COLOURS[at]), GROUPS[at]))
+        ax.fill_between(times[shown], low, high, step="post", color=COLOURS[at], alpha=0.15, lw=0)
+    ax.set(xlabel=label(survival.table.schema.time), ylabel="risk of the event", ylim=_UNIT)
+    legend_below(ax, entries)
+    return figure_of(ax)
+
+
+@styled()
 def evaluation_figure(evaluation: "Evaluation") -> "Figure":
     """All four."""
     *others, last = panels(4, 2, HEIGHT + 0.3, 4.8)
     for plot, ax in zip((roc, calibration, decision_curve), others, strict=True):
         plot(evaluation, ax=ax)
-    return confusion(evaluation, ax=last)
+    return (risk_thirds if evaluation.task.survival else confusion)(evaluation, ax=last)
 
 
 def _line(number: int) -> dict[str, Any]:
@@ -136,6 +166,8 @@ def _line(number: int) -> dict[str, Any]:
 
 
 def _subject(evaluation: "Evaluation") -> str:
+    if evaluation.task.survival:
+        return f"event by {evaluation.horizon:g}"
     return label(evaluation.models[0] if evaluation.positive is None else evaluation.positive, 22)
 
 
@@ -155,11 +187,12 @@ def _curves(evaluation: "Evaluation") -> list[Curve]:
             classes[code],
             held_out[model].actual == code,
             held_out[model].probabilities[:, code],
+            held_out[model].weights,
         )
         for name, model, code in wanted[: len(COLOURS)]
     ]
 
 
 def _tells_rows_apart(own: Any) -> bool:
-    differs = np.diff(own.probabilities, axis=0).any(axis=1)
+    differs = np.diff(own.scores, axis=0).any(axis=1)
     return bool(differs[np.diff(own.splits) == 0].any())

@@ -84,7 +84,7 @@ class ItemPlan:
 
     @classmethod
     def of_table(cls, table: Table, vocabulary: Vocabulary, asked: Asked) -> "ItemPlan":
-        baseline = Survival.of(table).baseline(asked.horizon) if table.schema.time else None
+        baseline = Survival.of(table, asked.horizon).baseline() if table.schema.time else None
         return cls.of(vocabulary, asked, gappy_columns(table), baseline, table.weights is not None)
 
     @cached_property

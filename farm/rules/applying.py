@@ -60,7 +60,7 @@ class ItemReader:
         conditions, table = self._read(asked, data, with_outcome=True)
         if not len(table):
             raise FarmError(f"No row of this table has a known {table.schema.target!r}.")
-        baseline = Survival.of(table).baseline(self.settings.horizon, horizon) if timed else None
+        baseline = Survival.of(table, self.settings.horizon).baseline(horizon) if timed else None
         plan = ItemPlan(
             table.schema,
             conditions,

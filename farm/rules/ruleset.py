@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,7 @@ SHARES = ("support", "confidence", "coverage")  # all that a model of format 1 r
 class Rules:
     """Rules in order, mined or of a model, with the settings and the vocabulary that made them.
 
-    Index them as an array: `rules[:10]`, or `rules[rules.measure("lift") > 2]`.
+    Index them as an array: `rules[:10]`, or `rules[rules["lift"] > 2]`. A name gives that column.
     """
 
     arrays: RuleArrays
@@ -59,7 +59,16 @@ class Rules:
     def __len__(self) -> int:
         return len(self.arrays)
 
-    def __getitem__(self, which: Any) -> "Rules":
+    @overload
+    def __getitem__(self, which: str | list[str]) -> Any: ...
+    @overload
+    def __getitem__(self, which: int | slice | np.ndarray | list[int]) -> "Rules": ...
+    def __getitem__(self, which: Any) -> Any:
+        if isinstance(which, str) or (
+            isinstance(which, list) and any(isinstance(k, str) for k in which)
+        ):
+            names = [which] if isinstance(which, str) else which
+            return self.to_frame([n for n in names if n not in ("antecedent", "consequent")])[which]
         chosen = np.atleast_1d(np.arange(len(self))[which])
         extras = {name: values[chosen] for name, values in self.extras.items()}
         return replace(self, arrays=self.arrays.take(chosen).compacted(), extras=extras)
@@ -171,6 +180,16 @@ class Rules:
     def firing(self, table: Any) -> np.ndarray:
         """The degree to which each row fires each rule's antecedent, shaped (row, rule)."""
         return self._reader.firing(self.arrays, table)
+
+    def p_values(self, table: Any) -> np.ndarray:
+        """Of each rule as a whole in another table: one-sided, and not corrected."""
+        items, sides = self._reader.items(self.arrays, table, self.search.get("horizon"))
+        return np.exp(
+            log_p_values(replace(self.arrays.compacted(), sides=sides), items, whole=True)
+        )
+
+    def head(self, n: int = 5) -> "Rules":
+        return self[:n]
 
     def score(self, table: Any, *, test: bool = True) -> "Rules":
         """The same rules and terms, in the same order, measured on another table."""

@@ -18,24 +18,26 @@ FINE = 1000.0  # events are taken for hits among this many trials for each expec
 
 
 def log_p_values(
-    rules: RuleArrays, items: Items, log_rivals: np.ndarray | float = 0.0
+    rules: RuleArrays, items: Items, log_rivals: np.ndarray | float = 0.0, whole: bool = False
 ) -> np.ndarray:
     """The log of each rule's one-sided p-value, times its number of rivals, and at most 0.
 
-    It is that of the weakest test. Each uses only the rows where the rule's columns are known, and
-    degrees meet by product whatever the t-norm: only then are independent columns uncorrelated.
+    It is that of the weakest test, or only that of the `whole` antecedent. Each uses the rows where
+    the rule's columns are known. Degrees meet by product whatever the t-norm: only then are
+    independent columns uncorrelated.
     """
     left, right = rules.sides[rules.antecedents], rules.sides[rules.consequents]
     left, right = (side[:, : (side >= 0).sum(axis=1).max(initial=1)] for side in (left, right))
     log_p = np.full(len(rules), -np.inf)
     parts = [[place] for place in reversed(range(left.shape[1]))]
     parts += [list(range(left.shape[1]))] * (left.shape[1] > 1)
+    parts = parts[-1:] if whole else parts
     for stage in [parts] if len(rules) <= MANY_RULES else [parts[:1], parts[1:2], parts[2:]]:
         owners, tested, weights = [], [], []
         for part in stage:
             # A single condition is tested once: it is the whole rule.
             own = np.flatnonzero(
-                (log_p + log_rivals < 0) & (left[:, part[1] if len(part) > 1 else part[0]] >= 0)
+                (log_p + log_rivals < 0) & (left[:, 0 if whole else part[:2][-1]] >= 0)
             )
             inside = np.isin(np.arange(left.shape[1]), part)
             owners.append(own)

@@ -29,6 +29,10 @@ def write_document(
         scratch.write_text(text + "\n", encoding="utf-8")
 
 
+class OtherKindError(FarmError):
+    """The file may be sound, but it is not what was asked for."""
+
+
 def read_document(
     path: FilePath, kind: str, version: int, build: Callable[[dict[str, Any]], Loaded]
 ) -> Loaded:
@@ -39,7 +43,7 @@ def read_document(
     try:
         document = json.loads(Path(path).expanduser().read_bytes(), object_pairs_hook=_no_repeats)
         if not isinstance(document, dict) or document.get("format") != f"farm-{kind}":
-            raise FarmError(f'{path} is not a {kind} file: it lacks "format": "farm-{kind}".')
+            raise OtherKindError(f'{path} is not a {kind} file: it lacks "format": "farm-{kind}".')
         if document["version"] not in range(1, version + 1):
             raise FarmError(
                 f"{path} is in version {document['version']!r} of the {kind} format, and this "

@@ -12,7 +12,7 @@ from farm.data.names import find_column
 from farm.data.table import Table
 from farm.errors import check_count
 from farm.fuzzy.estimators import TermEstimator
-from farm.fuzzy.outcome import Classes
+from farm.fuzzy.outcome import Classes, repeated
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import notice
 from farm.threads import serial_algebra
@@ -41,9 +41,12 @@ class TableSelector(SelectorMixin, TermEstimator):
         """A verdict on each column of `terms`, best first."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Any]:
+        return repeated(*self._training_data(X, y, sample_weight))
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_count("n_features", self.n_features, optional=True)
-        table, outcome = self._training_data(X, y)
+        table, outcome = self._data(X, y, sample_weight)
         terms = self._fit_terms(table)
         with serial_algebra():
             verdicts = self._rank(table, outcome, terms)

@@ -1,7 +1,7 @@
 """`RuleSelector`: pick columns through the class rules that they take part in."""
 
 from dataclasses import dataclass
-from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,10 @@ import pandas as pd
 from farm.data.names import find_column
 from farm.data.table import Table
 from farm.errors import check_count
-from farm.fuzzy.outcome import Classes
+from farm.fuzzy.follow_up import is_follow_up
+from farm.fuzzy.outcome import Outcome
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.models.additive.candidates import Shortlist
-from farm.models.additive.classifier import additive_model
+from farm.models.additive.fitting import Fitting
 from farm.models.additive.learning import Choice, Learner
 from farm.notices import progress
 from farm.selection.base import TableSelector, Verdict
@@ -28,10 +28,13 @@ class RuleSelector(TableSelector):
     A copy of a column adds little, so others go first. Without `n_features`, it keeps the columns
     of the rules that pay their way, up to ten. A `score` is the column's part of the
     log-likelihood that its rules gained. The rules are `rules_`, and `rules_for` gives a column's.
+    `y`, `horizon` and `positive` may be those of `FuzzyRuleSurvival`.
     """
 
     max_conditions: int = 2
     crisp: bool = False
+    horizon: float | None = None
+    positive: Any = None
 
     def rules_for(self, feature: str) -> pd.DataFrame:
         """The rules behind a pick."""
@@ -39,15 +42,16 @@ class RuleSelector(TableSelector):
         asked = (self.rules_.conditions_of(rule)[0] for rule in range(len(self.rules_)))
         return self.rules_.to_frame().loc[[any(c.column == name for c in own) for own in asked]]
 
-    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
+    def _data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Outcome]:
+        read = self._survival_data if is_follow_up(y) else self._training_data
+        return read(X, y, sample_weight)
+
+    def _rank(self, table: Table, outcome: Outcome, terms: Vocabulary) -> list[Verdict]:
         check_count("max_conditions", self.max_conditions)
-        shortlist, weights = (
-            Shortlist.of(table, outcome, terms, self.crisp, True),
-            np.ones(len(self.classes_)),
-        )
-        learner = Learner(shortlist, weights, self.max_conditions, self.n_jobs, by_column=True)
+        fitting = Fitting(table, outcome, self.crisp)
+        learner = fitting.learner(terms, True, self.max_conditions, self.n_jobs, by_column=True)
         scores = self._picked(learner)
-        self.rules_ = additive_model(learner, table, outcome, weights, self.crisp).rules
+        self.rules_ = fitting.model(learner).rules
         reasons: dict[str, str] = {}
         for at, (antecedent, consequent) in enumerate(self.rules_.to_frame([]).to_numpy()):
             for condition in self.rules_.conditions_of(at)[0]:
@@ -64,16 +68,16 @@ class RuleSelector(TableSelector):
         wanted = min(self.n_features or USUAL_FEATURES, len(np.unique(groups)))
 
         def credit(choice: Choice) -> None:
-            columns = groups[list(choice.conditions)]
+            columns = groups[list(choice.places)]
             for at in columns[
                 np.argsort(-learner.shortlist.evidence[columns], kind="stable")
             ].tolist():
-                scores[at] = scores.get(at, 0.0) + choice.gain / len(columns)
+                scores[at] = scores.get(at, 0.0) + abs(choice.gain) / len(columns)
             learner.max_conditions = min(self.max_conditions, wanted - len(scores))
             progress("Picking features", len(scores), wanted)
 
         learner.max_conditions = min(self.max_conditions, wanted)
-        for choice in islice(learner.choices(), MOST_RULES // 2):
+        for choice in learner.choices(MOST_RULES // 2):
             credit(choice)
             if len(scores) == wanted:
                 break
@@ -84,7 +88,7 @@ class RuleSelector(TableSelector):
     def _rest(self, learner: Learner, terms: Vocabulary, picked: dict[int, float]) -> list[Verdict]:
         """The other columns, by what their best rule would add next."""
         gains = np.zeros(len(terms.columns))
-        np.maximum.at(gains, learner.shortlist.groups, learner.single_gains().max(axis=0))
+        np.maximum.at(gains, learner.shortlist.groups, np.abs(learner.single_gains()).max(axis=0))
         rest = [at for at in np.lexsort((-learner.shortlist.evidence, -gains)) if at not in picked]
         room = (self.n_features or 0) - len(picked)
         return [

@@ -7,7 +7,8 @@ from farm.fuzzy.outcome import Classes
 from farm.mining.members import fire
 from farm.models.additive.candidates import Shortlist
 from farm.models.additive.conjunctions import Conjunctions, extensions
-from farm.models.logistic import Logistic, ScoreTest
+from farm.models.logistic import Logistic
+from farm.models.ridge_fit import ScoreTest
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -19,7 +20,7 @@ def test_newton_agrees_with_scikit_learn(seed):
     model.add(features, np.ones(4, int))
     model.fit()
     twin = LogisticRegression(C=2, tol=1e-10).fit(features.T, codes, weights)
-    np.testing.assert_allclose(model.probabilities.T, twin.predict_proba(features.T), atol=2e-3)
+    np.testing.assert_allclose(model.expected.T, twin.predict_proba(features.T), atol=2e-3)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -40,17 +41,19 @@ def test_the_score_test_foretells_the_gain_of_a_refit(n_classes):
 def test_the_miner_ranks_pairs_as_firing_them_does():
     table = farm.load_dataset("haberman")
     codes, X = (table["survival"] == "died").to_numpy(int), table.drop(columns="survival")
-    terms, outcome = farm.Vocabulary.fit(X), Classes.of_codes("died", np.arange(2), codes)
-    pool = Shortlist.of(terms.read(X), outcome, terms, crisp=False, wide=True)
-    test = ScoreTest(Logistic.start(codes, 2, np.ones(len(X)), ridge=0.5), 1)
+    terms, base = farm.Vocabulary.fit(X), Logistic.start(codes, 2, np.ones(len(X)), ridge=0.5)
+    pool, test = (
+        Shortlist.of(terms.read(X), base, terms, crisp=False, wide=True),
+        ScoreTest(base, 1),
+    )
     size = len(pool.conditions)
     pairs = np.array([(a, b) for a in range(3) for b in range(size) if pool.groups[b] != 0])
     naive = test.gains(fire(pool.degrees, pairs, "product"))
     candidates = extensions(np.arange(3)[:, np.newaxis], pool.groups)
     (conjunctions := Conjunctions(pool, 1)).aim(test)
-    found = conjunctions.best(candidates, np.zeros(size), 5)
+    found = conjunctions.best(candidates, np.zeros((2, size)), 5)
     gains = test.gains(fire(pool.degrees, found, "product"))
-    np.testing.assert_allclose(np.sort(gains), np.sort(naive)[-5:], rtol=1e-4)
+    np.testing.assert_allclose(np.sort(abs(gains)), np.sort(abs(naive))[-5:], rtol=1e-4)
 
 
 def test_a_sample_thins_only_the_large_classes():

@@ -7,13 +7,13 @@ import numpy as np
 
 from farm.data.table import Table
 from farm.fuzzy.condition import Condition, degrees_of
-from farm.fuzzy.outcome import Classes
+from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.additive.offers import Breadth, offers
+from farm.models.ridge_fit import RidgeFit
 from farm.notices import progress
 
 MOST_CONDITIONS, BATCH = 1_500, 1_000
-SEARCH_ROWS = 16_000  # for two classes; more classes mean more rules, each dearer to fit
 
 
 @dataclass(frozen=True)
@@ -23,34 +23,40 @@ class Shortlist:
     degrees: np.ndarray  # float32 (condition, row)
     groups: np.ndarray  # each condition's column, as its place in the vocabulary
     evidence: np.ndarray  # for each column, the most that one of its conditions gains alone
-    outcome: Classes  # of these rows
+    against: np.ndarray  # (lowers, raises): the evidence against each doing that to the last score
+    table: Table
+    crisp: bool
+    tunable: set[str]  # columns whose hand-overs are for the model to choose
 
     @classmethod
     def of(
-        cls, table: Table, outcome: Classes, vocabulary: Vocabulary, crisp: bool, wide: bool
+        cls, table: Table, base: RidgeFit, vocabulary: Vocabulary, crisp: bool, wide: bool
     ) -> "Shortlist":
-        """Of a wide table, only the conditions that say most about the class are kept."""
-        rows, sample = outcome.sample(int(SEARCH_ROWS * np.sqrt(2 / len(outcome.classes)))), table
-        if len(rows) < len(table):
-            sample, outcome = table[rows], outcome[rows]
+        """Of a wide table, only the conditions that add most to the `base` fit are kept."""
         place = {name: at for at, name in enumerate(vocabulary.columns)}
-        evidence = np.zeros(len(place))
+        evidence, up, down = np.zeros((3, len(place)))
         offered: list[tuple[Condition, Breadth]] = []
-        degrees, gains = np.empty((0, len(rows)), np.float32), np.empty(0)
-        for batch in _batches(table, vocabulary, crisp, wide):
-            fresh, _ = usual_degrees(
-                [condition for condition, _ in batch], sample, crisp, np.float32
-            )
-            alone = _gains_alone(fresh, outcome.codes)
-            np.maximum.at(evidence, [place[condition.column] for condition, _ in batch], alone)
+        degrees, gains = np.empty((0, len(table)), np.float32), np.empty(0)
+        for batch in _batches(table, vocabulary.variables, crisp, wide):
+            conditions = [condition for condition, _ in batch]
+            fresh, _ = usual_degrees(conditions, table, crisp, np.float32)
+            alone, groups = gains_alone(fresh, base), [place[c.column] for c in conditions]
+            np.maximum.at(evidence, groups, np.abs(alone))
+            np.maximum.at(up, groups, along := alone * [c.trend for c in conditions])
+            np.maximum.at(down, groups, -along)
             offered, gains = offered + batch, np.r_[gains, alone]
             degrees = np.vstack([degrees, fresh]) if len(degrees) else fresh
             if len(gains) > MOST_CONDITIONS:
-                kept = np.sort(np.argsort(-gains, kind="stable")[:MOST_CONDITIONS])
+                kept = np.sort(np.argsort(-np.abs(gains), kind="stable")[:MOST_CONDITIONS])
                 offered, degrees, gains = [offered[k] for k in kept], degrees[kept], gains[kept]
-        conditions, breadths = map(list, zip(*offered, strict=True))
-        groups = np.array([place[condition.column] for condition in conditions])
-        return cls(conditions, np.array(breadths), degrees, groups, evidence, outcome)
+        conditions, breadths = [c for c, _ in offered], np.array([b for _, b in offered])
+        columns = np.array([place[condition.column] for condition in conditions])
+        in_order = np.array([bool(v.centres or v.ordered) for v in vocabulary.variables])[columns]
+        trends, pull = np.array([c.trend for c in conditions]), (up - down)[columns]
+        against = np.array([[1], [-1]]) * np.where(in_order, pull * trends, gains)
+        against = np.where(in_order & (trends == 0), np.abs(pull), np.maximum(against, 0))
+        tunable = {v.name for v in vocabulary.variables if wide and v.centres and not v.given}
+        return cls(conditions, breadths, degrees, columns, evidence, against, table, crisp, tunable)
 
 
 def usual_degrees(
@@ -58,32 +64,41 @@ def usual_degrees(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Degrees in which a missing value takes its condition's mean, and those means."""
     degrees = degrees_of(conditions, table, crisp, dtype)
-    usual = degrees.mean(axis=1, dtype=np.float64)
+    weights = np.ones(len(table)) if table.weights is None else table.weights
+    usual = (degrees @ weights.astype(dtype)).astype(float) / weights.sum()
     gaps = {name: np.isnan(table.values[name]) for name in {c.column for c in conditions}}
     gaps = {name: missing for name, missing in gaps.items() if missing.any()}
+    known = {name: np.average(~missing, weights=weights) for name, missing in gaps.items()}
     for at, condition in enumerate(conditions):
         if (missing := gaps.get(condition.column)) is not None:
-            usual[at] = min(1.0, usual[at] * len(table) / max(1, len(table) - missing.sum()))
+            usual[at] = min(1.0, usual[at] / (known[condition.column] or 1))
             degrees[at, missing] = usual[at]
-    return degrees, usual
+    return degrees, usual.clip(0, 1)
+
+
+def gains_alone(degrees: np.ndarray, base: RidgeFit) -> np.ndarray:
+    """Half of each row's score statistic, for the class that it tells best.
+
+    Its sign says whether it raises the last score.
+    """
+    spreads = [base.sensitivities(score)[score] for score in range(base.n_scores)]
+    residuals, variances = (
+        (np.array(own) * base.row_weights).astype(np.float32)
+        for own in (base.truth - base.expected, spreads)
+    )
+    slopes, totals = residuals @ degrees.T, variances.sum(axis=1, keepdims=True) + 1e-30
+    new = variances @ (degrees * degrees).T - (variances @ degrees.T) ** 2 / totals
+    gains = (slopes**2 / (np.maximum(new, 0) + 0.1) / 2).max(axis=0)
+    return np.copysign(gains, slopes[-1]).astype(float)
 
 
 def _batches(
-    table: Table, vocabulary: Vocabulary, crisp: bool, wide: bool
+    table: Table, variables: Sequence[Variable], crisp: bool, wide: bool
 ) -> Iterator[list[tuple[Condition, Breadth]]]:
     batch: list[tuple[Condition, Breadth]] = []
-    for done, variable in enumerate(vocabulary.variables, 1):
+    for done, variable in enumerate(variables, 1):
         batch += offers(variable, table, crisp, wide)
-        if len(batch) >= BATCH or done == len(vocabulary.variables):
-            progress("Weighing columns", done, len(vocabulary.variables))
+        if len(batch) >= BATCH or done == len(variables):
+            progress("Weighing columns", done, len(variables))
             yield batch
             batch = []
-
-
-def _gains_alone(degrees: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Half the score statistic of each condition, for the class that it tells best."""
-    truth = (codes == np.arange(codes.max() + 1)[:, np.newaxis]).astype(np.float32)
-    shares = truth.mean(axis=1, keepdims=True)
-    slopes = (truth - shares) @ degrees.T
-    variances = shares * (1 - shares) * degrees.var(axis=1) * len(codes)
-    return np.asarray((slopes**2 / (variances + 0.1) / 2).max(axis=0))

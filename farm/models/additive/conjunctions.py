@@ -8,7 +8,7 @@ from farm.mining.search import Search
 from farm.mining.tiling import lay_out
 from farm.models.additive.candidates import Shortlist
 from farm.models.additive.offers import Breadth
-from farm.models.logistic import ScoreTest
+from farm.models.ridge_fit import ScoreTest
 
 MOST_PAIRED, PAIR_SUPPORT = 100, 0.02
 
@@ -40,9 +40,7 @@ class Conjunctions:
 
     def _frequent_pairs(self, shortlist: Shortlist) -> Candidates | None:
         """Of broad conditions, tried in every round: two columns may matter only together."""
-        broad, groups = np.flatnonzero(shortlist.breadths >= Breadth.BROAD), shortlist.groups
-        if len(broad) > MOST_PAIRED:
-            broad = np.flatnonzero(shortlist.breadths == Breadth.WHOLE)
+        broad, groups = np.flatnonzero(shortlist.breadths == Breadth.WHOLE), shortlist.groups
         items = broad[np.argsort(-shortlist.evidence[groups[broad]], kind="stable")[:MOST_PAIRED]]
         options = {"min_support": PAIR_SUPPORT, "t_norm": "product", "n_jobs": self.n_jobs}
         levels = Search(self.rows, groups, items=items, **options).run(2)  # type: ignore[arg-type]
@@ -54,7 +52,7 @@ class Conjunctions:
         self.total, self.ridge = test.variances.sum() + 1e-30, test.model.ridge
 
     def best(self, candidates: Candidates, costs: np.ndarray, count: int) -> np.ndarray:
-        """The conditions of the `count` best, shaped (conjunction, condition)."""
+        """The `count` best, shaped (conjunction, condition). See `Learner.costs`."""
         prefixes, offsets, items = candidates
         if not len(items):
             return np.empty((0, candidates.length), np.int32)
@@ -63,6 +61,7 @@ class Conjunctions:
         variances = np.maximum(squares - spreads**2 / self.total, 0) + self.ridge
         owners = np.repeat(np.arange(len(prefixes)), np.diff(offsets))
         merit = slopes**2 / variances / 2
-        merit -= costs[prefixes].sum(axis=1)[owners] + costs[items]
+        raises = (slopes > 0).astype(int)
+        merit -= costs[:, prefixes].sum(axis=2)[raises, owners] + costs[raises, items]
         top = np.argpartition(-merit, min(count, len(merit)) - 1)[:count]
         return np.sort(np.column_stack([prefixes[owners[top]], items[top]]), axis=1)

@@ -7,17 +7,17 @@ import numpy as np
 from farm.data.number_census import tally
 from farm.data.table import Table
 from farm.fuzzy.condition import Condition
+from farm.fuzzy.scales import quantiles
 from farm.fuzzy.variable import Variable
 
 RAMPS = ("Lower", "Higher")
-HALVES = ("in the lower half", "in the upper half")
-THIRDS = ("in the lowest third", "in the middle third", "in the highest third")
+BY_RANK = ("Lower in rank", "Higher in rank")
+RANKED_SHARES = (0.02, 0.25, 0.5, 0.75, 0.98)
 
 
 class Breadth(IntEnum):
     NARROW = 0  # one of several cut points had to be chosen for it
-    BROAD = 1
-    WHOLE = 2  # the plainest thing to ask of its column
+    WHOLE = 1  # the plainest thing to ask of its column
 
 
 def offers(
@@ -32,38 +32,21 @@ def offers(
     ramps = Variable(
         variable.name, variable.role, RAMPS, (variable.centres[0], variable.centres[-1])
     )
-    halves, thirds = _by_rank(variable, table, crisp)
-    kinds = [
-        (ramps.conditions, Breadth.WHOLE),
-        (own if len(variable.centres) > 2 else [], Breadth.NARROW),
-        (halves, Breadth.BROAD),
-        (thirds, Breadth.NARROW),
-    ]
-    return [(condition, breadth) for conditions, breadth in kinds for condition in conditions]
+    whole = [*ramps.conditions, *_by_rank(variable.name, table, crisp)]
+    narrow = own if len(variable.centres) > 2 else []
+    return [(c, Breadth.WHOLE) for c in whole] + [(c, Breadth.NARROW) for c in narrow]
 
 
-def _by_rank(
-    variable: Variable, table: Table, crisp: bool
-) -> tuple[list[Condition], list[Condition]]:
-    """Halves and thirds, which tell rows apart however the column is spread."""
-    distinct, counts = tally(table.values[variable.name], table.weights)
-    if (total := counts.sum()) < 6:
-        return [], []
-    ranks = np.array([1, 3, 5]) / 6 * (total - 1)
-    below, above = distinct[
-        np.searchsorted(np.cumsum(counts)[:-1], [ranks // 1, ranks // 1 + 1], "right")
-    ]
-    centres = below + ranks % 1 * (above - below)
-    low, median, high = centres.tolist()
-    if not low < median < high:
-        return [], []
-    thirds = Variable(variable.name, variable.role, THIRDS, (low, median, high))
-    if crisp:  # two terms that hand over at the median
-        reach = min(median - low, high - median)
-        halves = Variable(
-            variable.name, variable.role, HALVES, (median - reach, median + reach)
-        ).conditions
-    else:
-        lower = Condition(variable.name, HALVES[0], (1.0, 0.5, 0.0), thirds.centres)
-        halves = [lower, lower.negated()._replace(term=HALVES[1])]
-    return halves, [*thirds.conditions, *(outer.negated() for outer in thirds.conditions[::2])]
+def _by_rank(name: str, table: Table, crisp: bool) -> list[Condition]:
+    """A degree that follows a value's rank, which tells rows apart however they are spread."""
+    values, counts = tally(table.values[name], table.weights)
+    if len(values) < 3 or len(at := np.unique(quantiles(values, counts, RANKED_SHARES))) < 3:
+        return []
+    ranks = (np.cumsum(counts) - counts / 2)[np.searchsorted(values, at)]
+    rising = Condition(
+        name, BY_RANK[1], tuple(((ranks - ranks[0]) / np.ptp(ranks)).tolist()), tuple(at.tolist())
+    )
+    if crisp:  # it hands over where the degree would be a half
+        middle, reach = rising.bounds()[0], float(np.diff(at).min())
+        rising = rising._replace(degrees=(0.0, 1.0), at=(middle - reach, middle + reach))
+    return [rising.negated()._replace(term=BY_RANK[0]), rising]

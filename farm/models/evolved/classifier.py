@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 from farm.errors import FarmError
 from farm.fuzzy.encoding import NumericEncoder
 from farm.fuzzy.estimators import TableEstimator
-from farm.models.estimator import SavedClassifier
+from farm.fuzzy.outcome import repeated
+from farm.models.estimator import Classifier, Saved
 from farm.models.evolved.formulas import formula, tree_from_json, tree_to_json
 from farm.models.evolved.search import Evolution
 from farm.models.evolved.trees import as_blocks, outputs
@@ -20,7 +21,7 @@ _LEAST_PROBABILITY = 1e-12
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class EvolvedNetworkClassifier(SavedClassifier, TableEstimator):
+class EvolvedNetworkClassifier(Classifier, Saved, TableEstimator):
     """Genetic programming after Koza and Rice (1991), on a raw table.
 
     With `operators="non-destructive"`, a child takes its parent's place only if it is no less
@@ -37,11 +38,11 @@ class EvolvedNetworkClassifier(SavedClassifier, TableEstimator):
     random_state: Any = 0
     n_jobs: int | None = -1
 
-    def fit(self, X: Any, y: Any) -> "EvolvedNetworkClassifier":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "EvolvedNetworkClassifier":
         evolution = Evolution(
             self.operators, self.population_size, self.n_generations, self.max_nodes, self.n_jobs
         )
-        table, outcome = self._training_data(X, y)
+        table, outcome = repeated(*self._training_data(X, y, sample_weight))
         self.encoder_ = NumericEncoder().fit(table)
         rows = np.asarray(self.encoder_.transform(table))
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))

@@ -9,12 +9,13 @@ import numpy as np
 from farm.data.table import Table
 from farm.discovery.rule_search import Discovery
 from farm.errors import check_choice, check_count
-from farm.fuzzy.outcome import Classes
+from farm.fuzzy.outcome import Classes, repeated
 from farm.mining.counting import T_NORMS
-from farm.models.estimator import RuleEstimator
-from farm.models.logistic import LEAST_TRUST, Logistic, lucky_gain
+from farm.models.estimator import RuleClassifier
+from farm.models.logistic import Logistic
 from farm.models.mamdani.inference import MamdaniModel, aggregate, centroid
 from farm.models.mamdani.ordering import class_levels
+from farm.models.ridge_fit import LEAST_TRUST, lucky_gain
 from farm.models.rule_model import RuleModel, Weighted, counted, model_rules
 from farm.notices import progress
 from farm.preparing.items import Items
@@ -29,7 +30,7 @@ LEAST_GAIN = 1.0  # in log-likelihood, for each condition of a rule
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class MamdaniClassifier(RuleEstimator):
+class MamdaniClassifier(RuleClassifier):
     """Rules fire, each class takes its strongest, and the centroid of the classes is a score.
 
     `predict_score` gives that score, between 0 (the lowest class) and 1 (the highest). The label
@@ -42,11 +43,11 @@ class MamdaniClassifier(RuleEstimator):
     max_conditions: int = 2
     t_norm: str = "product"
 
-    def fit(self, X: Any, y: Any) -> "MamdaniClassifier":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "MamdaniClassifier":
         check_count("max_rules", self.max_rules, optional=True)
         check_count("max_conditions", self.max_conditions)
         check_choice("t_norm", self.t_norm, T_NORMS)
-        table, outcome = self._training_data(X, y)
+        table, outcome = repeated(*self._training_data(X, y, sample_weight))
         levels, n_columns = (
             class_levels(self.classes_, y, self.order),
             len(self._fit_terms(table).variables),

@@ -1,0 +1,124 @@
+"""The work of one split: every selector and model, fitted to its training rows alone."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from farm.data.table import Table
+from farm.errors import FarmError, check_share
+from farm.evaluation.training import (
+    Predicted,
+    as_outcome,
+    fitted,
+    needs_numbers,
+    predicted,
+    selected_columns,
+)
+from farm.fuzzy.encoding import NumericEncoder
+from farm.models.task import Task
+
+INNER_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    """From which probability a row is called positive."""
+
+    positive: int
+    threshold: float | None = None
+    sensitivity: float | None = None
+
+    @classmethod
+    def of(
+        cls, task: Task, positive: Any, threshold: Any, sensitivity: Any
+    ) -> "OperatingPoint | None":
+        given = {"threshold": threshold, "sensitivity": sensitivity}
+        if not (given := {name: value for name, value in given.items() if value is not None}):
+            return None
+        if len(given) > 1 or task.survival or positive is None:
+            raise FarmError("Give a threshold or a sensitivity, and only for one positive class.")
+        check_share(*given.popitem())
+        return cls(positive, threshold, sensitivity)
+
+    def __str__(self) -> str:
+        if self.threshold is not None:
+            return f"A row is called positive from a probability of {self.threshold:g}."
+        return f"Each fit chose its threshold for a sensitivity of {self.sensitivity:.0%}."
+
+    def applied(self, own: Predicted, threshold: Real | None = None) -> Predicted:
+        """A `threshold` that was chosen is one on the scores."""
+        values = own.probabilities if threshold is None else own.scores
+        called = values[:, self.positive] >= (self.threshold if threshold is None else threshold)
+        others = np.where(np.arange(values.shape[1]) == self.positive, -np.inf, own.scores)
+        return own._replace(codes=np.where(called, self.positive, others.argmax(axis=1)))
+
+
+@dataclass(frozen=True)
+class Contest:
+    task: Task
+    selectors: dict[str, Any]
+    models: dict[str, Any]
+    n_jobs: int
+    point: OperatingPoint | None = None
+
+    def run(
+        self, training: np.ndarray, test: np.ndarray
+    ) -> tuple[dict[str, Predicted], dict[str, list[str]]]:
+        """Each model's predictions, and each selector's columns."""
+        task, limit = self.task, self.task.limit
+        X, y, tested = task.X[training], task.y_of(training), task.X[test]
+        found: dict[str, Predicted] = {}
+        picked = {}
+        for prefix, selector in self.selectors.items():
+            kept = X
+            if selector is not None:
+                picked[prefix] = selected_columns(fitted(selector, X, y, self.n_jobs, limit))
+                kept = X.only(picked[prefix])
+            own = self._predicted(kept, y, tested.only(kept.schema.columns))
+            found |= {name if selector is None else f"{prefix} + {name}": own[name] for name in own}
+        if self.point:
+            cuts = self._thresholds(training) if self.point.sensitivity else {}
+            found = {name: self.point.applied(own, cuts.get(name)) for name, own in found.items()}
+        return found, picked
+
+    def _predicted(self, X: Table, y: Any, tested: Table) -> dict[str, Predicted]:
+        @cache
+        def as_numbers() -> tuple[Any, Any]:
+            encoder = NumericEncoder().fit(X)
+            return encoder.transform(X), encoder.transform(tested)
+
+        found, limit = {}, self.task.limit
+        for name, unfitted in self.models.items():
+            if needs_numbers(unfitted):
+                numbers, rows = as_numbers()
+                model = clone(unfitted).fit(numbers, as_outcome(y, unfitted, limit))
+            else:
+                model, rows = fitted(unfitted, X, y, self.n_jobs, limit), tested
+            found[name] = predicted(model, rows, self.task.classes, self.task.horizon)
+        return found
+
+    def _thresholds(self, training: np.ndarray) -> dict[str, Any]:
+        """From inner folds, since a model is surer of the rows that it was fitted to."""
+        assert self.point and self.point.sensitivity
+        positive, codes = self.point.positive, self.task.codes[training]
+        if (codes == positive).sum() < INNER_FOLDS or np.bincount(codes).min() < 2:
+            raise FarmError(f"To choose a threshold, a fold needs {INNER_FOLDS} positive rows.")
+        folds = np.argsort(np.argsort(codes, kind="stable")) % INNER_FOLDS
+        if self.task.groups is not None:
+            folds = np.unique(self.task.groups[training], return_inverse=True)[1] % INNER_FOLDS
+        inner = [
+            replace(self, point=None).run(training[folds != k], training[held])[0]
+            for k in range(INNER_FOLDS)
+            if (held := (folds == k) & (codes == positive)).any() and (folds != k).any()
+        ]
+        scores = {
+            n: np.sort(np.concatenate([own[n].scores[:, positive] for own in inner]))
+            for n in inner[0]
+        }
+        # A new positive row falls below the k-th lowest of n with chance k / (n + 1).
+        missed = int((1 - self.point.sensitivity) * ((codes == positive).sum() + 1) + 1e-9)
+        return {name: own[max(missed - 1, 0)] for name, own in scores.items()}

@@ -1,0 +1,137 @@
+"""Rules in a Cox model: their weighted degrees add up to the log of a row's hazard ratio."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farm.data.status import COMPETING, EVENT
+from farm.data.table import Table
+from farm.errors import FarmError
+from farm.fuzzy.outcome import RISKS, Survival
+from farm.models.risk_scale import GROUPS, group_of, thirds
+from farm.models.rule_model import RuleModel, bounded
+from farm.rules import rule_file
+from farm.rules.ruleset import Rules
+from farm.survival import curves
+from farm.survival.baseline import Baseline
+
+CONCLUSIONS = np.array([condition.term for condition in RISKS], object)
+SCORES_TRACED = 512  # with competing events, curves are drawn for so many and interpolated
+
+
+@dataclass(frozen=True, eq=False)
+class Hazards:
+    """What turns a risk score into a curve."""
+
+    times: np.ndarray  # at which each step ends. The last is the end of follow-up.
+    event: np.ndarray  # cumulative, for a score of 0
+    competing: np.ndarray  # cumulative, and the same for every row
+
+    @classmethod
+    def of(cls, outcome: Survival, baseline: Baseline, scores: np.ndarray) -> "Hazards":
+        """Breslow's estimate."""
+        steps, size = baseline.steps(outcome.times, outcome.status), len(baseline.hazard)
+        left = curves.leaving(*steps, outcome.weights, size)
+        exposed = curves.at_risk(curves.leaving(*steps, outcome.weights * np.exp(scores), size))
+        hazards = left[:, EVENT] / np.maximum(exposed, 1e-300), curves.hazards(left, COMPETING)
+        times = np.r_[baseline.times, max(outcome.limit or outcome.times.max(), baseline.times[-1])]
+        return cls(times, *(np.r_[own[1:], 0].cumsum() for own in hazards))
+
+    def risks(self, scores: np.ndarray, times: Any) -> np.ndarray:
+        """Of the event by each time, shaped (row, time)."""
+        times = pd.to_numeric(np.ravel(times), errors="coerce")
+        if not ((times >= 0) & (times <= self.times[-1])).all():
+            raise FarmError(f"The model knows only times from 0 to {self.times[-1]:g}.")
+        steps = np.searchsorted(self.times, times, "right")
+        if not self.competing[-1]:
+            return np.asarray(
+                -np.expm1(-np.exp(scores)[:, np.newaxis] * np.r_[0, self.event][steps])
+            )
+        # A fixed lattice, so that a row's answer does not depend on the other rows.
+        below, lattice = np.floor(scores * SCORES_TRACED), np.array([[0], [1]])
+        traced = np.unique(below + lattice) / SCORES_TRACED
+        own = np.exp(traced)[:, np.newaxis] * np.diff(self.event, prepend=0)
+        either = np.maximum(own + np.diff(self.competing, prepend=0), 1e-300)
+        risks = np.cumsum(
+            np.exp(either - either.cumsum(axis=1)) * -np.expm1(-either) * own / either, axis=1
+        )
+        by_time = np.column_stack([np.zeros(len(traced)), risks])[:, steps].T
+        return np.array([np.interp(scores, traced, risk) for risk in by_time]).T
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SurvivalModel(RuleModel):
+    base: float  # the score where no rule fires. The training rows' mean score is 0.
+    hazards: Hazards
+    cuts: np.ndarray  # between the thirds of the training rows' scores
+
+    @classmethod
+    def of(
+        cls, rules: Rules, table: Table, outcome: Survival, baseline: Baseline, scores: np.ndarray
+    ) -> "SurvivalModel":
+        settings = replace(rules.settings, horizon=outcome.limit)
+        search = {"horizon": baseline.horizon}
+        rules = replace(rules, settings=settings, search=search, measures=("n", "coverage"))
+        rules = rules.score(outcome.beside(table), test=False)
+        rules = replace(
+            rules, search={**search, **rules.search, "origin": "model"}, input_path=None
+        )
+        base = -float(np.average(scores, weights=outcome.weights))
+        hazards, cuts = (
+            Hazards.of(outcome, baseline, scores + base),
+            thirds(scores + base, outcome.weights),
+        )
+        return cls(rules, CONCLUSIONS, base, hazards, cuts)
+
+    @property
+    def horizon(self) -> float:
+        return float(self.rules.search["horizon"])
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Below 0 for a rule of lower risk."""
+        return np.asarray(self.rules.extras["weight"] * (1 - 2 * self.concluded))
+
+    @property
+    def concluded(self) -> np.ndarray:
+        rules = range(len(self.rules))
+        return np.array([RISKS.index(self.rules.conditions_of(r)[1][0]) for r in rules], int)
+
+    def predict(self, data: Any) -> np.ndarray:
+        return np.asarray(self.base + self.weights @ self.fired(data))
+
+    def predict_survival(self, data: Any, times: Any) -> np.ndarray:
+        return 1 - self.hazards.risks(self.predict(data), times)
+
+    def prognosis(self, data: Any) -> pd.DataFrame:
+        table = Table.read(data, self.schema_)
+        scores = self.predict(table)
+        columns = {
+            "risk group": pd.Categorical.from_codes(group_of(scores, self.cuts), GROUPS, True),
+            f"risk by {self.horizon:g}": self.hazards.risks(scores, self.horizon)[:, 0],
+            "score": scores,
+        }
+        return pd.DataFrame(columns, table.index)
+
+    def explain(self, data: Any) -> pd.DataFrame:
+        lines = self._listing(data, "contribution", np.array([self.base]))
+        return lines.assign(**{"class": lines["class"].where(lines["rule"] > 0, "")})
+
+    def to_json(self) -> dict[str, Any]:
+        hazards = {name: values.tolist() for name, values in vars(self.hazards).items()}
+        own = {"base": self.base, "cuts": self.cuts.tolist(), "hazards": hazards}
+        return {"rules": rule_file.to_json(vars(self.rules)), **own}
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> "SurvivalModel":
+        rules = Rules(**rule_file.from_json(content["rules"]))
+        own = np.array([content["hazards"][key] for key in ("times", "event", "competing")], float)
+        if not (own.size and np.isfinite(own).all() and (np.diff(own, prepend=0) >= 0).all()):
+            raise FarmError("The model's times and hazards must rise from 0.")
+        if not (rules.settings.time and 0 <= rules.search["horizon"] <= own[0, -1]):
+            raise FarmError("The model needs a time, and a horizon within its follow-up.")
+        [base], _ = bounded([content["base"]], 1), bounded(rules.extras["weight"], len(rules))
+        return cls(rules, CONCLUSIONS, float(base), Hazards(*own), bounded(content["cuts"], 2))

@@ -1,0 +1,116 @@
+"""Another study's table, in the first one's names and labels."""
+
+from collections.abc import Hashable, Mapping
+from itertools import pairwise
+from math import nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from farm.data import cells
+from farm.data.column import Column
+from farm.data.declarations import Declarations
+from farm.data.names import as_frame, find_column
+from farm.data.schema import Schema
+from farm.data.table import Table
+from farm.data.values import factorized, label_of
+from farm.errors import FarmError
+from farm.notices import muted, notice
+from farm.wording import listing
+
+MOST_UNSEEN = 0.2  # of a predictor's rows. More is a different coding, and no rare category.
+
+
+def mapped(data: Any, rename: Any, recode: Any) -> pd.DataFrame:
+    """`recode` may call a column by either study's name."""
+    rename, recode = rename or {}, recode or {}
+    if not (isinstance(rename, Mapping) and all(isinstance(n, Hashable) for n in rename.values())):
+        raise FarmError('rename must be a dict, such as {"theirs": "ours"}.')
+    if not (isinstance(recode, Mapping) and all(isinstance(m, Mapping) for m in recode.values())):
+        raise FarmError('recode must be a dict of dicts, such as {"grade": {"I": 1}}.')
+    frame, units = as_frame(data), Declarations.of(data).units
+    names = {find_column(frame.columns, theirs): str(ours) for theirs, ours in rename.items()}
+    if len(taken := {name.casefold() for name in names.values()}) < len(names):
+        raise FarmError("rename gives two columns the same name.")
+    displaced = [name for name in frame if name.casefold() in taken and name not in names]
+    frame = frame.drop(columns=displaced).rename(columns=names)
+    frame.attrs = {"units": {names.get(n, n): u for n, u in units.items() if n not in displaced}}
+    for name, labels in recode.items():
+        own = find_column([*frame.columns, *(n for n in names if n not in frame)], name)
+        own = own if own in frame else names[own]
+        frame[own] = _recoded(frame[own], labels)
+    return frame
+
+
+def _recoded(column: pd.Series, labels: Mapping[Any, Any]) -> pd.Series:
+    codes, distinct = factorized(column)
+    wanted = {label_of(theirs).casefold(): ours for theirs, ours in labels.items()}
+    present = [label_of(value).casefold() for value in distinct]
+    if absent := [repr(theirs) for theirs in labels if label_of(theirs).casefold() not in present]:
+        notice(f"Column {column.name!r} has no {listing(absent, len(absent))} to recode.")
+    values = [wanted.get(label, value) for label, value in zip(present, distinct, strict=True)]
+    return pd.Series(np.array([*values, None], object)[codes], column.index, object)
+
+
+def absent(frame: pd.DataFrame, schema: Schema) -> list[str]:
+    present = {name.strip().casefold() for name in frame.columns}
+    return [name for name in schema.columns if name.strip().casefold() not in present]
+
+
+def lacking(names: list[str]) -> str:
+    return f"The cohort lacks {listing(map(repr, names), len(names), most=8)}"
+
+
+def read_cohort(frame: pd.DataFrame, schema: Schema) -> Table:
+    """It refuses labels that would otherwise pass for missing, and so quietly spoil the result."""
+    if names := absent(frame, schema):
+        raise FarmError(f"{lacking(names)}. Map its own columns with --rename THEIRS=OURS.")
+    frame = frame.copy(deep=False)
+    for name, column in schema.columns.items():
+        own = find_column(frame.columns, name)
+        if column.is_categorical:
+            _check_labels(frame[own], column, 0 if name == schema.target else MOST_UNSEEN)
+        elif column.bands and frame[own].dtype.kind in "fiu":
+            frame[own] = _in_bands(frame[own], column)
+    table = Table.read(frame, schema, weighted=True)
+    if not len(table):
+        raise FarmError(f"No row of the cohort has a known {schema.target!r}.")
+    return table
+
+
+def _check_labels(given: pd.Series, column: Column, most: float) -> None:
+    with muted():
+        unread = given[np.isnan(column.read(given))].dropna().map(label_of)
+    unknown = cells.MISSING | cells.DASHES | set(map(str.casefold, column.missing))
+    if len(unread := unread[[label.casefold() not in unknown for label in unread]]) > most * len(
+        given
+    ):
+        theirs, ours = (
+            listing(map(repr, own), len(own)) for own in (unread.unique(), column.categories)
+        )
+        raise FarmError(
+            f"In the cohort {column.name!r} has {theirs}, where discovery had {ours}. "
+            f'Map them with --recode "{column.name}=THEIRS:OURS,...".'
+        )
+
+
+def _in_bands(given: pd.Series, column: Column) -> np.ndarray:
+    """Measurements as the bands that discovery recorded. A shared limit is the lower one's."""
+    middles = np.array([cells.quantity(band) for band in column.bands], float)
+    ends = [
+        cells.bounds(band) or (middle, middle)
+        for band, middle in zip(column.bands, middles, strict=True)
+    ]
+    with muted():
+        values = column.read(given)
+    limits = [high / 2 + low / 2 for (_, high), (low, _) in pairwise(ends)]
+    return np.where(np.isnan(values), nan, middles[np.searchsorted(limits, np.nan_to_num(values))])
+
+
+def check_follow_up(table: Table, horizon: float | None) -> None:
+    if horizon and (longest := table.values[str(table.schema.time)].max()) < horizon:
+        raise FarmError(
+            f"Risks are by {horizon:g}, but the cohort's longest {table.schema.time!r} is "
+            f"{longest:g}. Give both in one unit, or discover again with a shorter --horizon."
+        )
