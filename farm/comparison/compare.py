@@ -8,7 +8,7 @@ import pandas as pd
 
 from farm.comparison.costs import sweep_costs
 from farm.comparison.differences import differences
-from farm.comparison.figures import Figure, Figures
+from farm.comparison.figures import Figure, Figures, as_frame, of_models
 from farm.comparison.held_out import held_out
 from farm.comparison.result import Comparison
 from farm.comparison.trials import Trials, mine_both
@@ -23,12 +23,6 @@ from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 
 MOST_ROWS_FOR_CLASSIFIERS = 20_000
-_SCORES = {
-    "accuracy": ("accuracy", 1),
-    "auc": ("AUC", 1),
-    "concordance": ("concordance", 1),
-    "brier": ("Brier score", -1),
-}
 
 
 def compare(
@@ -98,7 +92,7 @@ def compare(
         figures |= _model_scores(table, {**term_options(columns), **options})
     costs, timed = sweep_costs(table, fitted, settings, sweep if timing else None)
     design = {"folds": folds, "rounds": rounds, "noise": noise, "seed": seed, **timed}
-    return Comparison(crisp, fuzzy, only, figures, costs, design, table.declared.source)
+    return Comparison(crisp, fuzzy, only, as_frame(figures), costs, design, table.declared.source)
 
 
 def _counts(crisp: Rules, fuzzy: Rules, only: pd.DataFrame) -> Figures:
@@ -128,8 +122,4 @@ def _model_scores(table: Table, options: dict[str, Any]) -> Figures:
     except FarmError as error:
         notice(f"The classifiers are not compared. {error}")
         return {}
-    kind, scores, figures = "model" if table.schema.time else "classifier", result.to_frame(), {}
-    for metric in (metric for metric in _SCORES if metric in result.metrics):
-        (text, sign), ends = _SCORES[metric], result.comparisons(metric).loc[0, ["low", "high"]]
-        figures[f"{kind}_{metric}"] = Figure(f"{kind} {text}", sign, *scores[metric][::-1], *ends)
-    return figures
+    return of_models(result, "crisp", "fuzzy")

@@ -57,6 +57,8 @@ def _gaps(crisp: Rules, fuzzy: Rules, table: Table) -> np.ndarray:
     """How far apart the two modes put each row, shaped (rule, row). Either side may do it."""
     crisp_fired = crisp.firing(table)
     antecedents = np.abs(crisp_fired - fuzzy.firing(table))
+    if crisp.settings.time:  # a risk has no degree in a row
+        return np.asarray(antecedents.T)
     flipped = [
         replace(r, arrays=replace(r.arrays, antecedents=r.arrays.consequents))
         for r in (crisp, fuzzy)

@@ -1,5 +1,6 @@
 """A figure of crisp and of fuzzy, with the interval of their difference."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,15 @@ from scipy.special import stdtrit
 
 from farm.evaluation.estimates import Estimate
 from farm.evaluation.paired import paired_differences
+from farm.evaluation.result import Evaluation
 
 TIE = 0.0005  # a limit nearer to 0 would print as 0
+_SCORES = {
+    "accuracy": ("accuracy", 1),
+    "auc": ("AUC", 1),
+    "concordance": ("concordance", 1),
+    "brier": ("Brier score", -1),
+}
 
 
 class Figure(NamedTuple):
@@ -49,3 +57,24 @@ class Figure(NamedTuple):
 
 
 Figures = dict[str, Figure]
+
+
+def as_frame(figures: Figures) -> pd.DataFrame:
+    rows = [
+        (own.description, *own[2:4], own.fuzzy - own.crisp, own.low, own.high, own.better)
+        for own in figures.values()
+    ]
+    names = ["description", "crisp", "fuzzy", "difference", "low", "high", "better"]
+    return pd.DataFrame(rows, pd.Index(figures, name="figure"), names)
+
+
+def of_models(evaluation: Evaluation, crisp: str, fuzzy: str) -> Figures:
+    """The scores of two of its models."""
+    pair = replace(
+        evaluation, held_out={name: evaluation.held_out[name] for name in (fuzzy, crisp)}
+    )
+    kind, scores, figures = "model" if pair.task.survival else "classifier", pair.to_frame(), {}
+    for metric in (metric for metric in _SCORES if metric in pair.metrics):
+        (text, sign), ends = _SCORES[metric], pair.comparisons(metric).loc[0, ["low", "high"]]
+        figures[f"{kind}_{metric}"] = Figure(f"{kind} {text}", sign, *scores[metric][::-1], *ends)
+    return figures

@@ -1,13 +1,14 @@
 """`Comparison`: what `compare` measured."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from farm.comparison.figures import Figures
+from farm.comparison.figures import as_frame, of_models
 from farm.display import notebook_html
+from farm.evaluation.result import Evaluation
 from farm.rules.ruleset import Rules
 from farm.saving.atomic import FilePath
 from farm.saving.tables import save_table
@@ -18,28 +19,19 @@ class Comparison:
     crisp: Rules
     fuzzy: Rules
     differences: pd.DataFrame  # a row for each rule that only one finds
-    figures: Figures
+    figures: pd.DataFrame  # `to_frame`, indexed by figure
     sweep: pd.DataFrame  # a row for each support and miner: counts, seconds and megabytes
     design: Mapping[str, Any]  # folds, rounds, noise, seed, and what was timed
     input_path: str | None = None
 
     def to_frame(self) -> pd.DataFrame:
         """A row a `figure`: `crisp`, `fuzzy`, their `difference`, its interval, who is `better`."""
-        rows = [
-            (
-                name,
-                own.description,
-                own.crisp,
-                own.fuzzy,
-                own.fuzzy - own.crisp,
-                own.low,
-                own.high,
-                own.better,
-            )
-            for name, own in self.figures.items()
-        ]
-        names = "figure description crisp fuzzy difference low high better"
-        return pd.DataFrame(rows, columns=names.split())
+        return self.figures.reset_index()
+
+    def with_models(self, evaluation: Evaluation, crisp: str, fuzzy: str) -> "Comparison":
+        """With the scores of a crisp and a fuzzy model that are already cross-validated."""
+        more = as_frame(of_models(evaluation, crisp, fuzzy))
+        return replace(self, figures=pd.concat([self.figures, more]))
 
     @property
     def costs(self) -> pd.DataFrame:

@@ -144,8 +144,9 @@ def risk_thirds(evaluation: "Evaluation", model: str | None = None, *, ax: Any =
         left = leaving(*steps, None, len(times)) * len(survival) / max(len(own), len(survival))
         shown = at_risk(left) >= min(FEWEST_AT_RISK, left.sum() / 2)
         risk, low, high = risks(left)[:, shown]
-        entries.append((*ax.step(times[shown], risk, where="post", color=COLOURS[at]), GROUPS[at]))
-        ax.fill_between(times[shown], low, high, step="post", color=COLOURS[at], alpha=0.15, lw=0)
+        style = {"color": COLOURS[(0, 3, 1)[at]]}  # from cool to warm
+        entries.append((*ax.step(times[shown], risk, where="post", **style), GROUPS[at]))
+        ax.fill_between(times[shown], low, high, step="post", alpha=0.15, lw=0, **style)
     ax.set(xlabel=label(survival.table.schema.time), ylabel="risk of the event", ylim=_UNIT)
     legend_below(ax, entries)
     return figure_of(ax)

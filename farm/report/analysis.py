@@ -2,11 +2,9 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from logging import LogRecord
 from typing import Any
-
-import pandas as pd
 
 from farm.comparison.compare import MOST_ROWS_FOR_CLASSIFIERS, compare
 from farm.comparison.result import Comparison
@@ -164,10 +162,7 @@ def _compare(found: Analysis) -> None:
             **found.term_options,
         )
     if found.comparison and found.evaluation:
-        scores = found.evaluation.to_frame().set_index("model")
-        scores = scores.loc[[CRISP, FUZZY], ["accuracy", "auc", "brier"]].add_prefix("classifier_")
-        figures = pd.concat([found.comparison.figures, scores.set_axis(["crisp", "fuzzy"]).T])
-        found.comparison = replace(found.comparison, figures=figures)
+        found.comparison = found.comparison.with_models(found.evaluation, CRISP, FUZZY)
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def test_wdbc_is_scikit_learns():
 def test_the_command_gives_credit():
     output = CliRunner().invoke(main, ["datasets"]).output
     assert all(f"{name}\n" in output for name in PUBLISHED)
-    assert output.count("CC BY") == len(PUBLISHED)
+    assert output.count("CC BY") == len(PUBLISHED) - 1 and "Schumacher" in output
     assert "Zwitter" in output
 
 

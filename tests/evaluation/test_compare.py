@@ -50,6 +50,7 @@ def test_rules_from_noise_lose_their_confidence_on_held_out_rows():
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(120, 12))).assign(y=random.integers(2, size=120))
     figures = farm.compare(table, "y", min_support=0.03, min_confidence=0.7, rounds=1).figures
+    figures = figures[["crisp", "fuzzy"]]
     assert figures.loc["training_confidence"].min() > 0.7
     assert figures.loc["held_out_confidence"].max() < 0.6
 

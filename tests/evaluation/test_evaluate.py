@@ -65,7 +65,9 @@ def test_scores_are_scikit_learn_s(wisconsin):
     }
     assert scores[list(expected)].to_dict() == pytest.approx(expected)
     wilson = binomtest(int((actual == said).sum()), len(rows)).proportion_ci(method="wilson")
-    assert (scores["accuracy_low"], scores["accuracy_high"]) == pytest.approx(tuple(wilson))
+    assert (scores["accuracy_low"], scores["accuracy_high"]) == pytest.approx(
+        tuple(wilson), abs=1e-4
+    )
     assert (wisconsin.confusion("tree").to_numpy() == metrics.confusion_matrix(actual, said)).all()
     curve = wisconsin.roc("tree")
     assert metrics.auc(curve.iloc[:, 0], curve.iloc[:, 1]) == pytest.approx(

@@ -29,6 +29,10 @@ def test_check_estimator(estimator):
     check_estimator(estimator, on_skip=None)
 
 
+def test_rule_features_keep_the_contract():
+    check_estimator(farm.RuleFeatures(), on_skip=None)
+
+
 def test_grid_search_in_two_processes_on_a_raw_table():
     table = farm.load_dataset("ljubljana")
     steps = [("select", "passthrough"), ("encode", "passthrough"), ("classify", "passthrough")]
