@@ -24,6 +24,7 @@ from farm.rules.settings import Settings
 
 # mlxtend holds a cell for each row, candidate and item; beyond these it takes minutes or gigabytes.
 MOST_MLXTEND_CELLS, MOST_MLXTEND_ITEMSETS = 2e8, 200_000
+MOST_TRACED = 10_000  # itemsets of mlxtend, which tracing its memory makes five times as slow
 USUAL_SUPPORT, USUAL_CONFIDENCE, MOST_COLUMNS = 0.05, 0.8, 40  # timed where no threshold is given
 FIELDS = ["min_support", "miner", "itemsets", "rules", "seconds", "megabytes"]
 
@@ -75,7 +76,9 @@ def costs(
         from mlxtend import frequent_patterns  # before the clock starts
 
         baseline = partial(_mlxtend, frequent_patterns, pd.DataFrame(bits), settings)
-        found, cost = _measured(baseline, with_memory, warm_up=False)
+        found, cost = _measured(
+            baseline, with_memory and rows[0]["itemsets"] <= MOST_TRACED, warm_up=False
+        )
         rows.append({"miner": "mlxtend", **found, **cost})
     else:
         notice(

@@ -173,7 +173,8 @@ class Decision:
         if not census.rows:
             empty = f"{self.target!r} cannot be the target: it is empty"
             empty += f" wherever {self.time!r} is known." if self.time else "."
-            raise FarmError(empty if census.unknown else "The table has no rows.")
+            none = f"The table has no rows{' with a weight above 0' * bool(self.weight)}."
+            raise FarmError(empty if census.unknown else none)
         fixed = self.given | settled
         verdicts = (
             self.judge.verdicts(census, [n for n in census.columns if n not in fixed]) | fixed

@@ -34,7 +34,7 @@ class Table:
         Weights are read in `training`, or if `weighted` and the table has that column.
         """
         if isinstance(data, Table):
-            if all(data.schema.columns.get(n) == c for n, c in schema.columns.items()):
+            if schema.columns.items() <= data.schema.columns.items():
                 return replace(data, schema=schema)
             data = data.frame
         declared, given = Declarations.of(data), without_attrs(as_frame(data))

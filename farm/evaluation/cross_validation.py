@@ -11,7 +11,7 @@ from farm.evaluation.metrics import Predictions
 from farm.evaluation.result import Evaluation
 from farm.evaluation.splits import Split, make_splits
 from farm.evaluation.training import Predicted, named_estimators, stoppable
-from farm.fuzzy.preparation import Preparation, term_options, threads_for
+from farm.fuzzy.preparation import Preparation, term_options
 from farm.models.task import Task
 from farm.notices import muted, notice, progress
 from farm.registry import (
@@ -23,6 +23,8 @@ from farm.registry import (
     Entry,
 )
 from farm.threads import in_threads, serial_algebra
+
+FEWEST_CELLS_FOR_THREADS = 50_000
 
 
 def evaluate(
@@ -122,9 +124,11 @@ def _run(
         with muted():
             return contest.run(np.delete(np.arange(len(task.codes)), split.test), split.test)
 
+    # A small table's time goes to Python, which threads cannot share.
+    threads = contest.n_jobs if np.prod(task.X.shape) >= FEWEST_CELLS_FOR_THREADS else 1
     progress("Cross-validating", 0, len(splits))
     with stoppable(), serial_algebra():
-        for result in in_threads(run_split, splits, threads_for(len(task.codes), contest.n_jobs)):
+        for result in in_threads(run_split, splits, threads):
             results.append(result)
             progress("Cross-validating", len(results), len(splits))
     found, selections = (

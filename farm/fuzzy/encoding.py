@@ -1,7 +1,8 @@
 """`NumericEncoder`: a raw table as the matrix of numbers that other classifiers need."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import isfinite
 from typing import Any
 
@@ -9,8 +10,10 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from farm.data.blocks import at_shares, blocks, mean_and_spread
 from farm.data.column import Column
 from farm.data.schema import Schema
+from farm.data.table import Table
 from farm.errors import FarmError
 from farm.fuzzy.estimators import TableEstimator
 from farm.fuzzy.outcome import MOST_REPEATED
@@ -27,20 +30,15 @@ class Quantity:
     scale: float
 
     @classmethod
-    def fit(cls, name: str, values: np.ndarray) -> "Quantity":
-        if not (known := ~np.isnan(values)).any():
-            return cls(name, 0.0, 0.0, 1.0)
-        fill = float(np.median(values[known]))
-        size = float(np.abs(values[known]).max()) or 1.0  # squares of huge values would overflow
-        values = np.where(known, values, fill) / size
-        return cls(name, fill, float(values.mean()) * size, float(values.std()) * size or 1.0)
+    def fit(cls, names: Sequence[str], block: np.ndarray) -> list["Quantity"]:
+        fills = np.nan_to_num(at_shares(block, [0.5])[0])
+        means, scales = mean_and_spread(np.where(block == block, block, fills)).T
+        scales[scales <= 1e-14 * np.abs(means)] = 1  # constant but for rounding
+        return list(map(cls, names, fills[:, 0].tolist(), means.tolist(), scales.tolist()))
 
     @property
     def outputs(self) -> list[str]:
         return [self.name]
-
-    def encode(self, values: np.ndarray) -> np.ndarray:
-        return (np.where(np.isnan(values), self.fill, values) - self.mean) / self.scale
 
     def to_json(self) -> dict[str, Any]:
         return {"fill": self.fill, "mean": self.mean, "scale": self.scale}
@@ -69,10 +67,39 @@ class Category:
         return {"categories": list(self.categories), "fill": self.fill}
 
 
-def fitted_coding(column: Column, values: np.ndarray) -> Quantity | Category:
-    return (
-        Category.fit(column, values) if column.is_categorical else Quantity.fit(column.name, values)
-    )
+Coding = Quantity | Category
+
+
+def fitted_codings(table: Table) -> list[Coding]:
+    columns, values = table.schema.columns, table.values
+    found: dict[str, Coding] = {
+        n: Category.fit(c, values[n]) for n, c in columns.items() if c.is_categorical
+    }
+    for names, block in blocks(values, [name for name in columns if name not in found]):
+        found |= zip(names, Quantity.fit(names, block), strict=True)
+    return [found[name] for name in columns]
+
+
+def encoded(codings: Sequence[Coding], table: Table) -> np.ndarray:
+    """Shaped (output, row)."""
+    starts = np.cumsum([0, *(len(own.outputs) for own in codings)]).tolist()
+    if len(table) * starts[-1] > MOST_CELLS:
+        raise FarmError(
+            f"As numbers, the table has {len(table):,} rows and {starts[-1]:,} columns, "
+            f"and the limit is {MOST_CELLS:,} cells; --ignore columns with many categories."
+        )
+    numbers, quantities = np.empty((starts[-1], len(table))), {}
+    for own, (start, end) in zip(codings, pairwise(starts), strict=True):
+        if isinstance(own, Category):
+            numbers[start:end] = own.encode(table.values[own.name])
+        else:
+            quantities[own.name] = start, own.fill, own.mean, own.scale
+    for names, block in blocks(table.values, list(quantities)):
+        places, fills, means, scales = np.array([quantities[n] for n in names]).T[:, :, np.newaxis]
+        numbers[places[:, 0].astype(int)] = (
+            np.where(block == block, block, fills) - means
+        ) / scales
+    return numbers
 
 
 class NumericEncoder(TransformerMixin, TableEstimator):
@@ -90,7 +117,7 @@ class NumericEncoder(TransformerMixin, TableEstimator):
         table = self._training_table(X, y, sample_weight)
         table = table if table.weights is None else table[table.repeated(MOST_REPEATED)]
         self.left_out_ = dict(table.schema.left_out)
-        self.columns_ = [fitted_coding(c, table.values[n]) for n, c in table.schema.columns.items()]
+        self.columns_ = fitted_codings(table)
         return self
 
     @property
@@ -100,13 +127,7 @@ class NumericEncoder(TransformerMixin, TableEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         table = self._new_table(X)
-        if len(table) * len(self.groups_) > MOST_CELLS:
-            raise FarmError(
-                f"As numbers, the table has {len(table):,} rows and {len(self.groups_):,} columns, "
-                f"and the limit is {MOST_CELLS:,} cells; --ignore columns with many categories."
-            )
-        parts = [own.encode(table.values[own.name]) for own in self.columns_]
-        return np.vstack(parts, dtype=np.float64).T
+        return encoded(self.columns_, table).T
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
@@ -133,7 +154,7 @@ class NumericEncoder(TransformerMixin, TableEstimator):
         return encoder
 
 
-def _column_from_json(name: str, entry: Mapping[str, Any]) -> Quantity | Category:
+def _column_from_json(name: str, entry: Mapping[str, Any]) -> Coding:
     if "categories" in entry:
         categories = tuple(map(str, entry["categories"]))
         if entry["fill"] not in categories:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -162,19 +161,11 @@ def read_piece(piece: pd.DataFrame, schema: Schema) -> Table | None:
 
 
 def _finely(variable: Variable) -> list[Condition]:
-    """Enough to follow any smooth effect of a column: twice its terms, and a tail at each end."""
+    """Enough to follow any smooth effect of a column: thrice its terms, and a tail at each end."""
     if not (centres := variable.centres):
         return variable.conditions
-    inner = [point for low, high in pairwise(centres) for point in (low, low / 2 + high / 2)]
-    reach = centres[-1] - centres[0]
-    knots = sorted(
-        {
-            centres[0] - 2 * reach,
-            *inner,
-            *variable.hand_overs,
-            centres[-1],
-            centres[-1] + reach,
-            centres[-1] + 4 * reach,
-        }
-    )
+    inner = np.interp(np.arange(3 * len(centres) - 2) / 3, range(len(centres)), centres)
+    gaps, tail = np.diff(centres), np.array([1 / 6, 1 / 2, 1, 4])
+    outer = np.r_[centres[0] - gaps[0] * tail, centres[-1] + gaps[-1] * tail]
+    knots = np.unique(np.r_[inner, outer, variable.hand_overs]).tolist()
     return Variable(variable.name, variable.role, tuple(map(str, knots)), tuple(knots)).conditions

@@ -6,7 +6,7 @@ import numpy as np
 
 from farm.data.table import Table
 from farm.errors import check_share
-from farm.fuzzy.encoding import fitted_coding
+from farm.fuzzy.encoding import encoded, fitted_codings
 from farm.fuzzy.outcome import Classes
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import progress
@@ -18,8 +18,9 @@ MOST_ROWS = 20_000
 
 def numeric_blocks(table: Table, terms: Vocabulary, rows: np.ndarray) -> list[np.ndarray]:
     """Each column's `rows` as `NumericEncoder` gives them, shaped (output, row)."""
-    columns = ((table.schema[name], table.values[name]) for name in terms.columns)
-    return [np.atleast_2d(fitted_coding(c, values).encode(values[rows])) for c, values in columns]
+    codings = fitted_codings(table := table.only(terms.columns))
+    ends = np.cumsum([len(own.outputs) for own in codings])
+    return np.split(encoded(codings, table[rows]), ends[:-1])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

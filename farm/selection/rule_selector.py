@@ -49,7 +49,9 @@ class RuleSelector(TableSelector):
     def _rank(self, table: Table, outcome: Outcome, terms: Vocabulary) -> list[Verdict]:
         check_count("max_conditions", self.max_conditions)
         fitting = Fitting(table, outcome, self.crisp)
-        learner = fitting.learner(terms, True, self.max_conditions, self.n_jobs, by_column=True)
+        learner = fitting.learner(
+            lambda _: terms, True, self.max_conditions, self.n_jobs, by_column=True
+        )
         scores = self._picked(learner)
         self.rules_ = fitting.model(learner).rules
         reasons: dict[str, str] = {}

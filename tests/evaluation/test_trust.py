@@ -153,7 +153,7 @@ def test_a_significant_reversal_is_kept():
     random = np.random.default_rng(0)
     X = pd.DataFrame(random.random((3000, 2)) < [0.5, 0.25], columns=["treated", "frail"])
     model = farm.FuzzyRuleClassifier().fit(
-        X, random.random(3000) < expit(X["treated"] * np.where(X["frail"], 1.5, -2))
+        X, random.random(3000) < expit(X["treated"].to_numpy() * np.where(X["frail"], 1.5, -2))
     )
     untreated, treated = model.predict_proba(
         pd.DataFrame({"treated": [False, True], "frail": True})

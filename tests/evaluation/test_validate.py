@@ -60,9 +60,9 @@ def test_a_model_gets_discrimination_and_calibration():
 
 @pytest.mark.parametrize("saved", [RULES, MODEL], ids=["rules", "model"])
 def test_other_labels_or_names_are_refused_and_not_taken_as_missing(saved):
-    with pytest.raises(farm.FarmError, match="'grade' has .*--recode"):
+    with pytest.raises(farm.FarmError, match=r"'grade' has .*--recode"):
         farm.validate(saved, theirs(cohort(1)), rename=RENAME)
-    with pytest.raises(farm.FarmError, match="lacks .*--rename"):
+    with pytest.raises(farm.FarmError, match=r"lacks .*--rename"):
         farm.validate(saved, theirs(cohort(1)))
     with pytest.raises(farm.FarmError, match="'died' has 'Dead'"):
         farm.validate(saved, cohort(1).replace("yes", "Dead"))
@@ -112,7 +112,7 @@ def test_the_command_with_a_time(tmp_path):
                 tmp_path / "v.csv",
             ).stdout
         )
-        assert "also the input" in run("validate", saved, new, *mapping, "-o", new, status=1).stderr
+        assert "is the input" in run("validate", saved, new, *mapping, "-o", new, status=1).stderr
         with pytest.raises(farm.FarmError, match="one unit"):
             farm.validate(saved, table.assign(days=table["days"] / 30))
 

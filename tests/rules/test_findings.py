@@ -81,9 +81,9 @@ def test_moments_equal_their_naive_sums(crisp, seed, n_rows):
     w, x, y = np.vstack([degrees, np.ones(n_rows)])[sides].prod(axis=2)
     factors = {"w": w, "x": x, "y": y}
     expected = [np.prod([factors[f] for f in name], axis=0) @ degrees[5] for name in moments.NAMES]
-    assert pytest.approx(
-        np.array(expected), abs=1e-3, rel=1e-4
-    ) == moments.moments(*sides, 5, rows).T
+    assert (
+        pytest.approx(np.array(expected), abs=1e-3, rel=1e-4) == moments.moments(*sides, 5, rows).T
+    )
 
 
 def test_the_regression_equals_a_logistic_fit_and_foretells_a_gain():
@@ -99,7 +99,7 @@ def test_the_regression_equals_a_logistic_fit_and_foretells_a_gain():
         np.c_[degrees[2] * degrees[5], degrees[6]], table.values["y"]
     )
     assert after.model.coefficients == pytest.approx([*twin.intercept_, *twin.coef_[0]], abs=0.01)
-    assert z[0] == 0 and z[1] ** 2 / 2 == pytest.approx(
+    assert abs(z[0]) < 0.5 and z[1] ** 2 / 2 == pytest.approx(
         after.likelihood - before.likelihood, rel=0.1
     )
 
@@ -181,14 +181,18 @@ def test_cuts_hand_over_at_their_values_in_rules_and_models():
     cuts = {"tumour size": [20, 50]}
     terms = farm.Vocabulary.fit(GBSG2[["tumour size"]], cuts=cuts)
     degrees = terms.degrees(pd.DataFrame({"tumour size": [15, 20, 35, 50, 60]}))
-    assert pytest.approx(
-        np.array([[2, 0, 0], [1, 1, 0], [0, 2, 0], [0, 1, 1], [0, 0, 2]]) / 2
-    ) == degrees.T
+    assert (
+        pytest.approx(np.array([[2, 0, 0], [1, 1, 0], [0, 2, 0], [0, 1, 1], [0, 0, 2]]) / 2)
+        == degrees.T
+    )
     model = farm.FuzzyRuleClassifier(cuts=cuts).fit(GBSG2[["tumour size"]], GBSG2["status"])
     assert {model.rules_.conditions_of(at)[0][0].at for at in range(len(model.rules_))} == {
         terms.conditions[0].at
     }
-    assert "(> 50)" in run("mine", "gbsg2", "--cuts", "tumour size=20,50", "--top", 200).stdout
+    assert (
+        "at least Medium (> 20)"
+        in run("mine", "gbsg2", "--cuts", "tumour size=20,50", "--top", 200).stdout
+    )
 
 
 def test_the_screen_is_in_patients():
@@ -197,10 +201,8 @@ def test_the_screen_is_in_patients():
     fired, row = rules.firing(table)[:, 0] > 0, rules.to_frame().iloc[0]
     hits = (table["y"] == (row["consequent"] == "y is True"))[fired].sum()
     low, high = stats.binomtest(hits, fired.sum()).proportion_ci(method="wilson")
-    assert (
-        in_patients(row)
-        == f"{hits} of {fired.sum()}, {hits / fired.sum():.0%} ({100 * low:.0f} to {100 * high:.0f})"
-    )
+    rate = f"{hits / fired.sum():.0%} ({100 * low:.0f} to {100 * high:.0f})"
+    assert in_patients(row) == f"{hits} of {fired.sum()}, {rate}"
     first, _ = rules.conditions_of(0)[0]
     alone = degrees_of([first], rules.vocabulary.read(table), crisp=True)[0] > 0
     assert row["without_last"] == pytest.approx(

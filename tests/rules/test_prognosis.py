@@ -14,7 +14,7 @@ EVENTS = GBSG2["status"] == "event"
 
 
 def follow_up(seed, n_rows=1200, effect=1.2):
-    """Risk is higher where a and b are both high. `lost` changes only how long a row is followed."""
+    """Risk is higher where a and b are high. `lost` changes only how long a row is followed."""
     random = np.random.default_rng(seed)
     table = pd.DataFrame(random.normal(size=(n_rows, 4)), columns=["a", "b", "lost", "noise"])
     comes = random.exponential(60 / np.exp(effect * ((table["a"] > 0) & (table["b"] > 0))))

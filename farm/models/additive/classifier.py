@@ -34,8 +34,9 @@ class FuzzyRuleClassifier(RuleClassifier):
         table, outcome = self._training_data(X, y, sample_weight)
         fitting = Fitting(table, outcome, self.crisp, self._class_weights(outcome))
         with serial_algebra():
-            terms = self._fit_terms(table)
-            learner = fitting.learner(terms, self.wide_terms, self.max_conditions, self.n_jobs)
+            learner = fitting.learner(
+                self._fit_terms, self.wide_terms, self.max_conditions, self.n_jobs
+            )
             self.model_ = fitting.learnt(learner, self._most_rules())
         return self
 

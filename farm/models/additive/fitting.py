@@ -1,5 +1,6 @@
 """From a table to weighted rules, for classes and for time to an event alike."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from farm.mining.members import fire, padded
 from farm.models.additive.candidates import Shortlist, usual_degrees
 from farm.models.additive.inference import AdditiveModel
 from farm.models.additive.learning import Learner
+from farm.models.additive.screening import promising_columns
 from farm.models.cox import Cox
 from farm.models.logistic import Logistic
 from farm.models.ridge_fit import RidgeFit, class_scores
@@ -34,7 +36,7 @@ class Fitting:
 
     def learner(
         self,
-        terms: Vocabulary,
+        fit_terms: Callable[[Table], Vocabulary],
         wide: bool,
         max_conditions: int,
         n_jobs: int,
@@ -44,6 +46,7 @@ class Fitting:
         rows = self.outcome.sample(int(SEARCH_ROWS * np.sqrt(2 / len(self.outcome.conditions))))
         sample = self.table if len(rows) == len(self.table) else self.table[rows]
         base = self._start(rows)
+        terms = fit_terms(self.table.only(promising_columns(sample, base)))
         shortlist = Shortlist.of(sample, base, terms, self.crisp, wide)
         return Learner(shortlist, base, max_conditions, n_jobs, by_column)
 

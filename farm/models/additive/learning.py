@@ -68,7 +68,7 @@ class Learner:
         )
         # The best of m columns of noise gains about log m. A column that does no better by itself
         # pays the difference, and so does each further condition, which is one more such choice.
-        by_chance = np.log(len(shortlist.evidence) + 1)
+        by_chance = np.log(shortlist.table.shape[1] + 1)
         self.joining_cost = by_chance / len(self.classes)
         doubt = self.prudence.doubt * np.maximum(by_chance - shortlist.evidence, 0)
         costs = NARROW_COST * (shortlist.breadths == Breadth.NARROW) + doubt[shortlist.groups]
@@ -139,7 +139,7 @@ class Learner:
         gained = self.model.log_likelihood() - self.first_likelihood
         if not self.chosen or gained <= 0:
             return 1.0
-        luck = lucky_gain([choice.places for choice in self.chosen], len(self.shortlist.evidence))
+        luck = lucky_gain([choice.places for choice in self.chosen], self.shortlist.table.shape[1])
         already = self.model.determined() / len(self.chosen)
         return float(np.clip((1 - luck / gained) / max(already, 1e-9), LEAST_TRUST, 1))
 

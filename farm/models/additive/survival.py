@@ -42,8 +42,9 @@ class FuzzyRuleSurvival(RuleEstimator):
         table, outcome = self._survival_data(X, y, sample_weight)
         fitting = Fitting(table, outcome, self.crisp)
         with serial_algebra():
-            terms = self._fit_terms(table)
-            learner = fitting.learner(terms, self.wide_terms, self.max_conditions, self.n_jobs)
+            learner = fitting.learner(
+                self._fit_terms, self.wide_terms, self.max_conditions, self.n_jobs
+            )
             self.model_: Any = fitting.learnt(learner, self.max_rules)
         return self
 
