@@ -1,6 +1,8 @@
 """What the library tells the user beside its results: notices and progress."""
 
 import logging
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,6 +13,7 @@ logger = logging.getLogger("farm")
 progress_listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar(
     "progress_listener", default=None
 )
+QUIET_SECONDS = 1.5  # work shorter than this shows no progress
 _muted = ContextVar("muted", default=False)
 
 
@@ -33,3 +36,29 @@ def muted() -> Iterator[None]:
         yield
     finally:
         _muted.reset(token)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Decorate a long call with this: in a terminal or a notebook, one line says how far it is."""
+    if progress_listener.get() or not (
+        "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
+    ):
+        yield
+        return
+    shown, due = "", time.monotonic() + QUIET_SECONDS
+
+    def show(task: str, done: int, total: int) -> None:
+        nonlocal shown, due
+        if time.monotonic() >= due:
+            text, due = task + (f": {done / total:.0%}" if total else ""), time.monotonic() + 0.2
+            print(f"\r{text:{len(shown)}}", end="", file=sys.stderr, flush=True)
+            shown = text
+
+    token = progress_listener.set(show)
+    try:
+        yield
+    finally:
+        progress_listener.reset(token)
+        if shown:
+            print(f"\r{'':{len(shown)}}\r", end="", file=sys.stderr, flush=True)

@@ -11,6 +11,7 @@ from support import run
 
 import farm
 from farm.cli.main import COMMANDS
+from farm.data.bundled import catalogue
 from farm.rules.measures import MEASURES
 
 ROOT = Path(__file__).parent.parent
@@ -38,7 +39,14 @@ def test_examples_run(page, tmp_path, monkeypatch):
                 screen = run(*shlex.split(arguments, comments=True)).stdout
 
 
-@pytest.mark.parametrize("module", ["farm.mining.apriori", "farm.discovery.generation"])
+WITH_DOCTESTS = [
+    path for path in sorted(ROOT.glob("farm/**/*.py")) if ">>> " in path.read_text("utf-8")
+]
+
+
+@pytest.mark.parametrize(
+    "module", [".".join(p.relative_to(ROOT).with_suffix("").parts) for p in WITH_DOCTESTS]
+)
 def test_docstring_examples(module):
     outcome = doctest.testmod(import_module(module))
     assert outcome.attempted
@@ -69,3 +77,8 @@ def test_the_reference_names_every_command_and_public_name():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", text(page))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_bundled_tables_are_credited():
+    credits = text(ROOT / "datasets/README.md")
+    assert [name for name, entry in catalogue().items() if entry["credit"] not in credits] == []

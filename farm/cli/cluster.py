@@ -5,12 +5,13 @@ from typing import Any
 import click
 
 from farm.cli import options
+from farm.cli.help import GroupedCommand
 from farm.cli.reading import Data, table_argument
 
 OWN_OPTION = {"c-means": "m", "k-means": "border"}
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @table_argument
 @options.together(options.target, options.no_target, options.columns)
 @click.option(

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from farm.cli import options
+from farm.cli.help import GroupedCommand
 from farm.cli.reading import Data, table_argument
 
 
@@ -12,7 +13,7 @@ def _shares(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> li
     return [click.FLOAT(share) for share in options.split_names(given)]
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @table_argument
 @options.together(options.target, options.no_target, options.columns)
 @options.together(options.time, options.positive, options.min_support, options.min_confidence)

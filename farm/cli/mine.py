@@ -5,10 +5,11 @@ from typing import Any
 import click
 
 from farm.cli import options
+from farm.cli.help import GroupedCommand
 from farm.cli.reading import Data, table_argument
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @table_argument
 @click.option("--baskets", is_flag=True, help="DATA has one basket of items a line.")
 @options.together(options.target, options.no_target, options.columns)

@@ -12,10 +12,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
 from rich.table import Table
 
-from farm.notices import logger, progress_listener
+from farm.notices import QUIET_SECONDS, logger, progress_listener
 from farm.wording import printable as printable
 
-QUIET_SECONDS = 1.5  # work shorter than this shows no progress
 LINE_SECONDS = 5.0  # between progress lines, where there is no terminal to redraw
 
 

@@ -5,11 +5,12 @@ from typing import Any
 import click
 
 from farm.cli import model_options, options
+from farm.cli.help import GroupedCommand
 from farm.cli.reading import Data, table_argument
 from farm.registry import OWN_CLASSIFIERS, OWN_SURVIVAL_MODELS
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @table_argument
 @options.together(model_options.columns, model_options.outcome)
 @click.option(

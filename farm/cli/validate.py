@@ -5,10 +5,11 @@ from typing import Any
 import click
 
 from farm.cli import options
+from farm.cli.help import GroupedCommand
 from farm.cli.reading import Data, table_argument
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @click.argument("saved")
 @table_argument
 @options.cohort_names

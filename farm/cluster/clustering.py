@@ -12,11 +12,12 @@ from farm.errors import FarmError, check_choice, check_count, check_share
 from farm.fuzzy.encoding import NumericEncoder
 from farm.fuzzy.preparation import COLUMN_OPTIONS, Preparation
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.notices import muted
+from farm.notices import muted, showing_progress
 
 METHODS = {"c-means": FuzzyCMeans, "k-means": FuzzyKMeans}
 
 
+@showing_progress()
 def cluster_table(
     table: Any,
     target: Hashable | None = None,

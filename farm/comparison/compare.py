@@ -18,13 +18,14 @@ from farm.evaluation.cross_validation import evaluate
 from farm.fuzzy.preparation import Preparation, term_options
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.task import unweighted
-from farm.notices import muted, notice, progress
+from farm.notices import muted, notice, progress, showing_progress
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 
 MOST_ROWS_FOR_CLASSIFIERS = 20_000
 
 
+@showing_progress()
 def compare(
     table: Any,
     target: Hashable | None = None,

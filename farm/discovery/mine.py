@@ -15,12 +15,13 @@ from farm.discovery.rule_search import Discovery, asked_by
 from farm.discovery.stability import stability
 from farm.errors import FarmError, check_choice, check_count
 from farm.fuzzy.preparation import COLUMN_OPTIONS, Preparation
-from farm.notices import notice
+from farm.notices import notice, showing_progress
 from farm.preparing.opening import DEFAULT_MEMORY, is_baskets, opened, resolved
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 
 
+@showing_progress()
 def mine(
     table: Any,
     target: Hashable | None = None,

@@ -13,7 +13,7 @@ from farm.evaluation.splits import Split, make_splits
 from farm.evaluation.training import Predicted, named_estimators, stoppable
 from farm.fuzzy.preparation import Preparation, term_options
 from farm.models.task import Task
-from farm.notices import muted, notice, progress
+from farm.notices import muted, notice, progress, showing_progress
 from farm.registry import (
     CLASSIFIERS,
     SELECTORS,
@@ -27,6 +27,7 @@ from farm.threads import in_threads, serial_algebra
 FEWEST_CELLS_FOR_THREADS = 50_000
 
 
+@showing_progress()
 def evaluate(
     table: Any,
     target: Hashable | None = None,

@@ -19,7 +19,7 @@ from farm.fuzzy.preparation import Preparation, term_options
 from farm.models.model_file import save_model
 from farm.models.risk_scale import GROUPS, RiskScale, group_of, thirds
 from farm.models.task import Task
-from farm.notices import muted, progress
+from farm.notices import muted, progress, showing_progress
 from farm.saving.atomic import FilePath
 
 
@@ -55,6 +55,7 @@ class RiskGroups:
         return f"<p>{escape(self.description)}</p>{table}"
 
 
+@showing_progress()
 def risk_groups(
     table: Any,
     target: Hashable | None = None,

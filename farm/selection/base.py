@@ -14,7 +14,7 @@ from farm.errors import check_count
 from farm.fuzzy.estimators import TermEstimator
 from farm.fuzzy.outcome import Classes, repeated
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.notices import notice
+from farm.notices import notice, showing_progress
 from farm.threads import serial_algebra
 
 
@@ -44,6 +44,7 @@ class TableSelector(SelectorMixin, TermEstimator):
     def _data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Any]:
         return repeated(*self._training_data(X, y, sample_weight))
 
+    @showing_progress()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_count("n_features", self.n_features, optional=True)
         table, outcome = self._data(X, y, sample_weight)

@@ -93,3 +93,22 @@ def test_bad_input_gets_one_line(arguments, message):
 def test_heavy_libraries_stay_off_the_path():
     assert not {"numpy", "pandas", "numba"} & modules_loaded_by("--help")
     assert not {"sklearn", "mlxtend", "matplotlib", "dask"} & modules_loaded_by("mine", "wdbc")
+
+
+def test_help_has_the_common_options_first():
+    screen = run("mine", "--help").stdout
+    places = list(
+        map(screen.index, ["--target", "--output", "Time to an event:", "--sheet", "--jobs"])
+    )
+    assert places == sorted(places)
+
+
+def test_a_long_call_shows_progress_in_a_terminal_only(monkeypatch, capsys):
+    monkeypatch.setattr("farm.notices.QUIET_SECONDS", 0)
+    table = farm.load_dataset("haberman")
+    farm.evaluate(table, folds=2)
+    assert not capsys.readouterr().err
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    farm.evaluate(table, folds=2)
+    shown = capsys.readouterr().err
+    assert shown.startswith("\rCross-validating: 0%") and shown.endswith(" \r")

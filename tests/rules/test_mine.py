@@ -231,3 +231,13 @@ def test_an_explosion_without_thresholds_is_an_error_and_not_an_empty_result(mon
     monkeypatch.setattr(thresholds, "MOST_SUMS", 2_000)
     with pytest.raises(farm.FarmError, match="limit"):
         farm.mine([list(range(40))], max_length=None, limit=50_000)
+
+
+def test_rules_index_as_people_type():
+    rules = farm.mine(SMALL, "diagnosis")
+    assert rules.head().to_frame().equals(rules.to_frame().head())
+    assert rules["lift"].equals(rules.to_frame()["lift"])
+    assert list(rules[["antecedent", "phi"]]) == ["antecedent", "phi"]
+    assert 0 < len(rules[rules["lift"] > 2]) == (rules.measure("lift") > 2).sum()
+    with pytest.raises(farm.FarmError, match="Did you mean 'lift'"):
+        rules["lfit"]

@@ -11,6 +11,7 @@ from farm.errors import FarmError, check_count
 from farm.fuzzy.outcome import Classes
 from farm.models.additive.fitting import Fitting
 from farm.models.estimator import RuleClassifier
+from farm.notices import showing_progress
 from farm.threads import serial_algebra
 
 
@@ -28,6 +29,7 @@ class FuzzyRuleClassifier(RuleClassifier):
     wide_terms: bool = True
     class_weight: str | Mapping[Any, float] | None = None
 
+    @showing_progress()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "FuzzyRuleClassifier":
         check_count("max_rules", self.max_rules, optional=True)
         check_count("max_conditions", self.max_conditions)

@@ -11,6 +11,7 @@ from farm.fuzzy.follow_up import follow_up_table
 from farm.fuzzy.outcome import Survival
 from farm.models.additive.fitting import Fitting
 from farm.models.estimator import RuleEstimator
+from farm.notices import showing_progress
 from farm.survival.concordance import concordance
 from farm.threads import serial_algebra
 
@@ -36,6 +37,7 @@ class FuzzyRuleSurvival(RuleEstimator):
         tags.target_tags.required = True
         return tags
 
+    @showing_progress()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "FuzzyRuleSurvival":
         check_count("max_rules", self.max_rules)
         check_count("max_conditions", self.max_conditions)

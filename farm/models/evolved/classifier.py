@@ -15,7 +15,7 @@ from farm.models.estimator import Classifier, Saved
 from farm.models.evolved.formulas import formula, tree_from_json, tree_to_json
 from farm.models.evolved.search import Evolution
 from farm.models.evolved.trees import as_blocks, outputs
-from farm.notices import progress
+from farm.notices import progress, showing_progress
 
 _LEAST_PROBABILITY = 1e-12
 
@@ -38,6 +38,7 @@ class EvolvedNetworkClassifier(Classifier, Saved, TableEstimator):
     random_state: Any = 0
     n_jobs: int | None = -1
 
+    @showing_progress()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "EvolvedNetworkClassifier":
         evolution = Evolution(
             self.operators, self.population_size, self.n_generations, self.max_nodes, self.n_jobs
