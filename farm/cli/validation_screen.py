@@ -7,7 +7,7 @@ from rich.text import Text
 
 from farm.cli.evaluation_screen import score_table
 from farm.cli.terminal import plain_table, printable
-from farm.evaluation.metrics import METRICS
+from farm.evaluation.metrics import COUNTED
 from farm.validation.of_models import ModelValidation
 from farm.validation.of_rules import STAGES, RuleValidation
 
@@ -19,7 +19,12 @@ def validation_screen(result: RuleValidation | ModelValidation) -> Group:
     elif result.task.survival:
         parts += ["", score_table(result, result.metrics)]
     else:
-        parts += ["", score_table(result, METRICS[:5]), "", score_table(result, result.metrics[5:])]
+        parts += [
+            "",
+            score_table(result, COUNTED),
+            "",
+            score_table(result, result.metrics[len(COUNTED) :]),
+        ]
     if len(shifted := result.shifts[result.shifts["differs"]]):
         table = plain_table("column", *STAGES, right=("SDs apart",))
         for *texts, difference in shifted[["column", *STAGES, "difference"]].to_numpy():

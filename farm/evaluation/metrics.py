@@ -12,6 +12,7 @@ from farm.survival.concordance import pair_counts
 
 CALIBRATION = ("calibration_slope", "calibration_intercept")
 SURVIVAL_METRICS = ("concordance", "brier", *CALIBRATION)
+FEWEST_EVENTS = 25  # with fewer, the fits of two folds differ too much to have one slope
 SUREST = 1e-4  # a probability nearer than this to 0 or 1 would rule the calibration alone
 
 
@@ -64,7 +65,8 @@ def _calibration(p: Predictions, code: int, slope: bool) -> Estimate:
     features = np.array([np.ones(len(odds)), odds][: 1 + slope])
     offset, found = 0.0 if slope else odds, np.zeros(1 + slope)
     rarer = truth == (truth.mean() < 0.5)
-    for _ in range(60 if np.isfinite(odds).all() else 0):
+    too_few = slope and p.splits.any() and len(np.unique(p.units[rarer])) < FEWEST_EVENTS
+    for _ in range(0 if too_few or np.isnan(odds).any() else 60):
         expected = expit(offset + found @ features)
         hessian = features * (p.weights * expected * (1 - expected)) @ features.T
         if not np.linalg.det(hessian) > 1e-9 * np.diag(hessian).prod():
@@ -90,7 +92,8 @@ _BY_CLASS: dict[str, Callable[[Predictions, int], Estimate]] = {
     "calibration_slope": partial(_calibration, slope=True),
     "calibration_intercept": partial(_calibration, slope=False),
 }
-METRICS = ("accuracy", "sensitivity", "specificity", "precision", "f1", "auc", "brier")
+COUNTED = ("accuracy", "sensitivity", "specificity", "precision", "f1")
+METRICS = (*COUNTED, "auc", "brier")
 
 
 def estimate(metric: str, p: Predictions, positive: int | None) -> Estimate:

@@ -14,6 +14,7 @@ def paired_differences(
     by_split: dict[str, np.ndarray],
     units: np.ndarray,
     tested_share: float,
+    of_counts: bool = False,
 ) -> pd.DataFrame:
     """Each pair's difference, its interval, and a p-value, also as Holm adjusts it.
 
@@ -31,7 +32,8 @@ def paired_differences(
             overlap = tested_share / (1 - tested_share)
             if (corrected := gaps.var(ddof=1) * (1 / len(gaps) + overlap)) > variance:
                 variance, freedom = corrected, min(freedom, len(gaps) - 1)
-        error = np.sqrt(variance)
+        # Two models that never disagreed may yet do so, in up to about three rows of this many.
+        error = max(np.sqrt(variance), 1.5 / max(1, apart.counted.sum()) * of_counts)
         reach = stdtrit(freedom, 0.975) * error
         p = 2 * stdtr(freedom, -abs(difference) / max(error, 1e-12))
         rows.append((first, second, difference, difference - reach, difference + reach, p))

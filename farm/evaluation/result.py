@@ -14,12 +14,15 @@ from farm.data.giveaways import giveaway_warning
 from farm.errors import FarmError, check_choice, check_count
 from farm.evaluation.estimates import ratio
 from farm.evaluation.folds import OperatingPoint
-from farm.evaluation.metrics import METRICS, SURVIVAL_METRICS, Predictions, estimate
+from farm.evaluation.metrics import COUNTED, METRICS, SURVIVAL_METRICS, Predictions, estimate
 from farm.evaluation.paired import paired_differences
 from farm.evaluation.splits import Split
 from farm.models.task import Task
 from farm.saving.atomic import FilePath
 from farm.saving.tables import save_table
+
+# Other training rows would give another model. By simulation, this much more variance covers that.
+REFITTING = 1.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +72,9 @@ class Evaluation:
             for metric in self.metrics:
                 found = estimate(metric, own, self.positive_code)
                 row[metric] = found.value
-                row[f"{metric}_low"], row[f"{metric}_high"] = found.interval(own.units)
+                row[f"{metric}_low"], row[f"{metric}_high"] = found.interval(
+                    own.units, REFITTING if own.splits.any() else 1
+                )
             rows.append(row)
         return pd.DataFrame(rows)
 
@@ -102,6 +107,7 @@ class Evaluation:
             {name: self._by_split(name, metric) for name in self.held_out},
             self._own(None).units,
             float(np.mean([len(split.test) for split in self.splits])) / len(self.task.codes),
+            metric in COUNTED,
         )
 
     def predictions(self, model: str | None = None) -> pd.DataFrame:
