@@ -44,7 +44,7 @@ def models() -> dict[str, Any]:
     if find_spec("sksurv"):
         from sksurv.ensemble import RandomSurvivalForest
 
-        forest = RandomSurvivalForest(low_memory=True, random_state=0)
+        forest = RandomSurvivalForest(min_samples_leaf=15, low_memory=True, random_state=0)
         found["forest"] = make_pipeline(farm.NumericEncoder(), forest)
     return found
 

@@ -28,6 +28,10 @@ def term_families(names: Iterable[Hashable]) -> dict[str, list[int]]:
     return {name: families[name] for name in sorted(families, key=len) if len(families[name]) > 1}
 
 
+def counted(number: float, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def listing(entries: Iterable[object], total: int, most: int = 5) -> str:
     """The first few entries, for a message."""
     shown = ", ".join(str(entry) for entry in islice(entries, most))

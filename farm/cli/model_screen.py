@@ -11,6 +11,7 @@ from farm.data.names import find_column
 from farm.fuzzy.condition import Condition
 from farm.models.additive.inference import AdditiveModel
 from farm.models.rule_model import RuleModel
+from farm.wording import counted
 
 MOST_PROBABILITIES = 4  # among more classes, only the predicted one's is shown
 
@@ -66,10 +67,12 @@ def _rules(model: RuleModel) -> list[Any]:
         return [
             Text(printable(f"No rule for {target!r} beats chance; all rows get the same answer."))
         ]
-    title = f"{len(rules)} rules for {target!r}, on {len(rules.columns)} columns. {how}"
+    title = (
+        f"{counted(len(rules), 'rule')} for {target!r}, on {counted(len(rules.columns), 'column')}."
+    )
     spans = "the values for which it holds" if crisp else "its degree at these values"
     note = Text(f"In brackets after a condition: {spans}.", "dim")
-    return [Text(printable(title)), "", table, "", note]
+    return [Text(printable(f"{title} {how}")), "", table, "", note]
 
 
 def _cell(value: object) -> str:
@@ -144,6 +147,6 @@ def explanation_screen(
             figures = f"{line['degree']:.2f}", f"{line[part]:.2f}"
             label = _cell(line["class"])
             listed.add_row(str(line["rule"] or ""), Text("\n").join(text), label, *figures)
-        body = listed if len(own) else Text("No rule fires, so the score is 0.5.")
+        body = listed if len(own) else Text("No rule fires.")
         parts += [Text(printable(", ".join(heading)), "bold"), body, ""]
     return Group(*parts, _footer(predictions, len(table)))

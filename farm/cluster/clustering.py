@@ -8,6 +8,7 @@ from farm.cluster.fuzzy_kmeans import FuzzyKMeans
 from farm.cluster.result import Clustering
 from farm.data.declarations import Declarations
 from farm.data.names import as_frame
+from farm.data.table import Table
 from farm.errors import FarmError, check_choice, check_count, check_share
 from farm.fuzzy.encoding import NumericEncoder
 from farm.fuzzy.preparation import COLUMN_OPTIONS, Preparation
@@ -52,7 +53,7 @@ def cluster_table(
     if not terms.schema.predictors:
         raise FarmError(f"Beside the target {terms.schema.target!r}, no column can be used.")
     with muted():  # clusters need no outcome, so rows that lack it take part too
-        rows = terms.read(frame)
+        rows = Table.read(frame, terms.schema.without_outcome(), weighted=True).one_by_one()
     encoder = NumericEncoder().fit(rows.only(terms.schema.predictors))
     model.set_params(**options).fit(encoder.transform(rows))
     return Clustering(rows, terms.schema.target, terms, encoder, method, model, cut)

@@ -17,7 +17,6 @@ from farm.errors import FarmError, check_count, check_share
 from farm.evaluation.cross_validation import evaluate
 from farm.fuzzy.preparation import Preparation, term_options
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.models.task import unweighted
 from farm.notices import muted, notice, progress, showing_progress
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
@@ -64,7 +63,7 @@ def compare(
     check_count("rounds", rounds)
     check_count("seed", seed, least=0)
     preparation = Preparation.of(target, n_jobs, time=time, positive=positive, **columns)
-    table = unweighted(preparation.table(table))
+    table = preparation.table(table).one_by_one()
     schema = table.schema
     if len(table) < 2 * folds:
         raise FarmError(f"{len(table)} rows are too few for {folds} folds.")

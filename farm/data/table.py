@@ -15,6 +15,8 @@ from farm.errors import FarmError
 from farm.notices import notice
 from farm.wording import listing
 
+MOST_REPEATED_CELLS = 50_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -105,6 +107,17 @@ class Table:
             return np.arange(len(self))
         size = round(min(max(self.total, len(self)), max(most, len(self))))
         return np.searchsorted(np.cumsum(self.weights), (np.arange(size) + 0.5) * self.total / size)
+
+    def one_by_one(self) -> "Table":
+        """A row for each of those that a weighted row stands for, to be held out or clustered."""
+        if self.weights is None:
+            return self
+        if self.total > (most := MOST_REPEATED_CELLS // self.shape[1]) or (self.weights % 1).any():
+            raise FarmError(
+                f"To take patients one by one, {self.schema.weight!r} must be whole numbers that "
+                f"add up to at most {most:,}."
+            )
+        return replace(self[self.repeated(most)], weights=None)
 
     def sample(self, most: int, seed: int) -> "Table":
         if len(self) <= most:

@@ -21,8 +21,6 @@ from farm.fuzzy.estimators import class_codes
 from farm.fuzzy.outcome import Survival
 from farm.fuzzy.preparation import Preparation
 
-MOST_REPEATED_CELLS = 50_000_000
-
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -52,7 +50,7 @@ class Task:
         table = (
             data if isinstance(data, Table) else _with_target(as_frame(data), preparation, group)
         )
-        table = unweighted(table) if one_by_one else table
+        table = table.one_by_one() if one_by_one else table
         schema = table.schema
         if not schema[schema.target].is_categorical:
             raise FarmError(
@@ -118,17 +116,6 @@ class Task:
         if (wanted := label_of(given).casefold()) not in labels:
             raise FarmError(f"There is no class {given!r}. {suggestion(given, self.classes)}")
         return labels.index(wanted)
-
-
-def unweighted(table: Table) -> Table:
-    if table.weights is None:
-        return table
-    if (table.weights % 1).any() or table.total * len(table.schema.columns) > MOST_REPEATED_CELLS:
-        raise FarmError(
-            f"To hold out patients one by one, {table.schema.weight!r} must be whole numbers that "
-            f"add up to at most {MOST_REPEATED_CELLS // len(table.schema.columns):,}."
-        )
-    return replace(table[table.repeated(MOST_REPEATED_CELLS)], weights=None)
 
 
 def _with_target(frame: pd.DataFrame, preparation: Preparation, group: Hashable | None) -> Table:

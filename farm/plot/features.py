@@ -39,7 +39,7 @@ def feature_ranking(selector: Any, most: int = 15, *, ax: Any = None) -> "Figure
 
 @styled()
 def contributions(model: Any, table: Any, row: int = 0, *, ax: Any = None) -> "Figure":
-    """The rules that the row at this place fires. `model` is a fitted rule classifier."""
+    """The rules that the row at this place fires. `model` is a fitted rule model."""
     rules, table = getattr(model, "model_", model), as_frame(table)
     if not hasattr(rules, "explain"):
         raise FarmError("This model has no fitted rules, so there are no contributions to draw.")
@@ -48,11 +48,10 @@ def contributions(model: Any, table: Any, row: int = 0, *, ax: Any = None) -> "F
         raise FarmError(f"The table has {len(table):,} rows, so row runs to {len(table) - 1:,}.")
     with muted():
         one = table.iloc[[row]]
-        lines, [shares] = rules.explain(one), rules.predict_proba(one)
+        lines, title = rules.explain(one), _answer(rules, one)
     what = "contribution" if "contribution" in lines else "strength"
     lines = lines[lines[what] != 0].sort_values(what, key=np.abs, ascending=False, kind="stable")
-    shown, classes = lines[:MOST_CONTRIBUTIONS], rules.classes_.tolist()
-    title = f"{label(classes[shares.argmax()], 20)}: probability {shares.max():.3f}"
+    shown, classes = lines[:MOST_CONTRIBUTIONS], [*rules.classes_.tolist(), ""]
     ax = axes_for(ax, title, 1.6 + 0.45 * max(len(shown), 2), 7)
     if shown.empty:
         return nothing(ax, "No rule fires.")
@@ -62,20 +61,29 @@ def contributions(model: Any, table: Any, row: int = 0, *, ax: Any = None) -> "F
     texts = [
         f"{line['antecedent']}{' (a value is missing)' * line['missing']}"
         if line["rule"]
-        else f"base score of {line['class']}"
+        else f"base score of {line['class']}".removesuffix(" of ")
         for line in shown.to_dict("records")
     ]
     name_rows(ax, [label(text, 52, 3) for text in texts])
     rest = f" ({len(lines) - len(shown)} more not shown)" * (len(lines) > len(shown))
-    ax.set_xlabel(f"{what} to its class's score" + rest if what == "contribution" else what + rest)
+    total = "the log of the hazard" if rules.rules.settings.time else "its class's score"
+    ax.set_xlabel(f"{what} to {total}" + rest if what == "contribution" else what + rest)
     ax.axvline(0, color="black", lw=0.8)
     ax.margins(x=0.18)
     legend_below(
         ax,
-        [(key(marker="s", color=c), name) for name, c in shades.items()],
-        rules.rules.settings.target,
+        [(key(marker="s", color=c), name) for name, c in shades.items() if name != ""],
+        "risk" if rules.rules.settings.time else rules.rules.settings.target,
     )
     return figure_of(ax)
+
+
+def _answer(model: Any, row: Any) -> str:
+    if model.rules.settings.time:
+        risk = 1 - model.predict_survival(row, model.horizon).item()
+        return f"Risk by {model.horizon:g}: {risk:.3f}"
+    [shares] = model.predict_proba(row)
+    return f"{label(model.classes_[shares.argmax()], 20)}: probability {shares.max():.3f}"
 
 
 def _brief(score: float) -> str:

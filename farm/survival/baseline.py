@@ -37,6 +37,8 @@ class Baseline:
                 f"horizon must be above 0 and at most the longest follow-up, "
                 f"{times.max():g}, not {until}."
             )
+        if not times.max() > 0:
+            raise FarmError(f"Every {name!r} is 0, so no row was followed at all.")
         limit = np.inf if until is None else float(until)
         ended = (status != CENSORED) & (times <= limit)
         if not (status[ended] == EVENT).any():
@@ -70,8 +72,6 @@ class Baseline:
 def _well_followed(times: np.ndarray, status: np.ndarray, weights: np.ndarray, name: str) -> float:
     """The latest round time before which under 40% were lost, with a fifth still at risk."""
     longest = float(times.max())
-    if not longest > 0:
-        return 0.0
     if "month" in name.lower() or (
         "year" not in name.lower() and "day" not in name.lower() and 36 < longest <= 500
     ):
@@ -88,4 +88,5 @@ def _well_followed(times: np.ndarray, status: np.ndarray, weights: np.ndarray, n
     sound = (curves.still_followed(left)[places] >= 0.6) & (
         curves.at_risk(left)[places] >= 0.2 * weights.sum()
     )
-    return float(rounds[sound].max()) if sound.any() else float(np.median(times))
+    first = times[status == EVENT].min()  # before which every risk would be 0
+    return float(max(rounds[sound].max() if sound.any() else np.median(times), first))

@@ -16,7 +16,7 @@ from farm.evaluation.result import Evaluation
 from farm.evaluation.splits import Split
 from farm.evaluation.training import predicted
 from farm.fuzzy.outcome import Classes, Survival
-from farm.models.task import Task, unweighted
+from farm.models.task import Task
 from farm.notices import muted
 from farm.validation.cohort import absent, check_follow_up, lacking, read_cohort
 from farm.validation.shifts import shift_sentence, shifts
@@ -55,7 +55,7 @@ class ModelValidation(Evaluation):
                 f"{lacking(names)}. Map its own columns with --rename THEIRS=OURS, or take them "
                 "as unknown in every row with --ignore."
             )
-        table = unweighted(read_cohort(cohort, replace(schema, weight=weight)))
+        table = read_cohort(cohort, replace(schema, weight=weight)).one_by_one()
         X, horizon = table.only(schema.predictors), getattr(fitted, "horizon", None)
         if fitted and horizon is not None:
             check_follow_up(table, horizon)

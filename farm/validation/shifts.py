@@ -43,6 +43,8 @@ def _compared(column: Column, both: np.ndarray) -> tuple[float, str, str]:
 def shift_sentence(frame: pd.DataFrame) -> str:
     if frame.empty:
         return "The saved file does not say how its columns were distributed."
+    if (frame["difference"].abs() < 1e-9).all():
+        return "Every column is distributed exactly as in discovery: are these the same patients?"
     names = frame["column"][frame["differs"]]
     if names.empty:
         return "No column in use is distributed very differently."

@@ -18,6 +18,7 @@ from farm import FarmError, evaluate
 from farm.cli.main import main
 from farm.data.deciding import Roles, typed
 from farm.data.giveaways import giveaways
+from farm.evaluation.result import REFITTING
 from farm.models.risk_scale import group_of, thirds
 from farm.registry import CLASSIFIERS, SELECTORS
 
@@ -64,10 +65,9 @@ def test_scores_are_scikit_learn_s(wisconsin):
         "brier": metrics.brier_score_loss(actual, p),
     }
     assert scores[list(expected)].to_dict() == pytest.approx(expected)
-    wilson = binomtest(int((actual == said).sum()), len(rows)).proportion_ci(method="wilson")
-    assert (scores["accuracy_low"], scores["accuracy_high"]) == pytest.approx(
-        tuple(wilson), abs=1e-4
-    )
+    right, size = (round(n / REFITTING) for n in ((actual == said).sum(), len(rows)))
+    wilson = binomtest(right, size).proportion_ci(method="wilson")
+    assert scores[["accuracy_low", "accuracy_high"]].tolist() == pytest.approx([*wilson], abs=1e-3)
     assert (wisconsin.confusion("tree").to_numpy() == metrics.confusion_matrix(actual, said)).all()
     curve = wisconsin.roc("tree")
     assert metrics.auc(curve.iloc[:, 0], curve.iloc[:, 1]) == pytest.approx(

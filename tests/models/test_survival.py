@@ -120,7 +120,10 @@ def test_the_commands(tmp_path, model):
     assert farm.load_model(saved).predict_survival(X, [400]) == pytest.approx(
         model.predict_survival(X, [400])
     )
-    assert "where every row starts" in run("predict", saved, "gbsg2", "--explain").stdout
+    assert (
+        "where every row starts"
+        in run("predict", saved, "gbsg2", "--explain", "--plot", tmp_path / "c.svg").stdout
+    )
     assert (
         "held-out rows" in run("train", "gbsg2", "--risk-groups", "--folds", 2, "-o", saved).stdout
     )

@@ -67,3 +67,10 @@ def test_bad_weights_are_refused(weights):
         farm.mine(WEIGHTED.assign(women=weights), weight="women")
     with pytest.raises(farm.FarmError, match="weight"):
         farm.FuzzyRuleClassifier().fit(TABLE, TABLE["status"], weights)
+
+
+def test_clusters():
+    weighted = farm.cluster_table(WEIGHTED, n_clusters=2, weight="women").model
+    assert weighted.cluster_centers_ == pytest.approx(
+        farm.cluster_table(REPEATED, n_clusters=2).model.cluster_centers_
+    )

@@ -59,6 +59,7 @@ class Learner:
         self.model.ridge = self.prudence.first_ridge
         self.first_likelihood = self.model.log_likelihood()
         self.chosen: list[Choice] = []
+        self.n_taken = 0  # with those that were dropped again
         self.tried: set[tuple[tuple[int, ...], int]] = set()
         self.one_way = n_scores <= 2  # there is one risk, which a rule raises or lowers
         self.classes = [n_scores - 1] if self.one_way else list(range(n_scores))
@@ -81,7 +82,7 @@ class Learner:
         """Add and yield rules while any pays its way. A class is searched only when it leads."""
         merits = dict.fromkeys(self.classes, np.inf)
         fresh: dict[int, Choice] = {}
-        while len(self.chosen) < most and len(self.tried) < 2 * most:
+        while len(self.chosen) < most and self.n_taken < 2 * most:
             leader = max(merits, key=merits.__getitem__)
             if merits[leader] <= 0:
                 if len(fresh) == len(merits):
@@ -110,10 +111,10 @@ class Learner:
         model = self.model
         antecedent, fired = tuned(choice.places, self.shortlist, ScoreTest(model, choice.concluded))
         self.chosen.append(choice := choice._replace(antecedent=tuple(antecedent)))
+        # The rule as it was offered may yet add to a tuned one.
         if antecedent == [self.shortlist.conditions[place] for place in choice.places]:
-            self.tried.add((choice.places, choice.concluded))
-        else:  # the rule as it was offered may yet add to the tuned one
-            self.tried.add(((), len(self.tried)))
+            self.tried |= {(own, choice.concluded) for own in self._the_same(choice.places)}
+        self.n_taken += 1
         model.add(fired, choice.concluded)
         model.fit()
         # MacKay's update: strong evidence earns large weights, and weak evidence small ones.
@@ -124,6 +125,13 @@ class Learner:
         while not (self.by_column or (kept := self.as_chosen(model.rule_weights)).all()):
             self._keep(kept)
         return choice
+
+    def _the_same(self, places: tuple[int, ...]) -> list[tuple[int, ...]]:
+        """A lone condition's opposite says nothing more, though under a ridge it would gain."""
+        degrees, groups = self.shortlist.degrees, self.shortlist.groups
+        near = np.flatnonzero(groups == groups[places[0]]) if len(places) == 1 else groups[:0]
+        opposite = np.abs(degrees[near] + degrees[places[0]] - 1).max(axis=1) < 1e-6
+        return [places, *((place,) for place in near[opposite].tolist())]
 
     def _keep(self, kept: np.ndarray) -> None:
         self.chosen = [own for own, stays in zip(self.chosen, kept, strict=True) if stays]
