@@ -15,7 +15,7 @@ from farm.models.additive.tuning import tuned
 from farm.models.ridge_fit import LEAST_TRUST, RidgeFit, ScoreTest, lucky_gain
 
 # A rule must gain more log-likelihood than it costs.
-RULE_COST, NARROW_COST, REVERSAL_COST = 0.3, 0.5, 1.92
+RULE_COST, REVERSAL_COST = 0.3, 1.92
 FIRST_BEAM, LATER_BEAM, SHORTLIST = 20, 4, 40
 
 
@@ -25,11 +25,13 @@ class Prudence(NamedTuple):
     first_ridge: float
     caution: float  # scales the ridge that the evidence suggests
     doubt: float  # the share that a weak column pays of what it falls short of chance
+    narrow_cost: float
 
     @classmethod
     def of(cls, model: RidgeFit) -> "Prudence":
         """Prognosis rests on many weak columns, so it takes more of them and shrinks more."""
-        return (cls(2, 5, 0.25), cls(0.5, 2, 1), cls(0.5, 1, 1))[min(model.n_scores, 3) - 1]
+        by_scores = cls(2, 5, 0.25, 0.5), cls(0.5, 2, 1, 0.5), cls(0.5, 1, 1, 1.5)
+        return by_scores[min(model.n_scores, 3) - 1]
 
 
 class Choice(NamedTuple):
@@ -72,7 +74,10 @@ class Learner:
         by_chance = np.log(shortlist.table.shape[1] + 1)
         self.joining_cost = by_chance / len(self.classes)
         doubt = self.prudence.doubt * np.maximum(by_chance - shortlist.evidence, 0)
-        costs = NARROW_COST * (shortlist.breadths == Breadth.NARROW) + doubt[shortlist.groups]
+        costs = (
+            self.prudence.narrow_cost * (shortlist.breadths == Breadth.NARROW)
+            + doubt[shortlist.groups]
+        )
         # For a rule that lowers its score, and one that raises it. To push against the way that
         # its column points, a condition must gain what is significant among so many columns.
         reversal = np.minimum(shortlist.against, REVERSAL_COST + by_chance)
@@ -118,7 +123,7 @@ class Learner:
         model.add(fired, choice.concluded)
         model.fit()
         # MacKay's update: strong evidence earns large weights, and weak evidence small ones.
-        (first_ridge, caution, _), sizes = self.prudence, (model.rule_weights**2).sum()
+        (first_ridge, caution, *_), sizes = self.prudence, (model.rule_weights**2).sum()
         model.ridge = caution * (model.determined() + 1) / (sizes + caution / first_ridge)
         model.fit()
         # A selector keeps them, for its columns are not to be taken back.
