@@ -13,6 +13,7 @@ from farm.rules.arrays import RuleArrays, item_codes
 from farm.rules.measures import compute
 from farm.rules.ranking import first_of_each, rounded
 from farm.threads import serial_algebra
+from farm.wording import Z_95
 
 MOST_FINDINGS, MOST_FOR_A_CLASS = 10, 5  # the latter among more than two classes
 CONTENDERS, VARIANTS = 300, 4  # rules weighed, and how many of them may have the same columns
@@ -152,6 +153,8 @@ class _Chooser:
         if offer is None or before is None or not contest.open[place := int(self.own[offer])]:
             return None
         contest.open[self.own[: offer + 1] if contest.in_order else place] = False
+        if contest.items.plan and contest.items.plan.adjusting and not self._adds_in_every_part(before, offer):
+            return None
         after = before.adding(self.members[offer], self.steps[offer])
         gain = (after.likelihood - before.likelihood) / before.dispersion
         if 2 * gain < self.needed[offer] ** 2 and not self._is_first:
@@ -165,3 +168,13 @@ class _Chooser:
         )
         self.columns += self.groups[offer].tolist()
         return place
+
+    def _adds_in_every_part(self, before: Regression, offer: int) -> bool:
+        """`p_adjusted` has tested each condition, but one may only echo an adjusting column."""
+        rule, sign = self.members[offer], self.contest.signs[self.own[offer]]
+        held = rule[rule >= 0]
+        for rest in (np.delete(held, at) for at in range(len(held)) if len(held) > 1):
+            shorter = before.adding(rest, before.tests(rest[np.newaxis])[1][0])
+            if sign * shorter.tests(rule[np.newaxis])[0][0] < Z_95:
+                return False
+        return True

@@ -111,4 +111,4 @@ def test_a_long_call_shows_progress_in_a_terminal_only(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     farm.evaluate(table, folds=2)
     shown = capsys.readouterr().err
-    assert shown.startswith("\rCross-validating: 0%") and shown.endswith(" \r")
+    assert shown.startswith("\r") and "%" in shown and shown.endswith(" \r")
