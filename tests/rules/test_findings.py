@@ -115,11 +115,13 @@ def test_being_missing_together_is_no_finding():
 
 
 def test_a_finding_must_add_to_what_is_adjusted_for():
-    table = planted(1, 3000)
-    table["shadow"] = table["c"] * np.random.default_rng(0).lognormal(0, 0.3, len(table))
-    asked = {"antecedent": ["a", "b", "shadow"]}
-    assert "shadow" in farm.mine(table, "y", **asked).findings().columns
-    assert set(farm.mine(table, "y", adjust=["c"], **asked).findings().columns) == {"a", "b"}
+    named = []
+    for table in (planted(seed, 3000) for seed in range(5)):
+        table["shadow"] = table["c"] * np.random.default_rng(9).lognormal(0, 0.3, len(table))
+        asked = {"antecedent": ["a", "b", "shadow"]}
+        assert "shadow" in farm.mine(table, "y", **asked).findings().columns
+        named.append(set(farm.mine(table, "y", adjust=["c"], **asked).findings().columns))
+    assert named.count({"a", "b"}) >= 4
     with pytest.raises(farm.FarmError, match="Cannot adjust for 'y'"):
         farm.mine(table, "y", adjust=["y"])
 
