@@ -45,7 +45,7 @@ from farm.cli.reading import Data, table_argument
 @click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster.")
 @options.together(options.jobs, options.seed)
 @options.output("Save the rules: .csv, .tsv, .xlsx, .parquet, .md, .tex, .json or .pmml.")
-@options.plot("the rules")
+@options.plot("the findings and the best rules")
 def command(
     data: Data,
     baskets: bool,

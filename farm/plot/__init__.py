@@ -5,6 +5,7 @@ A single plot takes `ax`. Those named `*_figure`, and `cluster_pairs`, lay out s
 
 from farm.plot.clusters import cluster_pairs
 from farm.plot.comparison import comparison_figure, crisp_against_fuzzy, support_sweep
+from farm.plot.curves import survival
 from farm.plot.evaluation import (
     calibration,
     confusion,
@@ -14,7 +15,9 @@ from farm.plot.evaluation import (
     roc,
 )
 from farm.plot.features import contributions, feature_ranking
-from farm.plot.rules import rule_graph, rule_matrix, rules_figure, support_confidence
+from farm.plot.intervals import forest
+from farm.plot.overview import rules_figure
+from farm.plot.rules import rule_graph, rule_matrix, support_confidence
 from farm.plot.style import save_figure
 from farm.plot.terms import column_terms, terms_figure
 from farm.plot.validation import replication, validation_figure
@@ -30,6 +33,7 @@ __all__ = [
     "decision_curve",
     "evaluation_figure",
     "feature_ranking",
+    "forest",
     "replication",
     "risk_thirds",
     "roc",
@@ -39,6 +43,7 @@ __all__ = [
     "save_figure",
     "support_confidence",
     "support_sweep",
+    "survival",
     "terms_figure",
     "validation_figure",
 ]

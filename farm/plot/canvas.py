@@ -31,6 +31,16 @@ def panels(count: int, across: int, height: float = HEIGHT, width: float = WIDTH
     return [part.add_subplot() for part in parts.flat[:count]]
 
 
+def banner_and_panels(banner: float, count: int, height: float, width: float) -> list[Any]:
+    """Axes `banner` inches high across the top, and then `count` more, in rows."""
+    across = 2 if count in (1, 2, 4) else 3
+    down = -(-count // across)
+    figure = _padded_figure(width * across, banner + height * down)
+    grid = figure.add_gridspec(1 + down, across, height_ratios=[banner, *[height] * down])
+    cells = [grid[0, :], *(grid[1 + at // across, at % across] for at in range(count))]
+    return [figure.add_subfigure(cell).add_subplot() for cell in cells]
+
+
 def _padded_figure(width: float, height: float) -> "Figure":
     from matplotlib.layout_engine import ConstrainedLayoutEngine
 

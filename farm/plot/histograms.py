@@ -11,7 +11,8 @@ from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.plot.style import COLOURS
 
-MOST_BINS, MOST_CATEGORIES = 24, 12
+MOST_BINS, MOST_CATEGORIES, MOST_RUNS = 24, 12, 100_000
+Weighted = tuple[np.ndarray, np.ndarray]  # values, and how many rows each stands for
 
 
 class Colouring(NamedTuple):
@@ -24,6 +25,8 @@ class Histogram(NamedTuple):
     edges: np.ndarray  # none for categories
     categories: list[str]
     centred: bool = False  # each bin holds the one value at its middle
+    above: int = 0  # rows in a long tail beyond the last edge
+    reach: tuple[float, ...] = ()  # round ends of all values, that tail's too
 
 
 def classes_of(vocabulary: Vocabulary, table: Table, target: Hashable | None) -> Colouring:
@@ -40,21 +43,36 @@ def histogram(variable: Variable, table: Table, classes: Colouring, fewest: int 
     """No count lies between 0 and `fewest`, and no edge follows fewer rows than that."""
     values = table.values[variable.name]
     known = ~np.isnan(values)
-    by_class = [values[known & (classes.codes == code)] for code in range(len(classes.names))]
+    weights = np.ones(len(table)) if table.weights is None else table.weights
+    members = (known & (classes.codes == code) for code in range(len(classes.names)))
+    by_class = [(values[own], weights[own]) for own in members]
     if not variable.centres:
         return _of_categories(variable, by_class, fewest)
-    groups = [_neighbours(own, fewest) for own in by_class]
+    groups = [_neighbours(*own, fewest) if fewest > 1 else own for own in by_class]
     places = np.concatenate([medians for medians, _ in groups])
-    bins = min(MOST_BINS, 4 + int(np.sqrt(known.sum())))
+    bins = min(MOST_BINS, 4 + int(np.sqrt(weights[known].sum())))
     edges, centred = _edges(places, variable.centres, bins)
+    reach = edges[[0, -1]] + centred * np.array([1, -1]) * (edges[1] - edges[0]) / 2
+    if not centred and len(places) and (end := _before_the_tail(places, variable)) < edges[-1]:
+        edges, centred = _edges(np.minimum(places, end), variable.centres, bins)
     counts = [np.histogram(medians, edges, weights=sizes)[0] for medians, sizes in groups]
-    return Histogram(np.array(counts, int), edges, [], centred)
+    above = round(sum(sizes[medians > edges[-1]].sum() for medians, sizes in groups))
+    return Histogram(np.round(counts).astype(int), edges, [], centred, above, tuple(reach.tolist()))
 
 
-def _neighbours(values: np.ndarray, fewest: int) -> tuple[np.ndarray, np.ndarray]:
+def _before_the_tail(places: np.ndarray, variable: Variable) -> float:
+    """Where to stop, if a few high values would squeeze the terms into a corner."""
+    low, last = min(places.min(), variable.centres[0]), variable.centres[-1]
+    end = max(last + (last - low) / 2, float(np.quantile(places, 0.95)))
+    return end if places.max() - low > 2 * (end - low) else np.inf
+
+
+def _neighbours(values: np.ndarray, weights: np.ndarray, fewest: int) -> Weighted:
     """The median and the size of each run of at least `fewest` sorted values."""
-    ends = np.linspace(0, len(values), len(values) // fewest + 1).round().astype(int)
-    return np.sort(values)[(ends[:-1] + ends[1:]) // 2], np.diff(ends)
+    order, total = np.argsort(values), int(weights.sum())
+    ends = np.linspace(0, total, min(total // fewest, MOST_RUNS) + 1).round()
+    middles = np.searchsorted(np.cumsum(weights[order]), (ends[:-1] + ends[1:]) // 2, "right")
+    return values[order[middles]], np.diff(ends)
 
 
 def _edges(places: np.ndarray, centres: tuple[float, ...], bins: int) -> tuple[np.ndarray, bool]:
@@ -71,9 +89,9 @@ def _edges(places: np.ndarray, centres: tuple[float, ...], bins: int) -> tuple[n
     return np.asarray(MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low, high)), False
 
 
-def _of_categories(variable: Variable, by_class: list[np.ndarray], fewest: int) -> Histogram:
+def _of_categories(variable: Variable, by_class: list[Weighted], fewest: int) -> Histogram:
     counts = np.array(
-        [np.bincount(own.astype(int), minlength=len(variable.terms)) for own in by_class]
+        [np.bincount(own.astype(int), sizes, len(variable.terms)) for own, sizes in by_class]
     )
     totals = counts.sum(axis=0)
     commonest = np.argsort(-totals, kind="stable")[:MOST_CATEGORIES]

@@ -78,7 +78,7 @@ def terms_figure(
 def _read(table: Any, terms: Vocabulary, drawn: list[Variable], target: Hashable | None) -> Table:
     names = [variable.name for variable in drawn] + ([] if target is None else [terms[target].name])
     with muted():
-        return Table.read(table, terms.schema.only(dict.fromkeys(names)))
+        return Table.read(table, terms.schema.only(dict.fromkeys(names)), weighted=True)
 
 
 def _keys(classes: Colouring) -> list[Any]:
@@ -101,7 +101,9 @@ def _draw(ax: Any, variable: Variable, counted: Histogram) -> None:
         ax.locator_params(axis="x", nbins=4, integer=True)
         return
     ax.set(xlim=counted.edges[[0, -1]], ylim=(0, max(tops.max(), 1) / PEAK * 1.08))
-    ax.set(xlabel="value" if variable.role == "numeric" else "middle of the range", ylabel="rows")
+    tail = f" (not drawn: {counted.above:,} above {counted.edges[-1]:g})" * bool(counted.above)
+    ax.set_xlabel(("value" if variable.role == "numeric" else "middle of the range") + tail)
+    ax.set_ylabel("rows")
     ax.locator_params(axis="x", nbins=5)
     ax.locator_params(axis="y", nbins=4, integer=True)
     _draw_terms(ax, variable, counted.edges)
@@ -109,14 +111,15 @@ def _draw(ax: Any, variable: Variable, counted: Histogram) -> None:
 
 def _draw_terms(ax: Any, variable: Variable, edges: np.ndarray) -> None:
     size, over = len(variable.terms), ax.get_xaxis_transform()
-    xs = [edges[0], *variable.centres, edges[-1]]
-    for at, degrees in enumerate(np.eye(size)):
-        ax.plot(xs, PEAK * np.pad(degrees, 1, "edge"), color="#222222", lw=1, transform=over)
+    for at, condition in enumerate(variable.conditions):
+        xs, degrees = [edges[0], *condition.at, edges[-1]], np.pad(condition.degrees, 1, "edge")
+        ax.plot(xs, PEAK * degrees, color="#222222", lw=1, transform=over)
         name = label(variable.terms[at], 42 // size, 2) if size <= MOST_NAMED_TERMS else str(at + 1)
         # Evenly spaced names cannot collide, as they would over the centres of a skewed column.
         place = edges[0] + (at + 0.5) / size * (edges[-1] - edges[0])
         ax.text(place, 0.9, name, ha="center", va="bottom", size=8, transform=over)
-        ax.plot([place, xs[at + 1]], [0.89, PEAK], color=GREY, lw=0.5, ls=":", transform=over)
+        peak = np.clip(place, *np.compress(degrees == 1, xs)[[0, -1]])
+        ax.plot([place, peak], [0.89, PEAK], color=GREY, lw=0.5, ls=":", transform=over)
     for degree in 0, 1:
         ax.text(1.02, PEAK * degree, degree, va="center", size=8, transform=ax.transAxes)
     ax.text(1.02, PEAK / 2, "degree", va="center", rotation=90, size=8, transform=ax.transAxes)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from farm.plot.rules import best_rules
+from farm.plot.leading import best_rules
 from farm.report.analysis import FUZZY, LOGISTIC, MAJORITY, Analysis
 from farm.rules.summary import USUAL_ALPHA
 

@@ -12,7 +12,7 @@ from matplotlib import rc_context
 
 from farm import plot
 from farm.notices import progress
-from farm.plot.rules import best_rules
+from farm.plot.leading import best_rules
 from farm.plot.style import styled
 from farm.report.analysis import Analysis
 from farm.report.findings import standing_out

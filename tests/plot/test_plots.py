@@ -17,7 +17,8 @@ from farm.data.schema import Schema
 from farm.data.table import Table
 from farm.fuzzy.variable import Variable
 from farm.plot.evaluation import net_benefit
-from farm.plot.histograms import Colouring, histogram
+from farm.plot.histograms import Colouring, classes_of, histogram
+from farm.plot.terms import PEAK
 
 AWKWARD = "$\\frac{$ <b>size</b> of the tumour, as the surgeon measured it\x07"
 
@@ -27,19 +28,25 @@ def made():
     table = farm.load_dataset("ljubljana").rename(columns={"tumour size": AWKWARD})
     table["outcome"] = table["outcome"].replace("no recurrence", "_none $\\x$")
     X, y = table.drop(columns="outcome"), table["outcome"]
+    followed = farm.load_dataset("gbsg2").rename(columns={"positive nodes": AWKWARD})
     return SimpleNamespace(
         table=table,
         rules=farm.mine(table, "outcome"),
         comparison=farm.compare(table, "outcome", rounds=1, timing=False, classifiers=False),
         evaluation=farm.evaluate(table, classifiers=["fuzzy", "logistic", "majority"], folds=3),
         selector=farm.RuleSelector().fit(X, y),
+        followed=followed,
+        prognosis=farm.mine(followed, "status", time="days"),
         model=farm.FuzzyRuleClassifier().fit(X, y),
     )
 
 
 SINGLE = {
     "column_terms": lambda m: (m.rules.vocabulary, m.table, AWKWARD, "outcome"),
-    **dict.fromkeys(["support_confidence", "rule_matrix", "rule_graph"], lambda m: [m.rules]),
+    **dict.fromkeys(
+        ["support_confidence", "rule_matrix", "rule_graph", "forest"], lambda m: [m.rules]
+    ),
+    "survival": lambda m: (m.prognosis, m.followed),
     "crisp_against_fuzzy": lambda m: [m.comparison],
     "feature_ranking": lambda m: [m.selector],
     "contributions": lambda m: (m.model, m.table),
@@ -98,7 +105,7 @@ def test_the_matrix_marks_each_condition_of_each_rule():
 
 def test_no_rules_gives_a_picture_that_says_so(made):
     figure = plot.rules_figure(made.rules[:0], made.table)
-    assert [ax.texts[0].get_text() for ax in figure.axes] == ["No rule was found."] * 3
+    assert [ax.texts[0].get_text() for ax in figure.axes] == ["No rule was found."]
 
 
 def test_the_bars_of_one_row_add_up_to_its_probability(made):
@@ -144,12 +151,43 @@ def test_a_histogram_counts_every_row_in_groups(rows, fewest):
         Colouring([*"ab"], codes),
         fewest,
     )
+    sizes = np.bincount(codes, minlength=2)
+    assert counted.counts.sum() + counted.above == sizes[sizes >= fewest].sum()
+    assert not 0 < counted.above < fewest
     for code, counts in enumerate(counted.counts):
         own = values[codes == code] / 7
-        assert counts.sum() == (len(own) if len(own) >= fewest else 0)
         assert counts[counts > 0].min(initial=fewest) >= fewest
         if fewest == 1:
             assert counts.tolist() == np.histogram(own, counted.edges)[0].tolist()
+
+
+@pytest.mark.parametrize("fewest", [1, 5])
+def test_a_weighted_histogram_is_that_of_the_repeated_rows(fewest):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": random.normal(size=60), "kind": random.choice([*"abc"], 60)})
+    weighted = rows.assign(count=random.integers(1, 9, 60))
+    terms = farm.Vocabulary.fit(weighted, weight="count")
+    tables = weighted, rows.loc[rows.index.repeat(weighted["count"])]
+    tables = [Table.read(table, terms.schema, weighted=True) for table in tables]
+    for variable in terms.variables:
+        first, second = (histogram(variable, t, classes_of(terms, t, None), fewest) for t in tables)
+        assert first.counts.tolist() == second.counts.tolist()
+
+
+def test_terms_that_were_cut_are_drawn_as_they_hold(made):
+    terms = farm.Vocabulary.fit(made.followed, cuts={"tumour size": [20, 50]})
+    [ax] = plot.column_terms(terms, made.followed, "tumour size").axes
+    sizes = [5, 17, 20, 23, 45, 50, 55, 90]
+    drawn = [np.interp(sizes, *line.get_data()) / PEAK for line in ax.lines[::2]]
+    expected = [[1, 1, 0.5, 0, 0, 0, 0, 0], [0, 0, 0.5, 1, 1, 0.5, 0, 0], [0] * 5 + [0.5, 1, 1]]
+    assert np.array(drawn) == pytest.approx(np.array(expected))
+
+
+def test_a_long_tail_is_counted_and_not_drawn(made):
+    [ax] = plot.column_terms(made.prognosis.vocabulary, made.followed, "progesterone receptor").axes
+    values, end = made.followed["progesterone receptor"], ax.get_xlim()[1]
+    assert end < values.max() / 3
+    assert f"{(values > end).sum()} above {end:g}" in ax.get_xlabel()
 
 
 def test_importing_the_plots_loads_neither_matplotlib_nor_scikit_learn():
