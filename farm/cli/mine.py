@@ -14,8 +14,7 @@ from farm.cli.reading import Data, table_argument
 @click.option("--baskets", is_flag=True, help="DATA has one basket of items a line.")
 @options.together(options.target, options.no_target, options.columns)
 @options.together(options.time, options.positive)
-@options.names("--adjust", "Columns to which a finding must add something.")
-@options.wide_terms
+@options.together(options.adjust, options.wide_terms)
 @options.together(options.min_support, options.min_confidence, options.max_length)
 @options.together(options.t_norm, options.crisp)
 @options.names("--antecedent", "Columns or items ('age is High') allowed after IF.")

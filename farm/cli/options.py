@@ -146,6 +146,7 @@ max_length = click.option(
     default="auto",
     help="Most items on both sides together, or none.  [default: 3]",
 )
+adjust = names("--adjust", "Columns to which a finding must add something.")
 wide_terms = click.option(
     "--wide-terms/--no-wide-terms",
     default=None,

@@ -13,11 +13,12 @@ USUAL_NAME = "report.html"
 @click.command()
 @table_argument
 @options.together(options.target, options.no_target, options.columns)
+@options.together(options.time, options.adjust, options.wide_terms)
 @options.together(options.min_support, options.min_confidence, options.max_length)
 @options.together(options.t_norm, options.no_prune)
 @options.together(options.positive, model_options.group, model_options.folds)
 @click.option(
-    "--max-rules", type=int, metavar="N", help="For the classifier.  [default: 5 for each class]"
+    "--max-rules", type=int, metavar="N", help="For the model.  [default: 5 for each class]"
 )
 @options.together(model_options.n_features, options.jobs, options.seed)
 @click.option("--title", metavar="TEXT", help="The page's heading.")
@@ -38,5 +39,6 @@ def command(
 
         check_report_path(output, [data.source, settings["vocabulary"]])
         table = data.load()
+        settings["time"] = options.chosen_time(table, target or no_target, settings["time"])
         write_report(table, output, options.chosen_target(table, target, no_target), **settings)
     console().print(f"Wrote {printable(output)}. Open it in any browser.", soft_wrap=True)

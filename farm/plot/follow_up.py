@@ -68,7 +68,8 @@ class FollowUp:
         left = curves.leaving(steps, status, weights, len(self.baseline.hazard))
         risks = curves.risks(left)
         if fewest > 1:
-            times = blurred_times(self.times, status == EVENT, weights, self.baseline.limit, fewest)
+            span = self.baseline.horizon, self.baseline.limit
+            times = blurred_times(self.times, self.status, weights, *span, fewest)
         else:
             end = min(self.times[weights > 0].max(initial=0), self.baseline.limit)
             times = np.union1d(self.baseline.times[self.baseline.times < end], [0, end])
@@ -77,20 +78,30 @@ class FollowUp:
 
 
 def blurred_times(
-    times: np.ndarray, events: np.ndarray, weights: np.ndarray, limit: float, fewest: int
+    times: np.ndarray,
+    status: np.ndarray,
+    weights: np.ndarray,
+    horizon: float,
+    limit: float,
+    fewest: int,
 ) -> np.ndarray:
-    """Round times from 0, with `fewest` events between any two, and as many rows still followed."""
+    """0, the horizon, and a last round time at which `fewest` rows are still followed; and between
+    those, round times that have `fewest` events on each side.
+    """
     from matplotlib.ticker import MaxNLocator
 
     latest = np.argsort(-times)
     followed = times[latest][np.cumsum(weights[latest]) >= fewest]
     if not (end := min(followed.max(initial=0), limit)) > 0:
         return np.zeros(1)
-    grid = np.asarray(MaxNLocator(ROUND_TIMES, steps=[1, 2, 5, 10]).tick_values(0, end))
-    grid = np.union1d(grid[grid <= end], [limit] * int(end == limit))
-    so_far = np.bincount(np.searchsorted(grid, times), weights * events, len(grid) + 1).cumsum()
-    so_far, kept = so_far[: len(grid)], [0]
-    for at in range(1, len(grid) - 1):
-        if min(so_far[at] - so_far[kept[-1]], so_far[-1] - so_far[at]) >= fewest:
-            kept.append(at)
-    return grid[[*kept, len(grid) - 1]]
+    grid = np.union1d(MaxNLocator(ROUND_TIMES, steps=[1, 2, 5, 10]).tick_values(0, end), [horizon])
+    grid = grid[(grid >= 0) & (grid <= end)]
+    events = np.bincount(np.searchsorted(grid, times), weights * (status == EVENT), len(grid))
+    so_far, kept = events.cumsum(), [0]
+    for stop in np.unique([min(np.searchsorted(grid, horizon), len(grid) - 1), len(grid) - 1]):
+        for at in range(kept[-1] + 1, stop):
+            if min(so_far[at] - so_far[kept[-1]], so_far[stop] - so_far[at]) >= fewest:
+                kept.append(at)
+        if grid[stop] <= horizon or so_far[stop] - so_far[kept[-1]] >= fewest:
+            kept.append(stop)
+    return np.unique(grid[kept])

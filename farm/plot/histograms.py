@@ -39,11 +39,15 @@ def classes_of(vocabulary: Vocabulary, table: Table, target: Hashable | None) ->
     )
 
 
+def row_weights(table: Table) -> np.ndarray:
+    return np.ones(len(table)) if table.weights is None else table.weights
+
+
 def histogram(variable: Variable, table: Table, classes: Colouring, fewest: int = 1) -> Histogram:
     """No count lies between 0 and `fewest`, and no edge follows fewer rows than that."""
     values = table.values[variable.name]
     known = ~np.isnan(values)
-    weights = np.ones(len(table)) if table.weights is None else table.weights
+    weights = row_weights(table)
     members = (known & (classes.codes == code) for code in range(len(classes.names)))
     by_class = [(values[own], weights[own]) for own in members]
     if not variable.centres:
@@ -58,6 +62,14 @@ def histogram(variable: Variable, table: Table, classes: Colouring, fewest: int 
     counts = [np.histogram(medians, edges, weights=sizes)[0] for medians, sizes in groups]
     above = round(sum(sizes[medians > edges[-1]].sum() for medians, sizes in groups))
     return Histogram(np.round(counts).astype(int), edges, [], centred, above, tuple(reach.tolist()))
+
+
+def round_ticks(low: float, high: float) -> list[float]:
+    """A few round values from `low` to `high`."""
+    from matplotlib.ticker import MaxNLocator
+
+    ticks, slack = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high), 1e-7 * (high - low)
+    return [float(tick) for tick in ticks if low - slack <= tick <= high + slack]
 
 
 def _before_the_tail(places: np.ndarray, variable: Variable) -> float:

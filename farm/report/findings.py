@@ -4,66 +4,56 @@ from typing import Any
 
 import numpy as np
 
-from farm.plot.leading import best_rules
-from farm.report.analysis import FUZZY, LOGISTIC, MAJORITY, Analysis
-from farm.rules.summary import USUAL_ALPHA
-
-MOST_PATTERNS, MOST_CLASSES = 6, 12
-
-
-def standing_out(found: Analysis) -> np.ndarray:
-    """The places of the listed rules that chance does not explain."""
-    return np.flatnonzero(found.rules.measure("p_adjusted") <= USUAL_ALPHA)
+from farm.fuzzy.outcome import RISKS
+from farm.plot.leading import class_name, class_style, finding_places
+from farm.report.analysis import Analysis
+from farm.report.privacy import twins_to_name
+from farm.rules.ruleset import Rules
 
 
-def patterns(found: Analysis) -> list[dict[str, Any]]:
-    """The best of those rules, each class in turn, without near copies."""
-    if not len(places := standing_out(found)):
-        return []
-    rules, classes = found.rules[places], len(np.unique(found.rules.arrays.consequents[places]))
-    most = MOST_PATTERNS if found.target is None else min(max(4, classes), MOST_CLASSES)
-    arrays, counts = rules.arrays, rules.arrays.counts
-
-    def described(side: int) -> list[dict[str, str]]:
-        conditions = [rules.condition(item) for item in arrays.sides[side] if item >= 0]
-        return [{"text": str(condition), "span": condition.span()} for condition in conditions]
-
-    if found.target is None:  # a rule and its converse are one finding
-        firsts: dict[frozenset[int], int] = {}
-        for at in best_rules(rules, 4 * most, found.table):
-            firsts.setdefault(frozenset(arrays.take(slice(at, at + 1)).items[0]) - {-1}, at)
-        chosen = list(firsts.values())[:most]
-    else:
-        chosen = best_rules(rules, most, found.table)
-        chosen.sort(key=lambda at: arrays.sides[arrays.consequents[at], 0])
-    return [
-        {
-            "place": int(places[at]),
-            "conditions": described(arrays.antecedents[at]),
-            "conclusion": described(arrays.consequents[at])[0],
-            "cases": counts.antecedent[at],
-            "confidence": counts.both[at] / counts.antecedent[at],
-            "base": counts.consequent[at] / counts.rows,
+def cards(found: Analysis) -> list[dict[str, Any]]:
+    """One for each finding, class by class. Each holds its row of the frame of rules."""
+    rules, places = found.rules, finding_places(found.rules)
+    rows, cards = rules[places].to_frame().to_dict("records"), []
+    for place, row in zip(places, rows, strict=True):
+        antecedent, [concluded] = rules.arrays.sides_of(place)
+        counts = rules.arrays.counts
+        own = {
+            "place": place,
+            "conditions": [_described(rules, item) for item in antecedent],
+            "conclusion": _described(rules, concluded),
+            "rate": row.get("risk", row.get("confidence")),
+            "base": rules.search.get("risk", counts.consequent[place] / counts.rows),
+            "twins": twins_to_name(row.get("twins", ""), rules, found.table, found.stand_ins),
         }
-        for at in chosen
+        cards.append(row | own)
+    return cards if found.target is None else sorted(cards, key=lambda c: c["conclusion"]["item"])
+
+
+def conclusions(found: Analysis) -> list[dict[str, Any]]:
+    """Every class, or both risks, with the places of its findings and the number not listed."""
+    mined = found.mined
+    sizes = dict.fromkeys(map(str, RISKS)) if found.time else mined.search.get("classes", {})
+    items = {str(label): item for item, label in enumerate(mined.labels)}  # the outcome's come last
+    listed, every = (_findings_by_item(rules) for rules in (found.rules, mined))
+    return [
+        _described(mined, item := items[label])
+        | {
+            "name": class_name(mined, item),
+            "size": size,
+            "places": (places := listed.get(item, [])),
+            "withheld": len(every.get(item, [])) - len(places),
+        }
+        for label, size in sizes.items()
     ]
 
 
-def verdict(found: Analysis) -> dict[str, Any] | None:
-    """How the rule classifier did on held-out rows, and against its baselines."""
-    if (evaluation := found.evaluation) is None:
-        return None
-    scores = evaluation.to_frame().set_index("model")
-    accuracy, auc = (
-        pairs[pairs["model"] == FUZZY].set_index("against")
-        for pairs in map(evaluation.comparisons, ("accuracy", "auc"))
-    )
-    rival = auc.loc[LOGISTIC]
-    return {
-        "own": scores.loc[FUZZY].to_dict(),
-        "logistic": scores.loc[LOGISTIC].to_dict(),
-        "guess": scores.loc[MAJORITY, "accuracy"],
-        "beats_chance": bool(scores.loc[FUZZY, "auc_low"] > 0.5),
-        "beats_guess": bool(accuracy.loc[MAJORITY, "low"] > 0),
-        "against_logistic": 1 if rival["low"] > 0 else -1 if rival["high"] < 0 else 0,
-    }
+def _findings_by_item(rules: Rules) -> dict[int, list[int]]:
+    places = np.array(finding_places(rules), int)
+    concluded = rules.arrays.sides[rules.arrays.consequents[places], 0]
+    return {item: places[concluded == item].tolist() for item in set(concluded.tolist())}
+
+
+def _described(rules: Rules, item: int) -> dict[str, Any]:
+    text, colour = str(rules.labels[item]), class_style(rules, item)["color"]
+    return {"item": item, "text": text, "span": rules.span(item), "colour": colour}

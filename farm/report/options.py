@@ -1,6 +1,6 @@
 """What steers a report, checked once."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,6 +12,10 @@ class Options:
     """Each means what it does in `mine`, `evaluate` or `RuleSelector`."""
 
     columns: Mapping[str, Any] = field(default_factory=dict)  # the keywords about columns
+    time: Hashable | None = None
+    horizon: float | None = None
+    adjust: Sequence[Hashable] = ()
+    wide_terms: bool | None = None
     min_support: float | None = None
     min_confidence: float | None = None
     max_length: int | Literal["auto"] | None = "auto"
@@ -33,6 +37,11 @@ class Options:
 
     def take(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
+
+    @property
+    def follow_up(self) -> dict[str, Any]:
+        """The keywords about time to an event. Without a time, `positive` names a class."""
+        return self.take("time", "horizon", *["positive"] * (self.time is not None))
 
     @property
     def mining(self) -> dict[str, Any]:

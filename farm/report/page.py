@@ -4,6 +4,7 @@ import platform
 from base64 import b64encode
 from collections.abc import Hashable
 from dataclasses import fields
+from functools import partial
 from hashlib import sha256
 from importlib.metadata import version
 from importlib.resources import files
@@ -18,16 +19,32 @@ from farm.data.declarations import Declarations
 from farm.errors import FarmError, check_choice
 from farm.fuzzy.preparation import COLUMN_OPTIONS
 from farm.fuzzy.vocabulary import Vocabulary
+from farm.plot.histograms import row_weights
 from farm.report import findings
-from farm.report.analysis import MOST_RULES, Analysis, analyse
+from farm.report.analysis import Analysis
 from farm.report.options import Options
 from farm.report.payload import payload
 from farm.report.pictures import pictures
 from farm.report.privacy import FEWEST
-from farm.rules.summary import USUAL_ALPHA
+from farm.report.running import MOST_RULES, analyse
+from farm.report.verdict import verdict
+from farm.rules import summary
 from farm.saving.atomic import FilePath, atomic_path, check_destination
 
-SCRIPTS = ("common.js", "histograms.js", "rules.js", "patient.js")
+SCRIPTS = (
+    "common", "histograms", "rules", "rule_card", "search", "download", "rule_table",
+    "patient_fields", "patient_curve", "patient", "start",
+)  # fmt: skip
+FILTERS: dict[str, Any] = {
+    "count": "{:,.0f}".format,
+    "short": "{:.3g}".format,
+    "plain": "{:g}".format,
+    "percent": summary.percent,
+    "in_patients": summary.in_patients,
+    "ratio_text": summary.ratio_text,
+    "drift_text": summary.drift_text,
+    "p_text": partial(summary.measure_text, "p_adjusted"),
+}
 LIBRARIES = ("numpy", "pandas", "numba", "scipy", "scikit-learn", "matplotlib")
 
 
@@ -39,11 +56,11 @@ def write_report(
     title: str | None = None,
     **options: Any,
 ) -> None:
-    """Write findings, terms, rules and, for a `target` with classes, a tested classifier.
+    """Write findings, terms, rules and, for classes or a time to an event, a tested model.
 
-    The further keywords are those about columns, and `min_support`,
-    `min_confidence`, `max_length`, `t_norm` and `prune`, as in `mine`; `positive`, `group`,
-    `folds`, `max_rules` and `n_features`, as in `evaluate`; `seed` and `n_jobs`.
+    The further keywords are those about columns, and `time`, `horizon`, `positive`, `adjust`,
+    `wide_terms`, `min_support`, `min_confidence`, `max_length`, `t_norm` and `prune`, as in
+    `mine`; `group`, `folds`, `max_rules` and `n_features`, as in `evaluate`; `seed` and `n_jobs`.
     See docs/report.md.
     """
     known = [*COLUMN_OPTIONS, *(field.name for field in fields(Options)[1:])]
@@ -72,9 +89,9 @@ def render(found: Analysis, title: str | None = None) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=percent, count="{:,.0f}".format, short="{:.3g}".format)
+    environment.filters.update(FILTERS)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    script = "\n".join(map(_asset, SCRIPTS))
+    script = "\n".join(_asset(f"{name}.js") for name in SCRIPTS)
     versions = {"Python": platform.python_version(), **{n: version(n) for n in LIBRARIES}}
     return environment.get_template("page.html").render(
         **vars(found),
@@ -83,9 +100,13 @@ def render(found: Analysis, title: str | None = None) -> str:
         classes=_classes(found),
         unknown=len(found.table.given) - len(found.table),
         sampled=len(found.sample),
-        standing=len(findings.standing_out(found)),
-        patterns=findings.patterns(found),
-        verdict=findings.verdict(found),
+        time=found.time,
+        stand_ins=found.stand_ins,
+        standing=int((found.mined.measure("p_adjusted") <= summary.USUAL_ALPHA).sum()),
+        cards=findings.cards(found),
+        conclusions=findings.conclusions(found),
+        withheld=len(found.mined.findings()) - len(found.rules.findings()),
+        verdict=verdict(found),
         pictures=pictures(found),
         data=payload(found),
         style=_asset("page.css"),
@@ -93,20 +114,10 @@ def render(found: Analysis, title: str | None = None) -> str:
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         farm_version=__version__,
         versions=versions,
-        alpha=USUAL_ALPHA,
+        alpha=summary.USUAL_ALPHA,
         fewest=FEWEST,
         most_rules=MOST_RULES,
     )
-
-
-def percent(share: float, digits: int = 0) -> str:
-    """Only all or none reads as 100% or 0%."""
-    if np.isnan(share):
-        return "undefined"
-    step = 10.0**-digits
-    if 0 < 100 * share < step or 100 - step < 100 * share < 100:
-        return f"under {step:g}%" if share < 0.5 else f"over {100 - step:g}%"
-    return f"{share:.{digits}%}"
 
 
 def _asset(name: str) -> str:
@@ -115,12 +126,16 @@ def _asset(name: str) -> str:
 
 def _columns(found: Analysis) -> list[dict[str, Any]]:
     """Each column that was used, with its count of missing values."""
-    variables, values = found.vocabulary.variables, found.table.values
-    return [{"variable": v, "missing": int(np.isnan(values[v.name]).sum())} for v in variables]
+    values, weights = found.table.values, row_weights(found.table)
+    return [
+        {"variable": variable, "missing": weights[np.isnan(values[variable.name])].sum()}
+        for variable in found.vocabulary.variables
+    ]
 
 
-def _classes(found: Analysis) -> dict[str, int]:
+def _classes(found: Analysis) -> dict[str, float]:
     if found.target is None or (variable := found.vocabulary[found.target]).centres:
         return {}
-    sizes = np.bincount(found.table.values[found.target].astype(int), minlength=len(variable.terms))
+    codes = found.table.values[found.target].astype(int)
+    sizes = np.bincount(codes, found.table.weights, len(variable.terms))
     return dict(zip(variable.terms, sizes.tolist(), strict=True))

@@ -7,25 +7,29 @@ from functools import partial
 from io import BytesIO
 from typing import Any
 
-import numpy as np
 from matplotlib import rc_context
 
 from farm import plot
 from farm.notices import progress
-from farm.plot.leading import best_rules
+from farm.plot.curves import draw_curves
+from farm.plot.follow_up import FollowUp
+from farm.plot.leading import best_rules, finding_places
 from farm.plot.style import styled
 from farm.report.analysis import Analysis
-from farm.report.findings import standing_out
 from farm.report.privacy import FEWEST
 
 
 def pictures(found: Analysis) -> dict[str, str]:
     """As images, in which no text of the user's can be more than text."""
     plots: dict[str, Callable[[], Any]] = {}
-    if len(rules := found.rules):
-        places = standing_out(found)
-        places = places if len(places) else np.arange(len(rules))
-        which = places[best_rules(rules[places], table=found.table)].tolist()
+    rules, places = found.rules, finding_places(found.rules)
+    if places and found.time:
+        plots["forest"] = partial(plot.forest, rules)
+        followed = FollowUp.of(rules, found.table, places)
+        for place in places:
+            plots[f"curves {place}"] = partial(draw_curves, rules, followed, place, fewest=FEWEST)
+    if len(rules):
+        which = best_rules(rules, table=found.table)
         plots["scatter"] = partial(plot.support_confidence, rules)
         plots["matrix"] = partial(plot.rule_matrix, rules, which)
         plots["graph"] = partial(plot.rule_graph, rules, which)

@@ -7,34 +7,63 @@ import numpy as np
 import pandas as pd
 
 from farm.data.table import Table
+from farm.fuzzy.condition import Condition, degrees_of
 from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary import Vocabulary
+from farm.plot.histograms import row_weights
+from farm.rules.ruleset import Rules
 
-FEWEST = 5  # rows behind any bar, rule or named category
+FEWEST = 5  # cases behind any bar, rule or named category. A row counts as its weight.
 
 
-def without_rare_names(table: Table) -> tuple[Table, set[str]]:
-    """The table with its rare categories renamed and its rare bands unlisted, and the new names.
+def without_rare_names(table: Table) -> tuple[Table, dict[str, dict[str, str]]]:
+    """The table with its rare categories renamed and its rare bands unlisted; and by column, the
+    new name for each old one.
 
     It comes before any fitting, so no part can print such a name. The categories stay apart and
     in order, so every result is what the table itself would give.
     """
-    columns, stand_ins = dict(table.schema.columns), set[str]()
+    columns, renamed, weights = dict(table.schema.columns), {}, row_weights(table)
     taken = {label for column in columns.values() for label in column.categories}
     for name in table.schema.predictors:
         column, values = columns[name], table.values[name]
         places = (
             column.read(pd.Series(column.categories, dtype=object)) if column.categories else ()
         )
-        common = [np.count_nonzero(values == place) >= FEWEST for place in places]
+        common = [weights[values == place].sum() >= FEWEST for place in places]
         names = (label for n in count(1) if (label := f"(rare {n})") not in taken)
         labelled = zip(column.categories, common, strict=True)
         labels = [
             own if kept else next(names) for own, kept in labelled if kept or column.is_categorical
         ]
         columns[name] = replace(column, categories=tuple(labels))
-        stand_ins |= set(labels) - taken
-    return replace(table, schema=replace(table.schema, columns=columns)), stand_ins
+        if column.is_categorical and not all(common):
+            pairs = zip(column.categories, labels, strict=True)
+            renamed[name] = {old: new for old, new in pairs if old != new}
+    return replace(table, schema=replace(table.schema, columns=columns)), renamed
+
+
+def may_be_listed(rules: Rules, table: Table) -> np.ndarray:
+    """Whether each rule rests on enough cases, and has no condition that sets only a few apart.
+
+    Beside the rule without it, such a condition would tell the outcome of those few.
+    """
+    antecedents = rules.arrays.sides[rules.arrays.antecedents]
+    used = np.unique(antecedents[antecedents >= 0]).tolist()
+    telling = [item for item in used if _sets_few_apart(rules.condition(item), table)]
+    return np.asarray((rules.arrays.counts.both >= FEWEST) & ~np.isin(antecedents, telling).any(1))
+
+
+def twins_to_name(twins: str, rules: Rules, table: Table, stand_ins: list[str]) -> list[str]:
+    """Of a rule's twins, those that say nothing of a rare category."""
+    asked = (c for c in rules.conditions or () if c.column in table.values and str(c) in twins)
+    hidden = [*stand_ins, *(str(c) for c in asked if _sets_few_apart(c, table))]
+    return [twin for twin in twins.split("; ") if twin and not any(h in twin for h in hidden)]
+
+
+def _sets_few_apart(condition: Condition, table: Table) -> bool:
+    known, holds = degrees_of([condition.known(), condition], table, crisp=True)
+    return bool((known - holds) @ row_weights(table) < FEWEST)
 
 
 def rounded_centres(table: Table, vocabulary: Vocabulary) -> dict[str, Variable]:
@@ -42,10 +71,10 @@ def rounded_centres(table: Table, vocabulary: Vocabulary) -> dict[str, Variable]
     rounded = {}
     for variable in (v for v in vocabulary.variables if v.centres and not v.given):
         values, centres = table.values[variable.name], np.array(variable.centres)
-        values = values[~np.isnan(values)]
+        values, weights = values[known := ~np.isnan(values)], row_weights(table)[known]
         terms, gaps = np.searchsorted(variable.cuts, values), np.diff(centres)
         room = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
-        for at in np.flatnonzero(np.bincount(terms, minlength=len(centres)) < FEWEST):
+        for at in np.flatnonzero(np.bincount(terms, weights, len(centres)) < FEWEST):
             if len(np.unique(values[terms == at])) == 1:
                 digits = -int(np.floor(np.log10(room[at] / 2)))  # too fine to reach a neighbour
                 centres[at] = round(centres[at], digits)

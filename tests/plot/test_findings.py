@@ -116,7 +116,7 @@ def test_a_blurred_curve_shows_no_single_event(gbsg2, crisp):
     for line, group in zip(ax.lines, [gbsg2[fired], gbsg2[~fired]], strict=False):
         times, events = line.get_xdata(), group["days"][group["status"] == "event"]
         assert len(times) > 5
-        assert not (times % 50).any()
+        assert times[times % 50 > 0].tolist() == [crisp.search["horizon"]]
         assert pd.cut(events, times).value_counts().min() >= 5
         assert (group["days"] >= times[-1]).sum() >= 5
     assert all(n == "<5" or int(n) % 5 == 0 for row in written_under(ax)[0] for n in row)

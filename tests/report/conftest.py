@@ -1,9 +1,11 @@
 import shutil
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from farm.report import page as report_page
 from farm.report.page import write_report
 
 QUIET = [
@@ -16,13 +18,26 @@ QUIET = [
 ]
 
 
+PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox", "firefox-esr")}
+
+
 @pytest.fixture(scope="session")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("The page's tests need chromium on PATH.")
-    playwright = pytest.importorskip("playwright.sync_api")
+def playwright():
+    return pytest.importorskip("playwright.sync_api")
+
+
+@pytest.fixture(scope="session", params=PROGRAMS)
+def browser(request, playwright):
+    if not (program := next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)):
+        pytest.skip(f"These tests need {request.param} on PATH.")
     with playwright.sync_playwright() as driver:
-        yield (browser := driver.chromium.launch(executable_path=chromium, args=QUIET))
+        how = {"args": QUIET} if request.param == "chromium" else {"channel": "moz-firefox"}
+        browser = getattr(driver, request.param).launch(executable_path=program, **how)
+        try:
+            browser.new_context().close()
+        except playwright.Error as error:
+            pytest.skip(f"This Playwright cannot drive this {request.param}: {error}")
+        yield browser
         browser.close()
 
 
@@ -31,13 +46,13 @@ def visit(browser):
     """Opens a page. Any console message, dialog or request from it fails the test."""
     context, faults = browser.new_context(offline=True), []
 
-    def opened(path, width=1240):
+    def opened(path, width=1240, height=900):
         page, address = context.new_page(), path.as_uri()
         page.set_default_timeout(20_000)
-        page.set_viewport_size({"width": width, "height": 900})
+        page.set_viewport_size({"width": width, "height": height})
         for event in "console", "pageerror", "dialog":
             page.on(event, lambda fault: faults.append(fault))
-        own = address, "data:", "blob:"
+        own = path.parent.as_uri(), "data:", "blob:"
         page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
         page.goto(address)
         return page
@@ -77,3 +92,50 @@ def report(clinic, tmp_path_factory):
         clinic, path := tmp_path_factory.mktemp("report") / "clinic.html", "outcome", folds=3
     )
     return path
+
+
+@pytest.fixture(scope="session")
+def followed():
+    """Times to three kinds of end, with an ordered stage, a rare site and two columns alike."""
+    random, n = np.random.default_rng(2), 900
+    age, stage = random.integers(30, 80, n), random.integers(0, 4, n)
+    size, site = random.gamma(4, 7, n).round(), random.integers(0, 4, n)
+    hazard = np.exp(0.04 * (age - 55) + 1.2 * (stage == 3) + (size > 30) - 1.1 * (site == 0))
+    ends = random.exponential([90, 120, 400], (n, 3)) / np.c_[np.ones(n), hazard, np.ones(n)]
+    table = pd.DataFrame(
+        {
+            "Age": age,
+            "Stage": np.array(["local", "near", "far", "spread"])[stage],
+            "scan": np.where(stage == 3, "lesions", "clear"),
+            "size": size,
+            "site": np.array(["north", "east", "south", "west"])[site],
+            "months": ends.min(axis=1).round(3),
+            "state": np.array(["alive", "died", "other cause"])[ends.argmin(axis=1)],
+        }
+    )
+    table.loc[:1, "site"] = "Zanzibar"
+    return table
+
+
+@pytest.fixture(scope="session")
+def about_columns():
+    return {"cuts": {"size": [20, 30]}, "ordered": {"Stage": ["local", "near", "far", "spread"]}}
+
+
+@pytest.fixture(scope="session")
+def prognosis(followed, about_columns, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "prognosis.html"
+    write_report(followed, path, "state", time="months", folds=3, **about_columns)
+    return path
+
+
+@pytest.fixture
+def undrawn(tmp_path, monkeypatch):
+    """Writes a page without its plots, which are the slow part and have tests of their own."""
+    monkeypatch.setattr(report_page, "pictures", lambda _: defaultdict(lambda: "data:,"))
+
+    def write(table, target=None, **options):
+        write_report(table, path := tmp_path / "page.html", target, **{"folds": 3, **options})
+        return path
+
+    return write

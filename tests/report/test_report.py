@@ -1,5 +1,6 @@
 """What the page says, and what it must never hold."""
 
+import base64
 import html
 import json
 import re
@@ -10,8 +11,8 @@ import pytest
 from support import run
 
 import farm
-from farm.report import page as report_page
-from farm.report.page import percent, write_report
+from farm.report.page import write_report
+from farm.rules.summary import in_patients, ratio_text
 
 
 def payload(text):
@@ -28,16 +29,8 @@ def words(text):
 
 
 @pytest.fixture
-def written(tmp_path, monkeypatch):
-    """The page's text. Drawing is the slow part, and has tests of its own."""
-    names = "scatter matrix graph comparison ranking roc calibration decision confusion"
-    monkeypatch.setattr(report_page, "pictures", lambda _: dict.fromkeys(names.split(), ""))
-
-    def write(table, target=None, **options):
-        write_report(table, tmp_path / "page.html", target, **{"folds": 3, **options})
-        return (tmp_path / "page.html").read_text(encoding="utf-8")
-
-    return write
+def written(undrawn):
+    return lambda *given, **options: undrawn(*given, **options).read_text(encoding="utf-8")
 
 
 def test_the_page_has_every_part_and_the_librarys_scores(report, clinic):
@@ -48,7 +41,7 @@ def test_the_page_has_every_part_and_the_librarys_scores(report, clinic):
     assert f"fuzzy rules {scores['accuracy'][0]:.1%}" in words(text)
     for phrase in "not a medical device", f"FARM {farm.__version__}", "3-fold", "an identifier":
         assert phrase in words(text)
-    assert "Nothing stands out" not in text
+    assert "stands out from chance" not in text
     assert "too good to be true" not in text
 
 
@@ -71,7 +64,7 @@ def test_an_outlier_with_its_own_term_is_not_given_away(written):
     table = pd.DataFrame({"dose": dose, "y": [*["low"] * 40, *["high"] * 41]})
     assert farm.Vocabulary.fit(table)["dose"].centres[-1] == pytest.approx(23.4567)
     text = written(table, "y")
-    assert payload(text)["columns"][0]["centres"][-1] == 23
+    assert payload(text)["columns"][0]["knots"][-1] == 23
     assert "23.45" not in text
     assert "was rounded" in text
 
@@ -152,6 +145,84 @@ def test_the_command_replaces_no_file_unasked(tmp_path, monkeypatch, written):
     assert "end data.csv with .html" in run("report", "haberman", "-o", "data.csv", status=1).stderr
 
 
-def test_only_all_or_none_reads_as_such():
-    shares = [0, 0.001, 0.5, 0.996, 1]
-    assert list(map(percent, shares)) == ["0%", "under 1%", "50%", "over 99%", "100%"]
+def test_the_page_opens_with_the_librarys_findings_in_patients(report, clinic):
+    found = farm.mine(clinic, "outcome").findings().to_frame().to_dict("records")
+    opening = words(report.read_text(encoding="utf-8")).split("Can outcome be predicted")[0]
+    assert f"{len(found)} findings, too strong" in opening
+    assert [rule for rule in found if in_patients(rule) not in opening] == []
+
+
+def test_with_a_time_the_findings_have_risks_ratios_and_curves(prognosis, followed, about_columns):
+    text = prognosis.read_text(encoding="utf-8")
+    found = farm.mine(followed, "state", time="months", **about_columns).findings().to_frame()
+    for rule in found.to_dict("records"):
+        counts, risk = in_patients(rule).split(", ")
+        assert f"{risk} Events in {counts}; hazard ratio {ratio_text(rule)}" in words(text)
+    assert text.count('alt="Curves for finding') == len(found) > 1
+    for phrase in (
+        "The same cases as: ",
+        "“other cause” competed",
+        "Aalen-Johansen",
+        "“size” handed over at 20, 30",
+        "“Stage” were ordered",
+    ):
+        assert phrase in words(text)
+
+
+def test_no_rare_name_or_time_of_an_event_is_on_a_page_with_curves(prognosis, followed):
+    text = prognosis.read_text(encoding="utf-8")
+    drawn = [base64.b64decode(code).decode() for code in re.findall(r'base64,([^"]*)', text)]
+    assert not any("Zanzibar" in part for part in [text, *drawn])
+    curves = [picture for picture in drawn if ">at risk<" in picture]
+    assert curves
+    assert all(path.count("L ") < 100 for c in curves for path in re.findall(r' d="([^"]*)', c))
+
+
+def test_no_listed_rule_sets_a_rare_category_apart(written):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"site": random.choice([*"abc"], 300), "dose": random.random(300)})
+    table["y"] = np.where(table["dose"] + random.normal(0, 0.2, 300) > 0.5, "well", "ill")
+    table.loc[table["dose"].nlargest(3).index, ["site", "y"]] = "Zanzibar", "ill"
+    assert farm.mine(table, "y").to_frame()["antecedent"].str.contains("not Zanzibar").any()
+    listed = [c["text"] for c in payload(written(table, "y"))["rules"]["conditions"]]
+    assert "dose is High" in listed
+    assert [text for text in listed if "rare" in text or "Zanzibar" in text] == []
+
+
+def test_weights_give_the_page_of_the_repeated_rows(written, followed):
+    table = followed[["Age", "Stage", "site"]][:300].assign(women=np.arange(300) % 4 + 1)
+    repeated = table.loc[table.index.repeat(table["women"])].drop(columns="women")
+    text = written(table, "Age", weight="women", min_support=0.03, min_confidence=0.3)
+    expected = payload(written(repeated, "Age", min_support=0.03, min_confidence=0.3))
+    assert payload(text)["columns"] == expected["columns"]
+    assert payload(text)["rules"]["cells"] == expected["rules"]["cells"]
+    assert "750 cases" in words(text)
+    assert "300 rows, with “women” as a frequency weight" in words(text)
+
+
+def test_the_methods_give_exclusions_gaps_the_correction_and_the_validation(written, clinic):
+    table = clinic.assign(outcome=clinic["outcome"].mask(clinic.index < 7))
+    methods = words(written(table, "outcome", adjust="site")).split("Methods")[-1]
+    for phrase in (
+        "We excluded 7 more rows with an unknown outcome",
+        "“patient id” (an identifier)",
+        "Values were missing in 4 columns",
+        "Bonferroni",
+        "a regression on “site” and on the findings before it",
+        "3-fold cross-validation",
+    ):
+        assert phrase in methods
+
+
+def test_the_command_takes_a_declared_time_and_the_options_of_mine(tmp_path, undrawn):
+    options = "--horizon 730 --adjust grade --cuts age=50 --ordered menopause=pre,post --folds 2"
+    run("report", "gbsg2", *options.split(), "-o", path := tmp_path / "gbsg2.html")
+    text = words(path.read_text(encoding="utf-8"))
+    for phrase in "Risk by 730 (days)", "adding to grade", "“age” handed over at 50", "“menopause”":
+        assert phrase in text
+
+
+def test_use_brings_back_a_column(written, clinic):
+    table = clinic.rename(columns={"marker": "survival months"})
+    columns = payload(written(table, "=age", use="survival months"))["columns"]
+    assert "survival months" in [column["name"] for column in columns]

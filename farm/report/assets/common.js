@@ -15,7 +15,23 @@ const svg = (tag, attributes = {}, ...children) =>
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const counted = (number) => number.toLocaleString("en", { maximumFractionDigits: 1 });
 const cut = (text, width) => (text.length > width ? `${text.slice(0, width - 1)}…` : text);
-const spanOf = (column, term) => column.spans[term].replace("<=", "≤");
+const signs = (span) => span.replace("<=", "≤");
+const cell = (...words) => html("td", { class: "n" }, ...words);
+const head = (words, more = {}) => html("th", more, words);
+
+// Straight lines through `heights` at the rising `places`, level beyond the ends.
+function along(places, heights, value, between = (low, high, share) => low + share * (high - low)) {
+  const next = places.findIndex((place) => value < place);
+  if (next <= 0) return heights.at(next);
+  return between(heights[next - 1], heights[next], (value - places[next - 1]) / (places[next] - places[next - 1]));
+}
+
+// With a decimal point or comma. NaN for anything else, and for 1,000, which could be either.
+function readNumber(typed) {
+  const plain = /^[-+]?[1-9]\d{0,2},\d{3}$/.test(typed) ? typed : typed.replace(",", ".").replace("−", "-");
+  const number = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(plain) ? Number(plain) : NaN;
+  return Number.isFinite(number) ? number : NaN;
+}
 
 function short(number) {
   const rounded = Number(number.toPrecision(12));
@@ -25,6 +41,9 @@ function short(number) {
 
 // Only all or none reads as 100% or 0%.
 function percent(share) {
+  if (Number.isNaN(share)) return "–";
   if (share > 0 && share < 0.001) return "<0.1%";
   return share > 0.999 && share < 1 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
 }
+
+const ratio = (value) => (Number.isNaN(value) ? "–" : value === Infinity ? "∞" : value.toFixed(value > 3 ? 1 : 2));

@@ -1,5 +1,5 @@
 // A column's counts by class, with its terms over them. `chosen` is a condition to stand out.
-const WIDTH = 340;
+const [WIDTH, MOST_PRINTED] = [340, 60];
 
 function legend() {
   if (data.classes.length < 2) return [];
@@ -10,11 +10,13 @@ function legend() {
 
 function chart(column, chosen) {
   const totals = column.counts[0].map((_, bin) => sum(column.counts.map((own) => own[bin])));
-  const draw = column.centres.length ? quantityChart : categoryChart;
+  const draw = column.knots.length ? quantityChart : categoryChart;
   const [height, parts] = draw(column, totals, Math.max(1, ...totals), chosen);
-  const label = `Cases by ${column.name}`;
+  const spans = column.spans.flatMap((span, at) => (span ? [`${column.terms[at]}: ${span}`] : []));
+  const label = [`Cases by ${column.name}`, ...spans].join(". ");
   const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": label }, parts);
-  return html("figure", { class: "chart" }, html("figcaption", {}, column.name), picture);
+  return html("figure", { class: "chart" }, html("figcaption", {}, column.name), picture,
+    column.above ? html("small", {}, `Not drawn: about ${counted(column.above)} cases above ${short(column.edges.at(-1))}.`) : []);
 }
 
 const text = (x, y, words, anchor = "middle", more = {}) =>
@@ -33,24 +35,25 @@ function stack(column, bin, box) {
 
 // Evenly spaced names cannot collide, as they would over the centres of a skewed column.
 // Where they do not fit, terms are numbered, or only the chosen one is named.
-function termName(column, at, chosen, [peak, top]) {
-  const [name, span] = [column.terms[at], spanOf(column, at)];
+function termName(column, at, chosen, [from, to], top) {
+  const [name, span] = [column.terms[at], signs(column.spans[at])];
   const room = (WIDTH - 40) / column.terms.length;
   const fits = column.terms.every((term) => term.length * 6.3 <= room);
-  const held = chosen?.degrees[at] === 1;
+  const holds = (shape) => chosen?.degrees[shape.indexOf(1)] === 1;
+  const held = holds(column.shapes[at]);
   const alone = !fits && chosen !== undefined;
-  if (alone && at !== chosen.degrees.indexOf(1)) return [];
+  if (alone && at !== column.shapes.findIndex(holds)) return [];
   const place = alone ? WIDTH / 2 : 25 + (at + 0.5) * room;
   const spanned = alone || column.spans.every((other) => other.length * 5.6 <= room + 12);
   return [
     text(place, spanned ? 12 : 26, alone ? cut(chosen.term, 48) : fits ? name : String(at + 1), "middle", { class: held ? "name chosen" : "name" }),
-    text(place, 26, alone ? chosen.span : spanned ? span : ""),
-    svg("line", { x1: place, y1: 31, x2: peak, y2: top, class: "leader" }),
+    text(place, 26, alone ? signs(chosen.span) : spanned ? span : ""),
+    svg("line", { x1: place, y1: 31, x2: Math.min(to, Math.max(from, place)), y2: top, class: "leader" }),
   ];
 }
 
 function quantityChart(column, totals, most, chosen) {
-  const { edges, centres, terms } = column;
+  const { edges, knots, shapes } = column;
   const [left, right, top, bottom] = [46, WIDTH - 26, 46, 156];
   const x = (value) => left + ((right - left) * (value - edges[0])) / (edges.at(-1) - edges[0]);
   const y = (share) => bottom - (bottom - top) * share;
@@ -61,13 +64,14 @@ function quantityChart(column, totals, most, chosen) {
       y: y(high / most),
       height: y(low / most) - y(high / most),
     })));
-  const peaks = centres.map((centre) => Math.min(right, Math.max(left, x(centre))));
+  const bends = knots.map((knot) => Math.min(right, Math.max(left, x(knot))));
   const outline = (degrees) =>
-    [[left, y(degrees[0])], ...peaks.map((peak, at) => [peak, y(degrees[at])]), [right, y(degrees.at(-1))]];
-  terms.forEach((_, at) => {
-    const points = outline(terms.map((_, other) => other === at)).join(" ");
-    parts.push(svg("polyline", { points, class: chosen ? "term faded" : "term" }));
-    parts.push(...termName(column, at, chosen, [peaks[at], top]));
+    [[left, y(degrees[0])], ...bends.map((bend, at) => [bend, y(degrees[at])]), [right, y(degrees.at(-1))]];
+  shapes.forEach((shape, at) => {
+    const points = outline(shape);
+    const full = points.filter(([, height]) => height === top).map(([place]) => place);
+    parts.push(svg("polyline", { points: points.join(" "), class: chosen ? "term faded" : "term" }));
+    parts.push(...termName(column, at, chosen, [full[0], full.at(-1)], top));
   });
   if (chosen) {
     const points = outline(chosen.degrees);
@@ -105,18 +109,22 @@ function categoryChart(column, totals, most, chosen) {
 
 function showTerms() {
   const [charts, more] = [byId("term-charts"), byId("all-terms")];
-  const draw = (places) => places.forEach((place) => charts.append(chart(data.columns[place])));
   const others = data.order.filter((place) => place !== data.target);
-  const order = data.columns[data.target]?.centres.length ? [data.target, ...others] : others;
-  const first = order.length <= 9 ? 9 : 6;
+  const order = data.columns[data.target]?.knots.length ? [data.target, ...others] : others;
+  function show(count) {
+    order.slice(charts.children.length, count).forEach((place) => charts.append(chart(data.columns[place])));
+    while (charts.children.length > count) charts.lastChild.remove();
+    more.hidden = order.length <= count;
+    byId("terms-left-out").textContent = more.hidden ? "" : `This print has ${count} of the ${counted(order.length)} columns.`;
+  }
+  let shown = order.length <= 9 ? 9 : 6;
   document.querySelector("#terms .legend").append(...legend());
-  draw(order.slice(0, first));
-  more.hidden = order.length <= first;
   more.textContent = `Show all ${counted(order.length)} columns`;
   more.onclick = () => {
-    draw(order.slice(first));
-    more.hidden = true;
+    show((shown = order.length));
+    charts.focus({ preventScroll: true }); // the button has gone
   };
+  addEventListener("beforeprint", () => show(Math.max(shown, MOST_PRINTED)));
+  addEventListener("afterprint", () => show(shown));
+  show(shown);
 }
-
-showTerms();

@@ -1,0 +1,91 @@
+"""Run every part of the library that applies to a table."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from logging import LogRecord
+from typing import Any
+
+import pandas as pd
+
+from farm.comparison.compare import compare
+from farm.data.giveaways import giveaways
+from farm.data.names import as_names
+from farm.discovery.mine import mine
+from farm.errors import FarmError
+from farm.fuzzy.preparation import Preparation
+from farm.fuzzy.vocabulary import Vocabulary
+from farm.notices import logger
+from farm.report.analysis import CRISP, FUZZY, Analysis, terms_for
+from farm.report.modelling import add_model
+from farm.report.options import Options
+from farm.report.privacy import may_be_listed, rounded_centres, without_rare_names
+
+MOST_RULES, ROUNDS = 20_000, 10
+
+
+def analyse(table: Any, target: Hashable | None, options: Options) -> Analysis:
+    with _each_notice_once():
+        found = _mine(table, target, options)
+        found.giveaways = giveaways(found.table)
+        if found.time:
+            pass
+        elif found.target is not None and not found.vocabulary[found.target].centres:
+            add_model(found)
+        elif options.positive is not None:
+            raise FarmError("positive names a class, so it needs a target that has classes.")
+        if not found.time and any(variable.centres for variable in found.vocabulary.variables):
+            _compare(found)
+    return found
+
+
+def _mine(data: Any, target: Hashable | None, options: Options) -> Analysis:
+    ignored = [*as_names(options.columns.get("ignore")), *as_names(options.group)]
+    columns = {**options.columns, **options.follow_up, "ignore": ignored}
+    del columns["horizon"]
+    preparation = Preparation.of(target, options.n_jobs, **columns)
+    table, renamed = without_rare_names(preparation.table(data))
+    rounded = rounded_centres(table, Vocabulary.of_table(table, preparation))
+    settings = {**options.mining, **terms_for(table, options, preparation, rounded)}
+    search = options.take("max_length", "adjust", "wide_terms")
+    mined = mine(table, table.schema.target, **options.follow_up, **search, **settings)
+    assert mined.vocabulary is not None
+    listed = mined[may_be_listed(mined, table)][:MOST_RULES]
+    common = table, table.schema.target, options, preparation, renamed, list(rounded)
+    return Analysis(*common, mined.vocabulary, mined, listed)
+
+
+def _compare(found: Analysis) -> None:
+    """The classifiers' figures come from the evaluation, so that the page gives each one value."""
+    with found.attempt("comparison"):
+        found.comparison = compare(
+            found.sample,
+            max_length=found.mined.settings.longest(),
+            rounds=ROUNDS,
+            timing=False,
+            classifiers=False,
+            **found.options.mining,
+            **found.term_options,
+        )
+    if found.comparison and found.evaluation:
+        scores = found.evaluation.to_frame().set_index("model")
+        scores = scores.loc[[CRISP, FUZZY], ["accuracy", "auc", "brier"]].add_prefix("classifier_")
+        figures = pd.concat([found.comparison.figures, scores.set_axis(["crisp", "fuzzy"]).T])
+        found.comparison = replace(found.comparison, figures=figures)
+
+
+@contextmanager
+def _each_notice_once() -> Iterator[None]:
+    """Every part reads the same columns, and would say the same of them."""
+    said = set[str]()
+
+    def is_new(record: LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)
