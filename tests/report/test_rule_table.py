@@ -132,9 +132,9 @@ def test_controls_and_table_agree_after_going_back(visit, report, mined):
     page.select_option("#measure", "support")
     page.fill("#bound", "10")
     page.fill("#search", "marker")
+    page.evaluate("addEventListener('unload', () => {})")  # or Firefox keeps the page running
     page.goto(elsewhere.as_uri())
-    page.evaluate("history.back()")
-    page.wait_for_selector(ROWS)
+    page.go_back()
     measure, bound, search = (
         page.input_value(f"#{name}") for name in ("measure", "bound", "search")
     )

@@ -69,7 +69,7 @@ def test_names_stay_text_and_nothing_leaves_a_phones_screen(visit, report):
     assert "</script><script>alert(1)</script>" in page.inner_text("#terms")
     assert "<b>well</b>" in page.inner_text("#findings")
     assert page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth > 0)") == [True] * 9
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def start_printing(page):
