@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from farm.cli import model_options, options
+from farm.cli.collector import lasting_imports
 from farm.cli.reading import Data, table_argument
 
 USUAL_NAME = "report.html"
@@ -29,13 +30,15 @@ def command(
     """Write one HTML page about DATA, which works offline and holds none of its rows."""
     from pathlib import Path
 
-    from farm.cli.terminal import console, printable, reporting
+    with lasting_imports():
+        from farm.cli.terminal import console, printable, reporting
 
     if not output and Path(USUAL_NAME).exists():
         raise click.ClickException(f"{USUAL_NAME} exists; replace it with -o {USUAL_NAME}.")
     output = output or USUAL_NAME
     with reporting():
-        from farm.report.page import check_report_path, write_report
+        with lasting_imports():
+            from farm.report.page import check_report_path, write_report
 
         check_report_path(output, [data.source, settings["vocabulary"]])
         table = data.load()

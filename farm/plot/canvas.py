@@ -15,7 +15,8 @@ GREY, FAINT = "#666666", "#E4E4E4"
 def axes_for(ax: Any, title: str, height: float = HEIGHT, width: float = WIDTH) -> Any:
     """The given axes, or those of a new figure."""
     ax = _padded_figure(width, height).add_subplot() if ax is None else ax
-    ax.set_title(title, loc="left", fontsize=10, fontweight="bold")
+    # Without `y`, matplotlib measures every label again to place the title.
+    ax.set_title(title, loc="left", fontsize=10, fontweight="bold", y=1)
     return ax
 
 

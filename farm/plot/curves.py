@@ -43,7 +43,7 @@ def draw_curves(
     """`survival`, for rows that have been read once for several rules."""
     ax = axes_for(ax, "", HEIGHT, WIDTH)
     title = f"{place + 1}. " + "\n    ".join(rule_lines(rules, place, 52))
-    ax.set_title(title, loc="left", fontsize=8, fontweight="bold")
+    ax.set_title(title, loc="left", fontsize=8, fontweight="bold", y=1)
     rising, horizon = followed.has_competing_events, followed.baseline.horizon
     shades = class_style(rules, rules.arrays.sides_of(place)[1][0])["color"], GREY
     names = f"rule {place + 1}", "the rest"

@@ -5,9 +5,9 @@ from base64 import b64encode
 from collections.abc import Callable
 from functools import partial
 from io import BytesIO
-from typing import Any
 
 from matplotlib import rc_context
+from matplotlib.figure import Figure
 
 from farm import plot
 from farm.notices import progress
@@ -21,7 +21,7 @@ from farm.report.privacy import FEWEST
 
 def pictures(found: Analysis) -> dict[str, str]:
     """As images, in which no text of the user's can be more than text."""
-    plots: dict[str, Callable[[], Any]] = {}
+    plots: dict[str, Callable[[], Figure]] = {}
     rules, places = found.rules, finding_places(found.rules)
     if places and found.time:
         plots["forest"] = partial(plot.forest, rules)
@@ -46,7 +46,14 @@ def pictures(found: Analysis) -> dict[str, str]:
         # The browser sets the text, so it has the letters that matplotlib's font lacks.
         with styled(), rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            draw().savefig(svg := BytesIO(), format="svg", metadata={"Date": None})
-        drawn[name] = f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
+            drawn[name] = _as_address(draw())
         progress("Drawing", len(drawn), len(plots))
     return drawn
+
+
+def _as_address(figure: Figure) -> str:
+    if layout := figure.get_layout_engine():  # left to `savefig`, it draws everything twice
+        layout.execute(figure)
+        figure.set_layout_engine(None)
+    figure.savefig(svg := BytesIO(), format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"

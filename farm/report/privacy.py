@@ -63,7 +63,7 @@ def twins_to_name(twins: str, rules: Rules, table: Table, stand_ins: list[str]) 
 
 def _sets_few_apart(condition: Condition, table: Table) -> bool:
     known, holds = degrees_of([condition.known(), condition], table, crisp=True)
-    return bool((known - holds) @ row_weights(table) < FEWEST)
+    return bool(((known - holds) * row_weights(table)).sum() < FEWEST)
 
 
 def rounded_centres(table: Table, vocabulary: Vocabulary) -> dict[str, Variable]:
