@@ -31,7 +31,7 @@ _P = Shown("p_adjusted", "Adjusted p", "p")
 OF_CLASSES = (
     Shown("confidence", "Confidence", "share"),
     Shown("support", "Support", "share"),
-    Shown("lift", "Lift", "ratio"),
+    Shown("lift", "Lift", "decimal"),
     _P,
 )
 OF_TIMES = (

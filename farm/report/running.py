@@ -6,6 +6,7 @@ from dataclasses import replace
 from logging import LogRecord
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from farm.comparison.compare import compare
@@ -50,7 +51,8 @@ def _mine(data: Any, target: Hashable | None, options: Options) -> Analysis:
     search = options.take("max_length", "adjust", "wide_terms")
     mined = mine(table, table.schema.target, **options.follow_up, **search, **settings)
     assert mined.vocabulary is not None
-    listed = mined[may_be_listed(mined, table)][:MOST_RULES]
+    allowed = mined[may_be_listed(mined, table)]
+    listed = allowed[(np.arange(len(allowed)) < MOST_RULES) | allowed.extras["finding"]]
     common = table, table.schema.target, options, preparation, renamed, list(rounded)
     return Analysis(*common, mined.vocabulary, mined, listed)
 

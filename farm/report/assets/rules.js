@@ -12,7 +12,13 @@ const rules = data.rules.antecedents.map((antecedent, place) => {
 });
 
 const pValue = (p) => (p < 0.001 ? "<0.001" : p.toFixed(3));
-const FORMATS = { share: percent, ratio, p: pValue, count: (number) => counted(Math.round(number)) };
+const FORMATS = {
+  share: percent,
+  ratio,
+  p: pValue,
+  decimal: (number) => number.toFixed(2),
+  count: (number) => counted(Math.round(number)),
+};
 
 function ruleLines(rule) {
   const line = (word, item) => html("div", {}, html("span", { class: "word" }, word), " ", item.text,
