@@ -67,6 +67,9 @@ class FollowUp:
         steps, status = self.baseline.steps(self.times, self.status)
         left = curves.leaving(steps, status, weights, len(self.baseline.hazard))
         risks = curves.risks(left)
+        at_horizon = risks[:, self.baseline.horizon_step].copy()
+        # After a fraction of an event the upper limit is wild, but no risk exceeds a later one.
+        risks[2] = np.minimum.accumulate(risks[2, ::-1])[::-1]
         if fewest > 1:
             span = self.baseline.horizon, self.baseline.limit
             times = blurred_times(self.times, self.status, weights, *span, fewest)
@@ -74,7 +77,7 @@ class FollowUp:
             end = min(self.times[weights > 0].max(initial=0), self.baseline.limit)
             times = np.union1d(self.baseline.times[self.baseline.times < end], [0, end])
         places = np.searchsorted(self.baseline.times, times, "right")
-        return Curve(times, risks[:, places], risks[:, self.baseline.horizon_step])
+        return Curve(times, risks[:, places], at_horizon)
 
 
 def blurred_times(

@@ -98,7 +98,7 @@ def _ratio_axis(ax: Any, values: np.ndarray) -> tuple[float, float]:
     """Where a side has no event, the ratio is 0 or infinite, and is drawn at the axis's end."""
     finite = values[np.isfinite(values) & (values > 0)]
     limits = finite.min(initial=0.6) / 1.3, finite.max(initial=1.7) * 1.3
-    steps = [1, 2, 5] if limits[1] / limits[0] < 120 else [1]
+    steps = [1, 2, 5] if limits[1] / limits[0] < 400 else [1]
     ticks = np.outer(10.0 ** np.arange(-4, 5), steps).ravel()
     ticks = ticks[(limits[0] <= ticks) & (ticks <= limits[1])]
     ax.set_xscale("log")

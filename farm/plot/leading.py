@@ -78,7 +78,7 @@ def rule_lines(rules: Rules, place: int, width: int, then: bool = False) -> list
     for word, item in worded:
         condition, span = rules.condition(item), rules.span(item).replace("<=", "≤")
         name = f"{word} {label(condition.column, width - 4)}"
-        rest = f"is {label(condition.term, 32)}" * bool(condition.term) + f" ({span})" * bool(span)
+        rest = f"is {condition.term}" * bool(condition.term) + f" ({span})" * bool(span)
         rest = label(rest, width - 4)
         lines += [f"{name} {rest}".rstrip()] if len(name + rest) < width else [name, f"    {rest}"]
     return lines
