@@ -15,10 +15,11 @@ group = click.option(
     "--group", metavar="COLUMN", help="Keep rows that share its value in one fold."
 )
 folds = click.option("--folds", default=10, show_default=True, help="For cross-validation.")
+max_rules = click.option(
+    "--max-rules", type=int, metavar="N", help="[default: 5 for each class; 10 with a time]"
+)
 classifier_settings = options.together(
-    click.option(
-        "--max-rules", type=int, metavar="N", help="[default: 5 for each class; 10 with a time]"
-    ),
+    max_rules,
     click.option(
         "--class-weight", type=click.Choice(["balanced"]), help="Let each class count equally."
     ),

@@ -18,10 +18,10 @@ USUAL_NAME = "report.html"
 @options.together(options.min_support, options.min_confidence, options.max_length)
 @options.together(options.t_norm, options.no_prune)
 @options.together(options.positive, model_options.group, model_options.folds)
-@click.option(
-    "--max-rules", type=int, metavar="N", help="For the model.  [default: 5 for each class]"
-)
+@model_options.max_rules
 @options.together(model_options.n_features, options.jobs, options.seed)
+@click.option("--validate", metavar="COHORT", help="Measure the findings and the model on it too.")
+@options.cohort_names
 @click.option("--title", metavar="TEXT", help="The page's heading.")
 @options.output("The page.  [default: report.html, unless that exists]")
 def command(

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from farm.comparison.compare import MOST_ROWS_FOR_CLASSIFIERS
 from farm.comparison.result import Comparison
@@ -16,14 +19,12 @@ from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import notice
 from farm.report.options import Options
+from farm.report.outside import Outside
+from farm.report.privacy import Renamed
 from farm.rules.ruleset import Rules
 
-FUZZY, CRISP, LOGISTIC, MAJORITY = (
-    "fuzzy rules",
-    "crisp rules",
-    "logistic regression",
-    "commonest class",
-)
+FUZZY, CRISP, MAJORITY = "fuzzy rules", "crisp rules", "commonest class"
+LOGISTIC, COX = "logistic regression", "Cox regression"
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Analysis:
     target: str | None
     options: Options
     preparation: Preparation
-    renamed: dict[str, dict[str, str]]  # by column, the names that hide rare categories
+    renamed: Renamed
     rounded: list[str]  # columns in which a centre was one patient's value
     vocabulary: Vocabulary
     mined: Rules
@@ -42,9 +43,11 @@ class Analysis:
     giveaways: list[str] = field(default_factory=list)
     comparison: Comparison | None = None
     evaluation: Evaluation | None = None
-    reduced: Evaluation | None = None  # of logistic regression on the selected features
+    reduced: Evaluation | None = None  # of the regression on the selected features
     selector: Any = None
     model: Any = None
+    capped: list[str] = field(default_factory=list)  # columns whose extremes the model did not see
+    outside: Outside | None = None
     skipped: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -56,9 +59,18 @@ class Analysis:
         return sorted({name for names in self.renamed.values() for name in names.values()})
 
     @property
+    def regression(self) -> str:
+        """The name of the usual model, with which the rules are compared."""
+        return COX if self.time else LOGISTIC
+
+    @cached_property
     def sample(self) -> Table:
-        """The rows for the parts that fit many times over."""
-        return self.table.sample(MOST_ROWS_FOR_CLASSIFIERS, self.options.seed)
+        """The cases for the parts that fit many times over."""
+        table, most, seed = self.table, MOST_ROWS_FOR_CLASSIFIERS, self.options.seed
+        if table.weights is None or (table.weights % 1).any() or table.total <= most:
+            return table.sample(most, seed)
+        cases = np.sort(np.random.default_rng(seed).choice(int(table.total), most, replace=False))
+        return replace(table[np.searchsorted(table.weights.cumsum(), cases, "right")], weights=None)
 
     @property
     def term_options(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ def cards(found: Analysis) -> list[dict[str, Any]]:
     """One for each finding, class by class. Each holds its row of the frame of rules."""
     rules, places = found.rules, finding_places(found.rules)
     rows, cards = rules[places].to_frame().to_dict("records"), []
+    elsewhere = found.outside.verdicts(rules) if found.outside else {}
     for place, row in zip(places, rows, strict=True):
         antecedent, [concluded] = rules.arrays.sides_of(place)
         counts = rules.arrays.counts
@@ -24,6 +25,7 @@ def cards(found: Analysis) -> list[dict[str, Any]]:
             "conclusion": _described(rules, concluded),
             "rate": row.get("risk", row.get("confidence")),
             "base": rules.search.get("risk", counts.consequent[place] / counts.rows),
+            "elsewhere": elsewhere.get(place),
             "twins": twins_to_name(row.get("twins", ""), rules, found.table, found.stand_ins),
         }
         cards.append(row | own)

@@ -2,47 +2,46 @@
 
 from typing import Any
 
-from farm.evaluation.cross_validation import evaluate
+from farm.evaluation.cross_validation import evaluate, model_names
 from farm.evaluation.training import fitted
-from farm.models.additive.classifier import FuzzyRuleClassifier
 from farm.models.task import Task
-from farm.registry import configured
-from farm.report.analysis import CRISP, FUZZY, LOGISTIC, MAJORITY, Analysis, terms_for
-from farm.report.privacy import rounded_centres
-from farm.selection.rule_selector import RuleSelector
+from farm.registry import SELECTORS, make
+from farm.report.analysis import COX, CRISP, FUZZY, LOGISTIC, MAJORITY, Analysis
+from farm.report.privacy import bent_at_extremes, without_extremes
 
-BASELINES = {LOGISTIC: "logistic", "decision tree": "tree", MAJORITY: "majority"}
+RULE_MODELS = {FUZZY: "fuzzy", CRISP: "crisp"}
+CLASSIFIERS = {**RULE_MODELS, LOGISTIC: "logistic", "decision tree": "tree", MAJORITY: "majority"}
+SURVIVAL_MODELS = {**RULE_MODELS, COX: "cox"}
 
 
 def add_model(found: Analysis) -> None:
     options, task = found.options, None
-    with found.attempt("classifier"):
-        task = Task.of(found.table, found.preparation, options.group)
+    with found.attempt("model"):
+        task = Task.of(found.table, found.preparation, options.group, options.horizon)
     if task is None:
         return
     task.positive(options.positive)  # a mistyped class is an error, not a gap
+    models = SURVIVAL_MODELS if found.time else CLASSIFIERS
     settings = {**options.take("max_rules", "n_features"), **found.term_options}
-    rules = {n: configured(FuzzyRuleClassifier(crisp=n == CRISP), settings) for n in (FUZZY, CRISP)}
-    selector, sample = configured(RuleSelector(), settings), found.sample
-    design = options.take("group", "positive", "folds", "seed", "n_jobs")
+    design = options.take("group", "positive", "horizon", "folds", "seed", "n_jobs") | settings
     # A model whose worth could not be measured is not offered to a clinician.
-    with found.attempt("classifier"):
-        scored = evaluate(sample, classifiers=rules | BASELINES, **design)
-        reduced = evaluate(sample, classifiers="logistic", selectors=selector, **design)
-        found.selector = fitted(selector, task.X, task.y, options.n_jobs)
-        found.model = _final_model(found, rules[FUZZY], task)
+    with found.attempt("model"):
+        scored = evaluate(found.sample, classifiers=models, **design)
+        reduced = evaluate(
+            found.sample, classifiers=models[found.regression], selectors="rules", **design
+        )
+        selector = make("rules", SELECTORS, "The selector", **settings)
+        model = make("fuzzy", model_names(task)[0], "The model", **settings)
+        found.selector, found.model = (_fit_to_all(found, own, task) for own in (selector, model))
         found.evaluation, found.reduced = scored, reduced
 
 
-def _final_model(found: Analysis, unfitted: FuzzyRuleClassifier, task: Task) -> Any:
-    """The page holds its centres exactly, so none may be one patient's value."""
-    model = fitted(unfitted, task.X, task.y, found.options.n_jobs)
-    if (
-        (rounded := rounded_centres(task.X, model.vocabulary_))
-        .keys()
-        .isdisjoint(model.rules_.columns)
-    ):
-        return model
-    found.rounded = list(dict.fromkeys([*found.rounded, *rounded]))
-    terms = terms_for(found.table, found.options, found.preparation, rounded)
-    return fitted(configured(unfitted, terms), task.X, task.y, found.options.n_jobs)
+def _fit_to_all(found: Analysis, unfitted: Any, task: Task) -> Any:
+    """The page holds the values at which its conditions bend, so none may be an outlier's own."""
+    X, capped = task.X, set[str]()
+    while True:
+        model = fitted(unfitted, X, task.y, found.options.n_jobs, task.limit)
+        if not (telling := bent_at_extremes(model.rules_, X) - capped):
+            found.capped = sorted({*found.capped, *capped})
+            return model
+        X, capped = without_extremes(X, telling), capped | telling

@@ -4,12 +4,12 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from farm.errors import check_count
+from farm.errors import FarmError, check_count
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Each means what it does in `mine`, `evaluate` or `RuleSelector`."""
+    """Each means what it does in `mine`, `evaluate` or `validate`."""
 
     columns: Mapping[str, Any] = field(default_factory=dict)  # the keywords about columns
     time: Hashable | None = None
@@ -26,6 +26,9 @@ class Options:
     folds: int = 10
     max_rules: int | None = None
     n_features: int | None = None
+    validate: Any = None  # another cohort: a table, or its file
+    rename: Mapping[Hashable, Hashable] | None = None
+    recode: Mapping[Hashable, Mapping[Any, Any]] | None = None
     seed: int = 0
     n_jobs: int = -1
 
@@ -34,6 +37,8 @@ class Options:
         check_count("seed", self.seed, least=0)
         for name in "max_rules", "n_features":
             check_count(name, getattr(self, name), optional=True)
+        if self.validate is None and (self.rename or self.recode):
+            raise FarmError("rename and recode are about another cohort; name it with --validate.")
 
     def take(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
@@ -45,6 +50,6 @@ class Options:
 
     @property
     def mining(self) -> dict[str, Any]:
-        """The keywords that `mine` and `compare` share. Each has its own default thresholds."""
-        given = self.take("t_norm", "prune", "seed", "n_jobs", "min_support", "min_confidence")
-        return {name: value for name, value in given.items() if value is not None}
+        """The keywords that `mine` and `compare` share."""
+        search = self.take("min_support", "min_confidence", "wide_terms", "t_norm", "prune")
+        return search | self.follow_up | self.take("seed", "n_jobs")

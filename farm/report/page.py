@@ -8,6 +8,7 @@ from functools import partial
 from hashlib import sha256
 from importlib.metadata import version
 from importlib.resources import files
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ FILTERS: dict[str, Any] = {
     "count": "{:,.0f}".format,
     "short": "{:.3g}".format,
     "plain": "{:g}".format,
+    "exp": np.exp,
     "percent": summary.percent,
     "in_patients": summary.in_patients,
     "ratio_text": summary.ratio_text,
@@ -61,7 +63,8 @@ def write_report(
     The further keywords are those about columns, and `time`, `horizon`, `positive`, `adjust`,
     `wide_terms`, `min_support`, `min_confidence`, `max_length`, `t_norm` and `prune`, as in
     `mine`; `group`, `folds`, `max_rules` and `n_features`, as in `evaluate`; `seed` and `n_jobs`.
-    See docs/report.md.
+    `validate` is another cohort, as a table or a path, which `rename` and `recode` map as in
+    `farm.validate`. See docs/report.md.
     """
     known = [*COLUMN_OPTIONS, *(field.name for field in fields(Options)[1:])]
     for name in options:
@@ -69,6 +72,8 @@ def write_report(
     columns = {name: options.pop(name) for name in COLUMN_OPTIONS if name in options}
     settings, terms = Options(columns=columns, **options), columns.get("vocabulary")
     inputs = [Declarations.of(table).source, None if isinstance(terms, Vocabulary) else terms]
+    cohort = settings.validate
+    inputs.append(cohort if isinstance(cohort, str | PathLike) else Declarations.of(cohort).source)
     check_report_path(path, inputs)
     page = render(analyse(table, target, settings), title)
     with atomic_path(path, inputs) as scratch:
@@ -94,12 +99,13 @@ def render(found: Analysis, title: str | None = None) -> str:
     script = "\n".join(_asset(f"{name}.js") for name in SCRIPTS)
     versions = {"Python": platform.python_version(), **{n: version(n) for n in LIBRARIES}}
     return environment.get_template("page.html").render(
-        **vars(found),
+        **{field.name: getattr(found, field.name) for field in fields(found)},
         title=title,
         columns=_columns(found),
         classes=_classes(found),
         unknown=len(found.table.given) - len(found.table),
-        sampled=len(found.sample),
+        sampled=found.sample.total,
+        regression=found.regression,
         time=found.time,
         stand_ins=found.stand_ins,
         standing=int((found.mined.measure("p_adjusted") <= summary.USUAL_ALPHA).sum()),

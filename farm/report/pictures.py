@@ -40,7 +40,13 @@ def pictures(found: Analysis) -> dict[str, str]:
         plots["roc"] = partial(plot.roc, scored, fewest=FEWEST)
         plots["calibration"] = partial(plot.calibration, scored, fewest=FEWEST)
         plots["decision"] = partial(plot.decision_curve, scored)
+    if scored and not found.time:  # `risk_thirds` would show the time of each event
         plots["confusion"] = partial(plot.confusion, scored)
+    if found.outside and (checked := found.outside.drawable):
+        plots["replication"] = partial(plot.replication, checked)
+    if found.outside and (tested := found.outside.of_model):
+        plots["outside roc"] = partial(plot.roc, tested, fewest=FEWEST)
+        plots["outside calibration"] = partial(plot.calibration, tested, fewest=FEWEST)
     drawn: dict[str, str] = {}
     for name, draw in plots.items():
         # The browser sets the text, so it has the letters that matplotlib's font lacks.

@@ -6,19 +6,21 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
+from farm.data.number_census import tally
 from farm.data.table import Table
 from farm.fuzzy.condition import Condition, degrees_of
+from farm.fuzzy.scales import quantiles
 from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.plot.histograms import row_weights
 from farm.rules.ruleset import Rules
 
 FEWEST = 5  # cases behind any bar, rule or named category. A row counts as its weight.
+Renamed = dict[str, dict[str, str]]  # by column, the name that stands in for each rare category
 
 
-def without_rare_names(table: Table) -> tuple[Table, dict[str, dict[str, str]]]:
-    """The table with its rare categories renamed and its rare bands unlisted; and by column, the
-    new name for each old one.
+def without_rare_names(table: Table) -> tuple[Table, Renamed]:
+    """The table with its rare categories renamed and its rare bands unlisted, and the new names.
 
     It comes before any fitting, so no part can print such a name. The categories stay apart and
     in order, so every result is what the table itself would give.
@@ -81,3 +83,27 @@ def rounded_centres(table: Table, vocabulary: Vocabulary) -> dict[str, Variable]
         if not np.allclose(centres, variable.centres, rtol=1e-12, atol=0):
             rounded[variable.name] = replace(variable, centres=tuple(centres.tolist()))
     return rounded
+
+
+def bent_at_extremes(rules: Rules, table: Table) -> set[str]:
+    """The columns in which a condition bends at one of the few lowest or highest values."""
+    telling = set()
+    for condition in (c for c in rules.conditions or () if c.at):
+        values, (low, high) = table.values[condition.column], _usual_ends(table, condition.column)
+        extremes = values[(values < low) | (values > high)]
+        if np.isclose(extremes[:, np.newaxis], condition.at, rtol=1e-12, atol=0).any():
+            telling.add(condition.column)
+    return telling
+
+
+def without_extremes(table: Table, names: set[str]) -> Table:
+    """In these columns, the few lowest and highest values move in to the nearest other."""
+    capped = {name: np.clip(table.values[name], *_usual_ends(table, name)) for name in names}
+    return replace(table, values={**table.values, **capped})
+
+
+def _usual_ends(table: Table, name: str) -> tuple[float, float]:
+    """The lowest and the highest value that `FEWEST` cases reach, or else the median."""
+    values, counts = tally(table.values[name], table.weights)
+    share = min((FEWEST - 0.5) / counts.sum(), 0.5)
+    return quantiles(values, counts, share), quantiles(values, counts, 1 - share)

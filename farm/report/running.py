@@ -2,12 +2,10 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from logging import LogRecord
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from farm.comparison.compare import compare
 from farm.data.giveaways import giveaways
@@ -20,6 +18,7 @@ from farm.notices import logger
 from farm.report.analysis import CRISP, FUZZY, Analysis, terms_for
 from farm.report.modelling import add_model
 from farm.report.options import Options
+from farm.report.outside import Outside
 from farm.report.privacy import may_be_listed, rounded_centres, without_rare_names
 
 MOST_RULES, ROUNDS = 20_000, 10
@@ -29,13 +28,15 @@ def analyse(table: Any, target: Hashable | None, options: Options) -> Analysis:
     with _each_notice_once():
         found = _mine(table, target, options)
         found.giveaways = giveaways(found.table)
-        if found.time:
-            pass
-        elif found.target is not None and not found.vocabulary[found.target].centres:
+        if options.validate is not None:  # first, since a cohort often needs its names mapped
+            found.outside = Outside.of(options, found.table.schema, found.renamed, found.rules)
+        if found.target is not None and not found.vocabulary[found.target].centres:
             add_model(found)
         elif options.positive is not None:
             raise FarmError("positive names a class, so it needs a target that has classes.")
-        if not found.time and any(variable.centres for variable in found.vocabulary.variables):
+        if found.outside and found.evaluation:
+            found.outside = found.outside.with_model(found.model, found.evaluation.positive)
+        if any(variable.centres for variable in found.vocabulary.variables):
             _compare(found)
     return found
 
@@ -48,8 +49,8 @@ def _mine(data: Any, target: Hashable | None, options: Options) -> Analysis:
     table, renamed = without_rare_names(preparation.table(data))
     rounded = rounded_centres(table, Vocabulary.of_table(table, preparation))
     settings = {**options.mining, **terms_for(table, options, preparation, rounded)}
-    search = options.take("max_length", "adjust", "wide_terms")
-    mined = mine(table, table.schema.target, **options.follow_up, **search, **settings)
+    search = options.take("max_length", "adjust")
+    mined = mine(table, table.schema.target, **search, **settings)
     assert mined.vocabulary is not None
     allowed = mined[may_be_listed(mined, table)]
     listed = allowed[(np.arange(len(allowed)) < MOST_RULES) | allowed.extras["finding"]]
@@ -58,10 +59,11 @@ def _mine(data: Any, target: Hashable | None, options: Options) -> Analysis:
 
 
 def _compare(found: Analysis) -> None:
-    """The classifiers' figures come from the evaluation, so that the page gives each one value."""
+    """The models' figures come from the evaluation, so that the page gives each one value."""
     with found.attempt("comparison"):
         found.comparison = compare(
             found.sample,
+            found.target,
             max_length=found.mined.settings.longest(),
             rounds=ROUNDS,
             timing=False,
@@ -70,10 +72,7 @@ def _compare(found: Analysis) -> None:
             **found.term_options,
         )
     if found.comparison and found.evaluation:
-        scores = found.evaluation.to_frame().set_index("model")
-        scores = scores.loc[[CRISP, FUZZY], ["accuracy", "auc", "brier"]].add_prefix("classifier_")
-        figures = pd.concat([found.comparison.figures, scores.set_axis(["crisp", "fuzzy"]).T])
-        found.comparison = replace(found.comparison, figures=figures)
+        found.comparison = found.comparison.with_models(found.evaluation, CRISP, FUZZY)
 
 
 @contextmanager

@@ -1,0 +1,89 @@
+"""The findings and the model, measured on another cohort."""
+
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from farm.data.reading import load_table
+from farm.data.schema import Schema
+from farm.notices import muted, notice
+from farm.plot.leading import finding_places
+from farm.report.options import Options
+from farm.report.privacy import FEWEST, Renamed
+from farm.rules.ruleset import Rules
+from farm.validation.cohort import absent, lacking, mapped
+from farm.validation.of_models import ModelValidation
+from farm.validation.of_rules import STAGES, RuleValidation
+from farm.validation.validate import validate
+
+
+@dataclass(frozen=True, eq=False)
+class Outside:
+    cohort: pd.DataFrame  # in the names and labels of the page
+    weight: str | None
+    of_findings: RuleValidation | None = None
+    of_model: ModelValidation | None = None
+    unknown: tuple[str, ...] = ()  # columns of the model that the cohort lacks
+
+    @classmethod
+    def of(cls, options: Options, schema: Schema, renamed: Renamed, rules: Rules) -> "Outside":
+        data = options.validate
+        data = load_table(data, schema=schema) if isinstance(data, str | PathLike) else data
+        cohort = mapped(data, options.rename, options.recode)
+        hidden = {n: new for n, new in renamed.items() if not absent(cohort, schema.only([n]))}
+        with muted():
+            cohort = mapped(cohort, None, hidden)
+        weight = schema.weight if schema.weight in cohort else None
+        found = rules.findings()
+        checked: Any = validate(found, cohort, weight=weight) if len(found) else None
+        return cls(cohort, weight, checked)
+
+    def with_model(self, model: Any, positive: Any) -> "Outside":
+        unknown = absent(self.cohort, model.model_.schema_)
+        if len(unknown) == len(model.rules_.columns):  # which `validate` refuses
+            unknown = []
+        elif unknown:
+            notice(f"{lacking(unknown)}, which the model takes as unknown in every row.")
+        checked: Any = validate(
+            model, self.cohort, ignore=unknown, positive=positive, weight=self.weight
+        )
+        return replace(self, of_model=checked, unknown=tuple(unknown))
+
+    @property
+    def size(self) -> float:
+        if self.of_findings:
+            return self.of_findings.validation.n_rows
+        return len(self.of_model.task.codes) if self.of_model else 0
+
+    @property
+    def shifts(self) -> list[dict[str, Any]]:
+        """The columns in use that are distributed differently there."""
+        parts = (own.shifts for own in (self.of_findings, self.of_model) if own)
+        rows = (row for part in parts for row in part[part["differs"]].to_dict("records"))
+        return list({row["column"]: row for row in rows}.values())
+
+    @property
+    def drawable(self) -> RuleValidation | None:
+        """Without the findings that hold for too few of the cohort."""
+        if not (own := self.of_findings):
+            return None
+        if not (enough := own.validation.measure("n") >= FEWEST).any():
+            return None
+        both = {stage: getattr(own, stage)[enough] for stage in STAGES}
+        return replace(own, **both, p_values=own.p_values[enough])
+
+    def verdicts(self, rules: Rules) -> dict[int, dict[str, Any]]:
+        """By a finding's place: its row in the cohort, unless that lacks one of its columns."""
+        if not self.of_findings:
+            return {}
+        places = finding_places(rules)
+        texts = rules[places].to_frame([]).itertuples(index=False, name=None)
+        place_of = dict(zip(texts, places, strict=True))
+        return {
+            place_of[row["antecedent"], row["consequent"]]: {
+                name.removeprefix("validation_"): value for name, value in row.items()
+            }
+            for row in self.of_findings.to_frame().to_dict("records")
+        }
