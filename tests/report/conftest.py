@@ -139,3 +139,8 @@ def undrawn(tmp_path, monkeypatch):
         return path
 
     return write
+
+
+@pytest.fixture
+def written(undrawn):
+    return lambda *given, **options: undrawn(*given, **options).read_text(encoding="utf-8")

@@ -6,6 +6,8 @@ import pytest
 
 import farm
 
+PLOT_HEIGHT = 142  # of the curve, from 0% to 100%
+
 
 def typed(page, row):
     for control in page.locator("[data-column]").all():
@@ -97,3 +99,24 @@ def test_the_reasons_add_up_to_the_change_from_an_average_patient(visit, report,
     assert len(listed) == model.rules_.to_frame()["antecedent"].str.contains("marker").sum()
     assert all("marker is" in rule for rule in listed)
     assert "Does not fire" in page.inner_text("#fired")
+
+
+@pytest.mark.parametrize("competing", [True, False])
+def test_a_typed_patient_gets_the_librarys_curve_and_risk(
+    visit, prognosis, undrawn, followed, about_columns, competing
+):
+    table = followed if competing else followed.replace("other cause", "alive")
+    options = about_columns | ({} if competing else {"horizon": 45})
+    page = visit(prognosis if competing else undrawn(table, "state", time="months", **options))
+    X = table.drop(columns=["months", "state"])
+    model = farm.FuzzyRuleSurvival(**options).fit(X, table[["state", "months"]])
+    times = page.evaluate("JSON.parse(payload.textContent).model.curves.times")
+    assert pd.cut(table["months"][table["state"] == "died"], times).value_counts().min() >= 5
+    for at in range(1, 5):
+        typed(page, X.iloc[at])
+        [[free]] = model.predict_survival(X[at : at + 1], [model.model_.horizon])
+        assert float(page.get_attribute("#risk .big", "data-risk")) == pytest.approx(1 - free, 1e-4)
+        points = page.get_attribute("#own-curve .own", "points").split()
+        drops = np.array([point.split(",")[1] for point in points], float)
+        [curve] = model.predict_survival(X[at : at + 1], times)
+        assert abs(drops - drops[0]) / PLOT_HEIGHT == pytest.approx(1 - curve, abs=1e-4)

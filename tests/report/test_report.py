@@ -1,36 +1,17 @@
 """What the page says, and what it must never hold."""
 
 import base64
-import html
-import json
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from page_text import payload, sections, words
 from support import run
 
 import farm
 from farm.report.page import write_report
 from farm.rules.summary import in_patients, ratio_text
-
-
-def payload(text):
-    return json.loads(re.search(r'id="payload">(.*?)</script>', text)[1])
-
-
-def sections(text):
-    return re.findall(r'<section id="(\w+)"', text)
-
-
-def words(text):
-    body = re.search("<body>(.*)</footer>", text, re.S)[1]
-    return " ".join(html.unescape(re.sub("<[^>]*>", "", body)).split())
-
-
-@pytest.fixture
-def written(undrawn):
-    return lambda *given, **options: undrawn(*given, **options).read_text(encoding="utf-8")
 
 
 def test_the_page_has_every_part_and_the_librarys_scores(report, clinic):
@@ -67,6 +48,23 @@ def test_an_outlier_with_its_own_term_is_not_given_away(written):
     assert payload(text)["columns"][0]["knots"][-1] == 23
     assert "23.45" not in text
     assert "was rounded" in text
+
+
+def test_no_condition_of_the_model_bends_at_an_extreme_value(written):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": random.lognormal(size=120)})
+    y = np.where(X["dose"].rank(pct=True) > random.random(120), "ill", "well")
+    extremes = set(np.sort(X["dose"])[[0, 1, 2, 3, -4, -3, -2, -1]])
+    assert extremes & {
+        at for c in farm.FuzzyRuleClassifier().fit(X, y).rules_.conditions for at in c.at
+    }
+    text = written(X.assign(y=y), "y")
+    bends = {
+        at for rule in payload(text)["model"]["rules"] for c in rule["conditions"] for at in c["at"]
+    }
+    assert bends
+    assert not bends & extremes
+    assert "“dose” were winsorised" in words(text)
 
 
 def test_a_given_vocabulary_is_used_and_its_rare_names_are_hidden(written, clinic):
@@ -126,6 +124,7 @@ def test_the_same_table_gives_the_same_bytes_in_any_script(tmp_path, clinic):
         ({"fold": 3}, "Did you mean 'folds'"),
         ({"folds": 1}, "folds must be"),
         ({"positive": "relaps"}, "no class 'relaps'"),
+        ({"rename": {"a": "b"}}, "name it with --validate"),
         ({"min_support": 5}, "min_support must be"),
     ],
 )
@@ -167,6 +166,14 @@ def test_with_a_time_the_findings_have_risks_ratios_and_curves(prognosis, follow
         "“Stage” were ordered",
     ):
         assert phrase in words(text)
+
+
+def test_with_a_time_the_model_is_cross_validated_beside_cox(prognosis, followed, about_columns):
+    text = words(prognosis.read_text(encoding="utf-8"))
+    scores = farm.evaluate(followed, "state", time="months", folds=3, **about_columns).to_frame()
+    for name, value in zip(["fuzzy rules", "Cox regression"], scores["concordance"], strict=True):
+        assert f"{name} {value:.3f}" in text
+    assert "There was no external validation" in text
 
 
 def test_no_rare_name_or_time_of_an_event_is_on_a_page_with_curves(prognosis, followed):
