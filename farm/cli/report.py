@@ -17,7 +17,10 @@ USUAL_NAME = "report.html"
 @options.together(options.time, options.adjust, options.wide_terms)
 @options.together(options.min_support, options.min_confidence, options.max_length)
 @options.together(options.t_norm, options.no_prune)
-@options.together(options.positive, model_options.group, model_options.folds)
+@options.together(options.positive, model_options.group)
+@click.option(
+    "--folds", type=int, metavar="N", help="To cross-validate.  [default: 10; 5 for a sample]"
+)
 @model_options.max_rules
 @options.together(model_options.n_features, options.jobs, options.seed)
 @click.option("--validate", metavar="COHORT", help="Measure the findings and the model on it too.")

@@ -9,6 +9,8 @@ from farm.registry import SELECTORS, make
 from farm.report.analysis import COX, CRISP, FUZZY, LOGISTIC, MAJORITY, Analysis
 from farm.report.privacy import bent_at_extremes, without_extremes
 
+# In so large a sample, more folds add little but time: every case is tested either way.
+FOLDS, FOLDS_OF_A_SAMPLE = 10, 5
 RULE_MODELS = {FUZZY: "fuzzy", CRISP: "crisp"}
 CLASSIFIERS = {**RULE_MODELS, LOGISTIC: "logistic", "decision tree": "tree", MAJORITY: "majority"}
 SURVIVAL_MODELS = {**RULE_MODELS, COX: "cox"}
@@ -23,7 +25,8 @@ def add_model(found: Analysis) -> None:
     task.positive(options.positive)  # a mistyped class is an error, not a gap
     models = SURVIVAL_MODELS if found.time else CLASSIFIERS
     settings = {**options.take("max_rules", "n_features"), **found.term_options}
-    design = options.take("group", "positive", "horizon", "folds", "seed", "n_jobs") | settings
+    design = options.take("group", "positive", "horizon", "seed", "n_jobs") | settings
+    design["folds"] = options.folds or (FOLDS if found.sample is found.table else FOLDS_OF_A_SAMPLE)
     # A model whose worth could not be measured is not offered to a clinician.
     with found.attempt("model"):
         scored = evaluate(found.sample, classifiers=models, **design)

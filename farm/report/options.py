@@ -23,7 +23,7 @@ class Options:
     prune: bool = True
     positive: Any = None
     group: Hashable | None = None
-    folds: int = 10
+    folds: int | None = None
     max_rules: int | None = None
     n_features: int | None = None
     validate: Any = None  # another cohort: a table, or its file
@@ -33,7 +33,7 @@ class Options:
     n_jobs: int = -1
 
     def __post_init__(self) -> None:
-        check_count("folds", self.folds, least=2)
+        check_count("folds", self.folds, least=2, optional=True)
         check_count("seed", self.seed, least=0)
         for name in "max_rules", "n_features":
             check_count(name, getattr(self, name), optional=True)

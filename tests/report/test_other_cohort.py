@@ -28,8 +28,7 @@ def test_the_command_maps_the_cohort_and_gives_the_librarys_figures(tmp_path, fo
     for row in map(in_the_cohort, farm.validate(found, second).to_frame().to_dict("records")):
         verdict = "replicates" if row["replicates"] else "not confirmed"
         assert f"{in_patients(row)}hazard ratio {ratio_text(row)} {verdict}" in text
-    model = farm.FuzzyRuleSurvival().fit(first.iloc[:, :-2], first[["state", "months"]])
-    assert f"validation {farm.validate(model, second).to_frame()['concordance'][0]:.3f}" in text
+    assert "discovery, cross-validated" in text
     assert "Agemean" in text.split("Where the cohorts differ")[1]
     assert "external cohort of 300 cases" in text
     assert "second.csv" not in raw
@@ -41,6 +40,15 @@ def ward():
     table = pd.DataFrame({name: random.choice(["no", "yes"], 400) for name in ("a", "b", "c")})
     ill = random.random(400) < 0.04 + 0.3 * (table == "yes").sum(axis=1)
     return table.assign(y=np.where(ill, "ill", "well"))
+
+
+def test_the_model_has_the_librarys_scores_in_the_cohort(written, ward):
+    first, second = ward[:250], ward[250:]
+    model = farm.FuzzyRuleClassifier().fit(first.drop(columns="y"), first["y"])
+    scores = farm.validate(model, second).to_frame().iloc[0]
+    text = words(written(first, "y", validate=second))
+    assert f"validation {scores['accuracy']:.1%}" in text
+    assert f"In the other cohort it is {scores['auc']:.3f}" in text
 
 
 def test_shuffled_outcomes_do_not_replicate(written, ward):

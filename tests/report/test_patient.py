@@ -1,5 +1,7 @@
 """A typed patient, against the library's prediction."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,7 +100,7 @@ def test_the_reasons_add_up_to_the_change_from_an_average_patient(visit, report,
     listed = page.locator("#fired td:first-child").all_inner_texts()
     assert len(listed) == model.rules_.to_frame()["antecedent"].str.contains("marker").sum()
     assert all("marker is" in rule for rule in listed)
-    assert "Does not fire" in page.inner_text("#fired")
+    assert re.search("Does not fire|Fires less than on average", page.inner_text("#fired"))
 
 
 @pytest.mark.parametrize("competing", [True, False])

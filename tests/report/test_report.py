@@ -233,3 +233,14 @@ def test_use_brings_back_a_column(written, clinic):
     table = clinic.rename(columns={"marker": "survival months"})
     columns = payload(written(table, "=age", use="survival months"))["columns"]
     assert "survival months" in [column["name"] for column in columns]
+
+
+def test_a_registry_of_millions_is_cross_validated_on_a_sample(written):
+    cells = pd.MultiIndex.from_product([[*"abc"], ["no", "yes"], ["ill", "well"]]).to_frame(False)
+    table = cells.set_axis(["age", "dense", "y"], axis=1).assign(
+        women=[20_000 * (1 + at // 2) if at % 2 == 0 else 500_000 for at in range(12)]
+    )
+    text = words(written(table, "y", weight="women", folds=None))
+    for phrase in "3,420,000 cases", "used 20,000 cases drawn at random", "5-fold":
+        assert phrase in text
+    assert "(rare" not in text

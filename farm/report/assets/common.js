@@ -46,4 +46,5 @@ function percent(share) {
   return share > 0.999 && share < 1 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
 }
 
-const ratio = (value) => (Number.isNaN(value) ? "–" : value === Infinity ? "∞" : value.toFixed(value > 3 ? 1 : 2));
+// A ratio's limits have as many digits as the ratio itself.
+const ratio = (value, like = value) => (Number.isNaN(value) ? "–" : value === Infinity ? "∞" : value.toFixed(like > 3 ? 1 : 2));

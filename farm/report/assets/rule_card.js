@@ -14,7 +14,7 @@ function fourCounts(rule) {
 
 function figures(rule) {
   if (data.horizon !== null) {
-    return `Risk by ${data.horizon}: ${interval(rule, "risk", percent)}. Hazard ratio ${interval(rule, "hazard_ratio", ratio)}. `;
+    return `Risk by ${data.horizon}: ${interval(rule, "risk", percent)}. Hazard ratio ${interval(rule, "hazard_ratio", (value) => ratio(value, rule.hazard_ratio))}. `;
   }
   return `Confidence ${interval(rule, "confidence", percent)}. It covers ${percent(rule.sensitivity)} of the cases where THEN holds. `;
 }
