@@ -29,10 +29,12 @@ def model_payload(found: Analysis) -> dict[str, Any] | None:
     ]
     shared = {"base": np.ravel(model.base).tolist(), "hidden": found.stand_ins, "rules": listed}
     if found.time:
-        curves = _curves(model, Survival.of(found.table))
-        return {**shared, "curves": curves, "lead": curves["times"].index(model.horizon)}
-    classes = [str(name) for name in model.classes_]
-    return {**shared, "classes": classes, "lead": found.evaluation.positive_code}
+        curves, observed = _curves(model, Survival.of(found.table)), [found.mined.search["risk"]]
+        lead = curves["times"].index(model.horizon)
+        return {**shared, "curves": curves, "observed": observed, "lead": lead}
+    classes, sizes = list(map(str, model.classes_)), np.bincount(found.evaluation.task.codes)
+    observed, lead = (sizes / sizes.sum()).tolist(), found.evaluation.positive_code
+    return {**shared, "classes": classes, "observed": observed, "lead": lead}
 
 
 def _curves(model: Any, outcome: Survival) -> dict[str, Any]:

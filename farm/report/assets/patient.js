@@ -39,7 +39,7 @@ function riskCard(own, average, remarks) {
   return [
     html("h3", {}, title),
     html("p", { class: "big", "data-risk": own.risks[lead] }, percent(own.risks[lead])),
-    html("p", { class: "note" }, `With every value average, it is ${percent(average.risks[lead])}.`),
+    html("p", { class: "note" }, `With every value average, it is ${percent(average.risks[lead])}. Among all cases it was ${percent(model.observed[model.curves ? 0 : lead])}.`),
     ...remarks.map((remark) => html("p", { class: "alert" }, remark)),
     model.curves ? curveChart(model.curves, own.risks, average.risks) : classMeters(own, lead),
   ];
