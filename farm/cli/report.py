@@ -6,12 +6,13 @@ import click
 
 from farm.cli import model_options, options
 from farm.cli.collector import lasting_imports
+from farm.cli.help import GroupedCommand
 from farm.cli.reading import Data, table_argument
 
 USUAL_NAME = "report.html"
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @table_argument
 @options.together(options.target, options.no_target, options.columns)
 @options.together(options.time, options.adjust, options.wide_terms)

@@ -20,6 +20,7 @@ from farm.data.declarations import Declarations
 from farm.errors import FarmError, check_choice
 from farm.fuzzy.preparation import COLUMN_OPTIONS
 from farm.fuzzy.vocabulary import Vocabulary
+from farm.notices import showing_progress
 from farm.plot.histograms import row_weights
 from farm.report import findings
 from farm.report.analysis import Analysis
@@ -50,6 +51,7 @@ FILTERS: dict[str, Any] = {
 LIBRARIES = ("numpy", "pandas", "numba", "scipy", "scikit-learn", "matplotlib")
 
 
+@showing_progress()
 def write_report(
     table: Any,
     path: FilePath,

@@ -244,3 +244,10 @@ def test_a_registry_of_millions_is_cross_validated_on_a_sample(written):
     for phrase in "3,420,000 cases", "used 20,000 cases drawn at random", "5-fold":
         assert phrase in text
     assert "(rare" not in text
+
+
+def test_a_horizon_that_few_reach_gives_no_model_and_no_ones_time(written, followed):
+    second_longest = followed["months"].nlargest(2).iloc[1]
+    text = words(written(followed, "state", time="months", horizon=np.ceil(second_longest)))
+    assert "No model could be tested. Fewer than 5 cases were followed to the horizon" in text
+    assert f"{second_longest:g}" not in text
