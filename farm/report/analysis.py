@@ -20,7 +20,7 @@ from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import notice
 from farm.report.options import Options
 from farm.report.outside import Outside
-from farm.report.privacy import Renamed
+from farm.report.privacy import FEWEST, Renamed
 from farm.rules.ruleset import Rules
 
 FUZZY, CRISP, MAJORITY = "fuzzy rules", "crisp rules", "commonest class"
@@ -75,6 +75,13 @@ class Analysis:
     @property
     def term_options(self) -> dict[str, Any]:
         return terms_for(self.table, self.options, self.preparation, {})
+
+    def check_follow_up(self) -> None:
+        """Before rows are held out. A fold would fail too, but with its last patient's time."""
+        if self.time:
+            followed = self.table[self.table.values[self.time] >= self.mined.search["horizon"]]
+            if followed.total < FEWEST:
+                raise FarmError(f"Fewer than {FEWEST} cases were followed to the horizon.")
 
     @contextmanager
     def attempt(self, part: str) -> Iterator[None]:

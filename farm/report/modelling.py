@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from farm.errors import FarmError
 from farm.evaluation.cross_validation import evaluate, model_names
 from farm.evaluation.training import fitted
 from farm.models.task import Task
 from farm.registry import SELECTORS, make
 from farm.report.analysis import COX, CRISP, FUZZY, LOGISTIC, MAJORITY, Analysis
-from farm.report.privacy import FEWEST, bent_at_extremes, without_extremes
+from farm.report.privacy import bent_at_extremes, without_extremes
 
 # In so large a sample, more folds add little but time: every case is tested either way.
 FOLDS, FOLDS_OF_A_SAMPLE = 10, 5
@@ -30,7 +29,7 @@ def add_model(found: Analysis) -> None:
     design["folds"] = options.folds or (FOLDS if found.sample is found.table else FOLDS_OF_A_SAMPLE)
     # A model whose worth could not be measured is not offered to a clinician.
     with found.attempt("model"):
-        _check_follow_up(task)
+        found.check_follow_up()
         scored = evaluate(found.sample, classifiers=models, **design)
         reduced = evaluate(
             found.sample, classifiers=models[found.regression], selectors="rules", **design
@@ -39,12 +38,6 @@ def add_model(found: Analysis) -> None:
         model = make("fuzzy", model_names(task)[0], "The model", **settings)
         found.selector, found.model = (_fit_to_all(found, own, task) for own in (selector, model))
         found.evaluation, found.reduced = scored, reduced
-
-
-def _check_follow_up(task: Task) -> None:
-    """A fold would fail too, but its message has the last patient's time."""
-    if (own := task.survival) and own.weights[own.times >= own.baseline().horizon].sum() < FEWEST:
-        raise FarmError(f"Fewer than {FEWEST} cases were followed to the horizon; shorten it.")
 
 
 def _fit_to_all(found: Analysis, unfitted: Any, task: Task) -> Any:

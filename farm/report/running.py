@@ -61,6 +61,7 @@ def _mine(data: Any, target: Hashable | None, options: Options) -> Analysis:
 def _compare(found: Analysis) -> None:
     """The models' figures come from the evaluation, so that the page gives each one value."""
     with found.attempt("comparison"):
+        found.check_follow_up()
         found.comparison = compare(
             found.sample,
             found.target,
