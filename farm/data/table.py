@@ -26,6 +26,7 @@ class Table:
     rows: np.ndarray | None = None  # the places of these rows in it, unless they are all
     declared: Declarations = field(default_factory=Declarations)
     weights: np.ndarray | None = None  # how many each row stands for
+    fitted: dict[Any, Any] | None = None  # where several models share the terms of these very rows
 
     @classmethod
     def read(
@@ -94,6 +95,7 @@ class Table:
             if self.rows is None and isinstance(rows, slice)
             else self.places[rows],
             weights=weights,
+            fitted=None,
         )
 
     @property

@@ -153,7 +153,11 @@ class _Chooser:
         if offer is None or before is None or not contest.open[place := int(self.own[offer])]:
             return None
         contest.open[self.own[: offer + 1] if contest.in_order else place] = False
-        if contest.items.plan and contest.items.plan.adjusting and not self._adds_in_every_part(before, offer):
+        if (
+            contest.items.plan
+            and contest.items.plan.adjusting
+            and not self._adds_in_every_part(before, offer)
+        ):
             return None
         after = before.adding(self.members[offer], self.steps[offer])
         gain = (after.likelihood - before.likelihood) / before.dispersion

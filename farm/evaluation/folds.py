@@ -70,7 +70,7 @@ class Contest:
     ) -> tuple[dict[str, Predicted], dict[str, list[str]]]:
         """Each model's predictions, and each selector's columns."""
         task, limit = self.task, self.task.limit
-        X, y, tested = task.X[training], task.y_of(training), task.X[test]
+        X, y, tested = replace(task.X[training], fitted={}), task.y_of(training), task.X[test]
         found: dict[str, Predicted] = {}
         picked = {}
         for prefix, selector in self.selectors.items():

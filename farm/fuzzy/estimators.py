@@ -68,7 +68,7 @@ class TableEstimator(BaseEstimator):
             weights = weights[kept := kept & (weights > 0)]
         if isinstance(data, Table):
             table = _with_own_options(data if kept.all() else data[kept], preparation)
-            table = table if weights is None else replace(table, weights=weights)
+            table = table if weights is None else replace(table, weights=weights, fitted=None)
             self._set_inputs(list(data.schema.columns))
         elif len(data) == 1 and not preparation.given:
             raise FarmError("Nothing can be fitted to 1 sample.")

@@ -81,9 +81,14 @@ class Preparation:
         )
 
     def fit(self, table: Table) -> tuple[Variable, ...]:
-        return self.fit_tallies(
-            table.schema, lambda c: tally(table.values[c.name], table.weights), len(table)
-        )
+        def values_of(column: Column) -> Tally:
+            return tally(table.values[column.name], table.weights)
+
+        shared = {} if table.fitted is None else table.fitted
+        key = self.n_terms, self.scale, repr(self.cuts), self.given, *table.schema.columns
+        if key not in shared:
+            shared[key] = self.fit_tallies(table.schema, values_of, len(table))
+        return tuple(shared[key])
 
     def fit_tallies(
         self, schema: Schema, values_of: Callable[[Column], Tally], n_rows: float

@@ -7,7 +7,7 @@ import numpy as np
 from farm.data.number_census import tally
 from farm.fuzzy.condition import Condition, brief
 from farm.fuzzy.scales import quantiles
-from farm.models.additive.candidates import Shortlist, usual_degrees
+from farm.models.additive.candidates import Shortlist
 from farm.models.additive.offers import RAMPS
 from farm.models.ridge_fit import ScoreTest
 
@@ -23,26 +23,29 @@ def tuned(
     conditions, degrees = [shortlist.conditions[p] for p in places], shortlist.degrees[list(places)]
     [gain] = test.gains(degrees.prod(axis=0, keepdims=True))
     for at, own in enumerate(conditions):
-        if own.column in shortlist.tunable and own.trend and (ramps := _ramps(own, shortlist)):
-            offered, _ = usual_degrees(ramps, shortlist.table, shortlist.crisp, np.float32)
-            gains = test.gains(offered * np.delete(degrees, at, axis=0).prod(axis=0))
-            best = int(np.argmax(gains * np.sign(gain)))
-            if (gains[best] - gain) * np.sign(gain) > TUNING_COST:
-                conditions[at], degrees[at], gain = ramps[best], offered[best], gains[best]
+        if own.column not in shortlist.tunable or not own.trend:
+            continue
+        values = shortlist.table.values[own.column]
+        ends = sorted(set(quantiles(*tally(values, shortlist.table.weights), SHARES)))
+        if not len(spans := np.array(list(combinations(ends, 2)))):
+            continue
+        offered = _ramps(values, spans, own.trend > 0, shortlist)
+        gains = test.gains(offered * np.delete(degrees, at, axis=0).prod(axis=0))
+        best = int(np.argmax(gains * np.sign(gain)))
+        if (gains[best] - gain) * np.sign(gain) > TUNING_COST:
+            (low, high), rises = spans[best].tolist(), own.trend > 0
+            term = f"{RAMPS[rises]} ({brief(low, ends)} to {brief(high, ends)})"
+            conditions[at] = Condition(own.column, term, (1.0 - rises, 1.0 * rises), (low, high))
+            degrees[at], gain = offered[best], gains[best]
     return conditions, degrees.prod(axis=0)
 
 
-def _ramps(condition: Condition, shortlist: Shortlist) -> list[Condition]:
-    values = tally(shortlist.table.values[condition.column], shortlist.table.weights)
-    ends = sorted(set(quantiles(*values, SHARES))) if len(values[0]) else []
-    rises = condition.trend > 0
-    texts = {end: brief(end, ends) for end in ends} if len(ends) > 1 else {}
-    return [
-        Condition(
-            condition.column,
-            f"{RAMPS[rises]} ({texts[low]} to {texts[high]})",
-            (1.0 - rises, 1.0 * rises),
-            (low, high),
-        )
-        for low, high in combinations(ends, 2)
-    ]
+def _ramps(values: np.ndarray, spans: np.ndarray, rises: bool, shortlist: Shortlist) -> np.ndarray:
+    """The degrees of all of them at once, which is several times quicker than as conditions."""
+    along = ((values - spans[:, :1]) / np.diff(spans)).clip(0, 1)
+    along = (along > 0.5 + 1e-9 if shortlist.crisp else along).astype(np.float32)
+    if (gaps := np.isnan(values)).any():
+        weights = shortlist.table.weights
+        usual = np.average(along[:, ~gaps], 1, None if weights is None else weights[~gaps])
+        along[:, gaps] = usual[:, np.newaxis]
+    return np.asarray(along if rises else 1 - along)
