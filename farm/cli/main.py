@@ -1,5 +1,8 @@
 """The `farm` command. It imports a subcommand only to run it, so that help is instant."""
 
+import errno
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -24,12 +27,18 @@ class Commands(click.Group):
         return import_module(f"farm.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # whose code page may lack a user's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except FarmError as error:
             raise click.ClickException(str(error)) from error
         except MemoryError as error:
             raise click.ClickException("The machine ran out of memory.") from error
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EFBIG):
+                raise
+            raise click.ClickException(f"Cannot print the result: {error.strerror}.") from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,11 +1,10 @@
 """Refuse a bad output path before the work, and not after it."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import click
 
-from farm.saving.atomic import check_destination
+from farm.saving.atomic import check_destination, real_path
 from farm.saving.tables import table_format
 
 
@@ -24,5 +23,5 @@ def check_outputs(
     paths = [path for path in [*tables, plot] if path]
     for path in paths:
         check_destination(path, inputs)
-    if len({Path(path).expanduser().resolve() for path in paths}) < len(paths):
+    if len({real_path(path) for path in paths}) < len(paths):
         raise click.UsageError("Give each output a file of its own.")

@@ -1,40 +1,96 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, and never over an input."""
 
+import os
 import shutil
+import stat
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from farm.errors import FarmError
+from farm.saving.scratch import scratch_folder
 
 FilePath = str | PathLike[str]
+PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+
+
+def expanded(path: FilePath) -> Path:
+    """With `~` as the home folder. `Path.expanduser` would refuse a file named `~t.csv`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def real_path(path: FilePath) -> Path:
+    """`Path.resolve` would raise RuntimeError at a loop of links."""
+    return Path(os.path.realpath(expanded(path)))
 
 
 def check_destination(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
     """Refuse a path that cannot be written, or that is one of the user's input files."""
-    destination = Path(path).expanduser()
-    if destination.is_dir():
-        raise FarmError(f"{path} is a folder; give a file name.")
-    if not destination.parent.is_dir():
-        raise FarmError(f"Cannot write {path}: there is no folder {destination.parent}.")
-    for source in filter(None, inputs):
-        if destination.exists() and Path(source).exists() and destination.samefile(source):
-            raise FarmError(f"{path} is the input; choose another name for the output.")
+    with _writing(path):
+        destination = real_path(path)
+        if not destination.parent.is_dir():
+            raise FarmError(f"Cannot write {path}: there is no folder {destination.parent}.")
+        existing = None
+        with suppress(FileNotFoundError):
+            existing = destination.stat()
+        if existing and stat.S_ISDIR(existing.st_mode):
+            raise FarmError(f"{path} is a folder; give a file name.")
+        for source in filter(None, inputs):
+            if existing and any(os.path.samestat(existing, own) for own in _files_of(source)):
+                raise FarmError(f"{path} is the input; choose another name for the output.")
+            if _would_join(destination, source):
+                raise FarmError(f"{path} would become part of the input; choose another folder.")
+        if existing and not stat.S_ISREG(existing.st_mode):
+            raise FarmError(f"{path} is a device or a pipe; give the name of a file.")
+        if existing and not (existing.st_mode & 0o222 and os.access(destination, os.W_OK)):
+            raise FarmError(f"{path} is read-only; choose another name for the output.")
+        if not os.access(destination.parent, os.W_OK):
+            raise FarmError(f"Cannot write {path}: the folder {destination.parent} is read-only.")
 
 
 @contextmanager
 def atomic_path(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> Iterator[Path]:
     """Yield a scratch path to write, which takes the place of `path` once it is complete."""
     check_destination(path, inputs)
-    destination = Path(path).expanduser().resolve()
+    destination = real_path(path)
+    with _writing(path), scratch_folder(destination.parent) as folder:
+        scratch = folder / expanded(path).name
+        yield scratch
+        if destination.exists():
+            shutil.copymode(destination, scratch)
+        scratch.replace(destination)
+
+
+@contextmanager
+def _writing(path: FilePath) -> Iterator[None]:
+    if "\0" in str(path):
+        raise FarmError(f"Cannot write {str(path)!r}: no file can have that name.")
     try:
-        with TemporaryDirectory(prefix=".farm-", dir=destination.parent) as folder:
-            scratch = Path(folder, destination.name)
-            yield scratch
-            if destination.exists():
-                shutil.copymode(destination, scratch)
-            scratch.replace(destination)
+        yield
     except OSError as error:
         raise FarmError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _files_of(source: FilePath) -> Iterator[os.stat_result]:
+    """What reading `source` opens. One that cannot be looked at is for the reader to report."""
+    with suppress(OSError, ValueError, AttributeError):
+        if source == "-":
+            yield os.fstat(sys.stdin.fileno())
+        elif (path := expanded(source)).is_dir():
+            yield from (part.stat() for part in path.rglob("*") if is_parquet(part))
+        else:
+            yield path.stat()
+
+
+def _would_join(destination: Path, source: FilePath) -> bool:
+    """Whether a folder of Parquet files would have one more the next time that it is read."""
+    with suppress(OSError, ValueError):
+        if destination.suffix.lower() in PARQUET_SUFFIXES:
+            return any(map(expanded(source).samefile, destination.parents))
+    return False
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in PARQUET_SUFFIXES and path.is_file()

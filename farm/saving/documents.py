@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from farm.errors import FarmError
-from farm.saving.atomic import FilePath, atomic_path
+from farm.saving.atomic import FilePath, atomic_path, expanded
 
 Loaded = TypeVar("Loaded")
 
@@ -41,7 +41,7 @@ def read_document(
     `version` is the newest. `build` takes every earlier one too.
     """
     try:
-        document = json.loads(Path(path).expanduser().read_bytes(), object_pairs_hook=_no_repeats)
+        document = json.loads(expanded(path).read_bytes(), object_pairs_hook=_no_repeats)
         if not isinstance(document, dict) or document.get("format") != f"farm-{kind}":
             raise OtherKindError(f'{path} is not a {kind} file: it lacks "format": "farm-{kind}".')
         if document["version"] not in range(1, version + 1):

@@ -1,13 +1,16 @@
 """Save a frame in the format that its file name asks for, with text staying text."""
 
+import codecs
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from farm.errors import FarmError
 from farm.notices import progress
@@ -15,7 +18,10 @@ from farm.saving.atomic import FilePath, atomic_path
 from farm.threads import even_slices, in_threads
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_575, 16_384, 32_767
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+EXCEL_WHOLE = 10**15  # from here on, a spreadsheet's numbers lose digits
+# Text that a spreadsheet would run, also where it has apostrophes already: the reader takes one.
+FORMULA = r"'*[-=+@\t\r]"
+_PLAIN_KINDS = {"string", "empty", "boolean", "integer", "floating", "mixed-integer-float", "date"}
 _NUMBER = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
@@ -36,16 +42,37 @@ def table_format(path: FilePath, others: Iterable[str] = ()) -> str:
 def save_table(frame: pd.DataFrame, path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
     write = _WRITERS[table_format(path)]
     with atomic_path(path, inputs) as scratch:
-        write(frame.rename(columns=str), scratch)
+        write(_storable(frame.rename(columns=str)), scratch)
+
+
+def _storable(frame: pd.DataFrame) -> pd.DataFrame:
+    """What no format has a type for, such as the intervals of `pd.cut`, becomes its text."""
+    frame.attrs = {}  # Parquet would store them, with the path of the input
+    for at, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "fiubM":
+            column = frame.iloc[:, at]
+            values = dtype.categories if isinstance(dtype, pd.CategoricalDtype) else column
+            if pd.api.types.infer_dtype(values) not in _PLAIN_KINDS:
+                frame.isetitem(at, column.astype(object).map(str, na_action="ignore"))
+    return frame
 
 
 def _defused(texts: pd.Series) -> pd.Series:
     """A spreadsheet runs a CSV cell that starts like a formula, unless an apostrophe leads."""
     texts = texts.astype("str")
-    risky = texts.str.startswith(_FORMULA_STARTS)
+    risky = texts.str.match(FORMULA)
     if not risky.any():
         return texts
     return texts.mask(risky & ~texts.str.fullmatch(_NUMBER), "'" + texts)
+
+
+def _without_exponent(column: pd.Series) -> pa.Array:
+    """Arrow would write the float 123456789012 as 1.23456789012e+11."""
+    values = pa.array(column, from_pandas=True)
+    if column.dtype.kind == "f" and (column.abs() >= 1e10).any():
+        with suppress(pa.ArrowInvalid):
+            return values.cast(pa.int64())
+    return values
 
 
 def _write_delimited(frame: pd.DataFrame, path: Path, delimiter: str) -> None:
@@ -53,7 +80,7 @@ def _write_delimited(frame: pd.DataFrame, path: Path, delimiter: str) -> None:
 
     columns = [c if c.dtype.kind in "fiubM" else _defused(c) for _, c in frame.items()]
     names = _defused(frame.columns.to_series()).tolist()
-    table = pa.table([pa.array(column, from_pandas=True) for column in columns], names=names)
+    table = pa.table(list(map(_without_exponent, columns)), names=names)
 
     def as_text(rows: slice) -> pa.Buffer:
         text = pa.BufferOutputStream()
@@ -62,7 +89,11 @@ def _write_delimited(frame: pd.DataFrame, path: Path, delimiter: str) -> None:
         return text.getvalue()
 
     pieces = even_slices(max(1, len(frame)), max(1, 500_000 // max(1, frame.shape[1])))
+    texts = [pa.array(names, pa.string()), *(c for c in table.columns if "string" in str(c.type))]
     with path.open("wb") as file:
+        # Excel needs the mark to read UTF-8. Other programs are better off without it.
+        if any(pc.all(pc.string_is_ascii(text)).as_py() is False for text in texts):
+            file.write(codecs.BOM_UTF8)
         for done, text in enumerate(in_threads(as_text, pieces, -1)):
             file.write(text)
             progress("Writing", done + 1, len(pieces))
@@ -84,6 +115,7 @@ def _write_excel(frame: pd.DataFrame, path: Path) -> None:
         with xlsxwriter.Workbook(path, {**options, "remove_timezone": True}) as book:
             sheet = book.add_worksheet()
             sheet.add_write_handler(str, _write_text_cell)
+            sheet.add_write_handler(int, _write_whole_cell)
             for at, (name, column) in enumerate(frame.head(100).items()):
                 widest = 0 if column.dtype.kind in "fiub" else max(map(len, map(str, [0, *column])))
                 sheet.set_column(at, at, min(80, max(len(name), widest, 8) + 2))
@@ -103,11 +135,19 @@ def _write_text_cell(sheet: Any, row: int, column: int, text: str, *style: objec
     return int(sheet.write_string(row, column, text, *style))
 
 
+def _write_whole_cell(sheet: Any, row: int, column: int, number: int, *style: object) -> int:
+    if abs(number) >= EXCEL_WHOLE:
+        return _write_text_cell(sheet, row, column, str(number), *style)
+    return int(sheet.write_number(row, column, number, *style))
+
+
 def _printed_rows(frame: pd.DataFrame, escape: Callable[[str], str]) -> list[list[str]]:
     def printed(value: object) -> str:
         if pd.isna(value):
             return ""
-        return f"{value:.4g}" if isinstance(value, float) else escape(" ".join(str(value).split()))
+        if isinstance(value, float):  # a whole one may be an identifier, in a column with gaps
+            return f"{value:.15g}" if value.is_integer() else f"{value:.4g}"
+        return escape(" ".join(str(value).split()))
 
     return [list(map(printed, row)) for row in [frame.columns, *frame.itertuples(index=False)]]
 
