@@ -41,7 +41,7 @@ def command(
     check_outputs(output, plot=plot, inputs=[data.source, model])
     with reporting():
         predictor = load_predictor(model)
-        table = data.load(predictor.model.schema_)
+        table = data.load(predictor.model.schema_, keep)
         saved = predictions = predictor.predict(table, keep)
         if explain:
             lines = predictor.explain(table[: top or 5])

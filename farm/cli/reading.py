@@ -1,6 +1,6 @@
 """The DATA argument, and the options that say how to read it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -32,6 +32,9 @@ OPTIONS = {
         callback=lambda _, __, given: ",".join(given).split(",") if given else None,
         help="More spellings of a missing value, such as -999.",
     ),
+    "transpose": click.option(
+        "--transpose", is_flag=True, default=None, help="DATA has a gene or variable in each row."
+    ),
 }
 
 
@@ -42,10 +45,11 @@ class Data:
     source: str
     options: dict[str, Any]  # only those that were given
 
-    def load(self, schema: Any = None) -> "pd.DataFrame":
+    def load(self, schema: Any = None, as_written: Sequence[str] = ()) -> "pd.DataFrame":
         from farm.data.reading import load_table
 
-        return load_table(self.source, **self.options, **({"schema": schema} if schema else {}))
+        learnt = {"schema": schema, "as_written": as_written}
+        return load_table(self.source, **self.options, **(learnt if schema else {}))
 
 
 def table_argument(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,13 +3,20 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection
+from array import array
+from collections.abc import Collection, Iterable
 
 # These spellings are missing in any column, whatever their case.
 MISSING = frozenset(
     {"", "?", ".", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "\\n"}
     | {"#n/a", "#na", "#nv", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
-    | {"[not available]", "<null>"}
+    | {
+        "<null>",
+        "blank(s)",
+        "~",
+    }  # KEEL and SEER*Stat; those in brackets are TCGA's and cBioPortal's
+    | {"[not available]", "[not applicable]", "[not evaluated]", "[not reported]", "[unknown]"}
+    | {"[discrepancy]", "[pending]", "[completed]"}
 )
 # A dash is missing too, unless it means "negative" beside a plus.
 DASHES = frozenset({"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"})
@@ -67,6 +74,11 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+def one_each(distinct: int, rows: float) -> bool:
+    """Whether values could name the rows, or patients who have several rows each."""
+    return distinct > FEW_VALUES or 2 * distinct > rows
+
+
 def are_strays(distinct_numbers: int, share_of_words: float) -> bool:
     """Whether the words in a column of numbers are slips, rather than categories among others."""
     tolerated = {FEW_VALUES: 0.5, 10: 0.25, 4: 0.02}  # above so many distinct numbers
@@ -84,6 +96,12 @@ def missing_spellings(texts: Collection[str]) -> frozenset[str]:
 def number(text: str) -> float | None:
     """The number that `text` spells in the plain way. `float` alone would also take "1_2"."""
     return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def missing_numbers(spellings: Iterable[str]) -> list[float]:
+    """The codes among these, each also as a float32 column holds it: -999.9 is not exact there."""
+    codes = [value for text in spellings if (value := number(text)) is not None]
+    return codes + array("f", codes).tolist()
 
 
 def bounds(text: str) -> tuple[float, float] | None:

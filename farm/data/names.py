@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from farm.errors import FarmError, suggestion
+from farm.frames import as_pandas
 from farm.wording import numbered_names
 
 
@@ -62,8 +63,8 @@ def as_frame(X: Any) -> pd.DataFrame:
 def _to_frame(X: Any) -> pd.DataFrame:
     if hasattr(X, "__dask_graph__"):
         raise FarmError("Only farm.mine takes a Dask DataFrame; for this, compute a sample of it.")
-    if hasattr(X, "to_pandas"):  # Arrow and Polars
-        return pd.DataFrame(X.to_pandas())
+    if isinstance(X := as_pandas(X), pd.DataFrame):
+        return X
     if hasattr(X, "toarray"):
         raise FarmError("A sparse matrix is not a table; pass it to frequent_itemsets instead.")
     if isinstance(X, str) or not (isinstance(X, Iterable) or hasattr(X, "__array__")):

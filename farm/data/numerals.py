@@ -1,10 +1,10 @@
 """Numbers as people write them: decimal commas, thousands separators, percentages and units."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from farm.data.cells import UNIT
+from farm.data.cells import UNIT, is_range, midpoint
 
 _DRESSED = re.compile(
     rf"([-+]?)([$€£]?) ?([\d.,][\d.,' ]{{0,60}}?(?:e[-+]?\d{{1,3}})?) ?({UNIT})?", re.I | re.A
@@ -18,6 +18,11 @@ _STYLES = {
     )
     for mark, group in (".,", ",.")
 }
+_SIZES: list[dict[str, float]] = [
+    {"day": 1, "week": 7, "month": 365.25 / 12, "year": 365.25},
+    {"mm": 1, "cm": 10},
+    {"mg": 1, "g": 1e3, "kg": 1e6},
+]
 _PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}", "-'")
 
@@ -58,6 +63,14 @@ def numeral(text: str) -> Numeral | None:
 def unit_of(text: str) -> str:
     """The last unit that a number or a range is written with."""
     return _singular("".join(_UNIT.findall(text)[-1:]))
+
+
+def in_order_of_size(labels: Collection[str]) -> list[str] | None:
+    """Ranges in several units of one kind, such as `6-12 months` and `1-2 years`, sorted."""
+    for sizes in _SIZES:
+        if all(unit_of(label) in sizes and is_range(label) for label in labels):
+            return sorted(labels, key=lambda label: (midpoint(label) or 0) * sizes[unit_of(label)])
+    return None
 
 
 def _singular(unit: str) -> str:

@@ -1,10 +1,11 @@
 """The one reader: a file of any format becomes a typed table, whole or piece by piece."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,17 +13,20 @@ import pandas as pd
 import pyarrow as pa
 
 from farm.data import cells
+from farm.data.as_written import AsWritten
 from farm.data.bundled import catalogue, dataset_path, declarations, load_dataset
 from farm.data.declarations import declaring
 from farm.data.formats.choosing import open_source
-from farm.data.formats.source import Block, Column, Options
-from farm.data.formats.unpacking import reading
+from farm.data.formats.redcap import leave_out_bookkeeping
+from farm.data.formats.source import Block, Column, Options, Source
+from farm.data.formats.unpacking import Input, reading
 from farm.data.schema import Schema
 from farm.data.survey import survey
+from farm.data.transposing import has_genes_in_rows, transposed
 from farm.data.values import is_whole
 from farm.errors import FarmError, check_count, suggestion
 from farm.notices import notice, progress
-from farm.saving.atomic import FilePath
+from farm.saving.atomic import FilePath, expanded, real_path
 
 Values: TypeAlias = np.ndarray | pa.Array  # numbers, or text with nulls
 CHANGED = "it changed while it was being read."
@@ -38,9 +42,11 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Iterable[object] = (),
+    transpose: bool | None = None,
+    as_written: Collection[str] = (),
     schema: Schema | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text, a workbook, Parquet (a file or a folder), ARFF, KEEL or Orange.
+    """Read delimited text, a workbook, Parquet, SPSS, Stata, SAS, ARFF, KEEL or Orange.
 
     Parameters
     ----------
@@ -49,16 +55,20 @@ def read_table(
     delimiter, header, decimal, encoding : found from the file unless given.
     skip_rows : the number of rows above the table. By default, titles are found.
     missing : more spellings of a missing value, such as -999.
+    transpose : the file has a variable in each row, as a gene table has.
+    as_written : columns whose cells are kept exactly, as those of identifiers always are.
     schema : that of a model or of rules, to read a new file as their training table was read.
 
     Returns
     -------
-    Columns of int64, float64 or text, with NaN for missing. `attrs` holds "source", and what the
-    file declares: "target", "ignore" (column -> reason) and "categorical"; and how it spelt
-    its numbers: "units", "decimal" and "missing".
+    Columns of int64, float64, text or ordered categories, with NaN for missing. `attrs` holds
+    "source"; what the file declares: "target", "ignore" (column -> reason), "categorical" and
+    "labels" (those that only look missing); and how it spelt its
+    numbers: "units", "decimal" and "missing".
     """
-    options = Options(sheet, delimiter, header, skip_rows, decimal, encoding, missing)
-    return TableFile(path, options, np.inf, schema).whole()
+    layout = (sheet, delimiter, header, skip_rows)
+    options = Options(*layout, decimal, encoding, missing, transpose, as_written, schema)
+    return TableFile(path, options, np.inf).whole()
 
 
 def load_table(source: FilePath, **options: Any) -> pd.DataFrame:
@@ -74,45 +84,38 @@ def load_table(source: FilePath, **options: Any) -> pd.DataFrame:
 
 def is_bundled(source: FilePath) -> bool:
     """Whether DATA names a bundled table. A bare word that names nothing is an error."""
-    name, path = str(source), Path(source).expanduser()
-    if name.casefold() in catalogue() and not path.is_file():
+    name, path = str(source), expanded(source)
+    if name.casefold() in catalogue() and not os.path.isfile(path):  # noqa: PTH113
         return True
-    if name.isalpha() and not path.exists():
+    if name.isalpha() and not os.path.exists(path):  # noqa: PTH110
         raise FarmError(
             f"There is no file or bundled table {name!r}. {suggestion(name, catalogue())}"
         )
     return False
 
 
-def open_table(
-    path: FilePath, *, keep_cells: int = 0, schema: Schema | None = None, **options: Any
-) -> "TableFile":
+def open_table(path: FilePath, *, keep_cells: float = 0, **options: Any) -> "TableFile":
     """Survey a file once, so that `pieces` can then go through it any number of times.
 
     A table of at most `keep_cells` is `kept`, and `whole` gives it without reading it again.
     """
-    return TableFile(path, Options(**options), keep_cells, schema)
+    return TableFile(path, Options(**options), keep_cells)
 
 
 class TableFile:
     """A surveyed file. `rows`, `names` and `attrs` describe the whole table."""
 
     def __init__(
-        self, path: FilePath, options: Options, keep_cells: float, schema: Schema | None
+        self, path: FilePath, options: Options, keep_cells: float, opened: Input | None = None
     ) -> None:
+        """`opened` is the file, where it cannot be opened twice, as a pipe cannot."""
         if not isinstance(path, str | PathLike):
             raise FarmError(f"Expected the path of a file, not {type(path).__name__}.")
         self._path = path
-        self._missing_numbers = [
-            value for text in options.missing if (value := cells.number(str(text))) is not None
-        ]
-        options.learnt_decimal = schema.decimal if schema else None
+        self._missing_numbers = cells.missing_numbers(options.missing)
+        self._source = _source(path, options, opened)
+        leave_out_bookkeeping(self._source)
         with reading(path):
-            self._source = open_source(path, options)
-            if schema:  # its own columns say what their labels mean, whatever stands beside them
-                labelled = schema.places_of_labels(self._source.names)
-                self._source.verbatim.update(labelled)
-                self._source.text.update(labelled)
             self._survey = survey(self._source, options, keep_cells)
         self.rows, self.kept = self._survey.rows, bool(self._survey.blocks)
         self.names = [self._source.names[at] for at in self._survey.places]
@@ -125,7 +128,9 @@ class TableFile:
         }
         self.attrs = {key: value for key, value in (self._source.attrs | spelt).items() if value}
         if path != "-":
-            self.attrs["source"] = str(Path(path).expanduser().resolve())
+            self.attrs["source"] = str(real_path(path))
+        if options.transpose is None and has_genes_in_rows(self._source.names, self._source.text):
+            notice("The rows seem to be genes, and the columns samples. If so, pass --transpose.")
         for message in dict.fromkeys(self._source.notices):
             notice(message)
 
@@ -138,8 +143,7 @@ class TableFile:
             values = _joined([self._values(at, part) for part in parts.pop(at)])
             columns[name] = _narrowed(values) if isinstance(values, np.ndarray) else values
             progress("Reading columns", len(columns), len(self.names))
-        table = _frame(columns)
-        return declaring(table, self.attrs)
+        return declaring(self._frame(columns), self.attrs)
 
     def pieces(self, rows_per_piece: int) -> Iterator[pd.DataFrame]:
         """Consecutive pieces, indexed as in the whole table. Whole numbers may be float64."""
@@ -177,18 +181,37 @@ class TableFile:
 
     def _piece(self, blocks: list[list[Values]], start: int) -> pd.DataFrame:
         columns = map(_joined, zip(*blocks, strict=True))
-        piece = _frame(dict(zip(self.names, columns, strict=True)))
+        piece = self._frame(dict(zip(self.names, columns, strict=True)))
         piece.index += start
         piece.attrs = deepcopy(self.attrs)
         return piece
 
     def _values(self, at: int, column: Column) -> Values:
-        values = (
-            column if isinstance(column, np.ndarray) else self._survey.spellings[at].apply(column)
-        )
-        if self._missing_numbers and isinstance(values, np.ndarray):
-            return np.where(np.isin(values, self._missing_numbers), np.nan, values)
+        spelling = self._survey.spellings.get(at)
+        values = spelling.apply(column) if spelling else column
+        coded = self._missing_numbers and not isinstance(spelling, AsWritten)
+        if coded and isinstance(values, np.ndarray):
+            lost = np.isin(values, self._missing_numbers)
+            return np.where(lost, np.nan, values) if lost.any() else values
         return values
+
+    def _frame(self, columns: dict[str, Any]) -> pd.DataFrame:
+        """A wide table is gathered into one array, or taking some of its rows would be slow."""
+        for at, order in self._survey.orders.items():
+            name = self._source.names[at]
+            columns[name] = pd.Categorical(columns[name], pd.Index(order, "str"), ordered=True)
+        return pd.DataFrame(columns, copy=len(columns) > 200)
+
+
+def _source(path: FilePath, options: Options, opened: Input | None) -> Source:
+    if not options.transpose:
+        with reading(path):
+            return open_source(path, options, opened)
+    header = options.header is not False
+    upright = replace(options, header=header, transpose=False, as_written=(), schema=None)
+    table = TableFile(path, upright, np.inf, opened).whole()
+    with reading(path):
+        return transposed(table)
 
 
 def _joined(parts: Sequence[Values]) -> Any:
@@ -198,11 +221,6 @@ def _joined(parts: Sequence[Values]) -> Any:
     memory = pa.allocate_buffer(8 * sum(map(len, parts)))
     kind = np.int64 if all(part.dtype.kind == "i" for part in parts) else np.float64
     return np.concatenate(parts, out=np.frombuffer(memory, kind))
-
-
-def _frame(columns: dict[str, Any]) -> pd.DataFrame:
-    """A wide table is gathered into one array, or taking some of its rows would be slow."""
-    return pd.DataFrame(columns, copy=len(columns) > 200)
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:

@@ -195,14 +195,22 @@ def _decimal_mark(
     )
 
 
+def _is_genotype(key: str, others: Collection[str]) -> bool:
+    """`II` beside `I` or `III` counts something."""
+    return bool(_GENOTYPE.fullmatch(key)) and key[0] not in others and key[0] * 3 not in others
+
+
 def _one_spelling(census: LabelCensus, words: list[str], notices: list[str]) -> dict[str, str]:
     """Labels that differ only in case, or in a final full stop, take the commonest spelling."""
     groups = defaultdict(list)
     for word in words:
         groups[word.casefold().removesuffix(".")].append(word)
+    coded = len(words) > cells.FEW_VALUES or all(re.search(r"\d", word) for word in words)
+    if coded and 2 * len(words) > sum(census.counts.values()):
+        return {}  # they name the rows, and aB3x is another patient than Ab3X
     renamed = {}
     for key, spellings in groups.items():
-        if len(spellings) > 1 and not _GENOTYPE.fullmatch(key):
+        if len(spellings) > 1 and not _is_genotype(key, groups):
             commonest = min(spellings, key=lambda word: (-census.counts[word], word))
             renamed.update({word: commonest for word in spellings if word != commonest})
     if renamed:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from farm.compiling import kernel
 from farm.errors import FarmError
+from farm.frames import as_pandas, listed_baskets
 from farm.mining.rows import Rows
 from farm.mining.sparse import basket_rows
 from farm.mining.tiling import lay_out
@@ -22,7 +23,7 @@ RAW_TABLE = "use farm.mine or farm.Fuzzifier on a raw table."
 
 def as_rows(data: Any, n_jobs: int) -> tuple[Rows, Labels]:
     """Rows, and a label for each item. Input that holds only 0 and 1 becomes bits."""
-    if isinstance(data, pd.DataFrame):
+    if isinstance(data := as_pandas(data), pd.DataFrame):
         if data.columns.has_duplicates:
             raise FarmError(
                 f"Two columns are named {data.columns[data.columns.duplicated()][0]!r}."
@@ -127,13 +128,17 @@ def _from_sparse(matrix: Any, labels: Labels, n_jobs: int) -> tuple[Rows, Labels
 def _from_baskets(baskets: Iterable[Iterable[Hashable]], n_jobs: int) -> tuple[Rows, Labels]:
     refusal = "Give a frame, a two-dimensional array, a sparse matrix or a list of baskets."
     try:
-        listed: list[Any] = list(baskets)
+        listed: list[Any] = list(listed_baskets(baskets))
         if any(issubclass(kind, str | bytes) for kind in set(map(type, listed))):
             raise FarmError(f"{refusal} A basket is a list of items, not one text.")
         starts = np.cumsum([0, *map(len, listed)])
         codes, labels = pd.factorize(np.fromiter(chain.from_iterable(listed), object, starts[-1]))
     except TypeError as error:
         raise FarmError(refusal) from error
+    padding = np.array([isinstance(label, str) and not label.strip() for label in labels], bool)
+    if padding.any():
+        codes = np.append(np.where(padding, -1, np.cumsum(~padding) - 1), -1)[codes]
+        labels = labels[~padding]
     _check_size(len(listed), len(labels))
     order = sorted(range(len(labels)), key=lambda item: str(labels[item]))
     ranks = np.argsort(order).astype(np.int32)

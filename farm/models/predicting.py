@@ -1,5 +1,6 @@
 """A saved model's predictions for a table, as `farm predict` gives them."""
 
+import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -7,13 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from farm.data import cells
 from farm.data.identifiers import named_as_identifier
 from farm.data.names import find_column
+from farm.data.schema import Schema
 from farm.data.table import Table
 from farm.errors import FarmError
 from farm.models.risk_scale import RiskScale
 from farm.models.rule_model import RuleModel
 from farm.notices import muted, notice
+
+_CODE = re.compile(r"(?=.*\d)\S{3,}")
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class Predictor:
             own["score"] = model.predict_score(rows)
         if self.risk:
             own |= dict(self.risk.assign(model, rows).items())
-        kept = [name for name in table.columns if named_as_identifier(name)]
+        kept = identifier_columns(table, model.schema_)
         kept += [find_column(table.columns, name) for name in keep]
         theirs = {
             f"{name} (input)" if name in {*own, "row"} else name: table[name] for name in kept
@@ -50,3 +55,23 @@ class Predictor:
             raise FarmError("This model has no rules, so --explain has nothing to show.")
         with muted():
             return self.model.explain(table.set_axis(range(1, len(table) + 1)))
+
+
+def identifier_columns(table: pd.DataFrame, schema: Schema) -> list[str]:
+    """Those that are named so, and unused columns of codes such as `MB-0000`, even of one row."""
+    used = {name.casefold() for name in schema.columns}
+    return [
+        name
+        for name, column in table.items()
+        if named_as_identifier(name) or (str(name).casefold() not in used and _holds_codes(column))
+    ]
+
+
+def _holds_codes(column: pd.Series) -> bool:
+    if column.dtype.kind != "O":
+        return False
+    known = column[:200].dropna().tolist()
+    labels = set(map(str, known))
+    coded = (_CODE.fullmatch(label) and not cells.is_range(label) for label in labels)
+    dated = any(map(cells.is_date, labels))
+    return not dated and 2 * len(labels) > len(known) and 2 * sum(map(bool, coded)) > len(labels)

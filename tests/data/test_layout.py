@@ -151,3 +151,20 @@ def test_options_override_what_is_found(read):
 def test_a_file_cut_off_in_mid_row(read, end, caplog):
     assert read(CLEAN + end) == TABLE
     assert "cut off in mid-row" in caplog.text
+
+
+RESPONSES = "response,age,size\nPR,40,1.5\nCR,50,2.5\nPD,60,3.5\nPR,70,6.5\n"
+
+
+@pytest.mark.parametrize("last", ["SD,55,2.5", "total,61,4.5", "Total,,", "SD,55,2.5\nSD,41,1.5"])
+def test_a_last_patient_who_looks_like_a_total(read, last):
+    assert len(read(RESPONSES + last + "\n")["age"]) == 5 + last.count("\n")
+
+
+@pytest.mark.parametrize("last", ["Total,220,14", "Total,,14", "Mean,55,3.5\nSD,12.9,2.16"])
+def test_totals_that_add_up(read, last):
+    assert read(RESPONSES + last + "\n")["age"] == [40, 50, 60, 70]
+
+
+def test_a_total_of_more_rows_than_are_at_hand(read, short_runs):
+    assert len(read("kind,n\n" + "a,1\nb,2\n" * 300 + "Total,900\n")["n"]) == 600

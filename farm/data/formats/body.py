@@ -1,17 +1,21 @@
 """The body of a delimited file, cut into runs of whole rows that are parsed side by side."""
 
+import io
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 
 import pyarrow as pa
 
 from farm.data import limits
 from farm.data.formats import layout
+from farm.data.formats.footers import FOOTER_ROWS, count_footer
 from farm.data.formats.parsing import Dialect, Typing, count_bytes, parse_irregular, parse_regular
 from farm.data.formats.source import Block, Row
 from farm.data.formats.unpacking import Text, decoded
+from farm.errors import FarmError
 
 RUN = 2 << 20  # bytes
 RUN_PER_COLUMN = 2_000  # so that a wide table still has hundreds of rows in a run
@@ -70,11 +74,11 @@ def _whole_rows(text: Text, quote: bytes, size: int) -> bytes:
 def _without_footer(run: bytes, dialect: Dialect, width: int, notices: list[str]) -> bytes:
     """Drop totals and notes, and a last row that was cut off."""
     quote = dialect.quote
-    lines = run.rstrip(b"\r\n\x1a").rsplit(b"\n", layout.FOOTER_ROWS)
+    lines = run.rstrip(b"\r\n\x1a").rsplit(b"\n", FOOTER_ROWS)
     ended = run.endswith((b"\n", b"\r", b"\x1a"))
     rows: list[Row] = []
     cut = False
-    for raw in reversed(lines[-layout.FOOTER_ROWS :]):
+    for raw in reversed(lines[-FOOTER_ROWS:]):
         line = decoded(raw + b"\n" * bool(ended or rows)).rstrip("\n")
         unclosed = line.count(quote) % 2
         # Only a file's very end can stop inside quotes; elsewhere a cell has several lines.
@@ -93,7 +97,14 @@ def _without_footer(run: bytes, dialect: Dialect, width: int, notices: list[str]
             f"{width:,}, and is left out. Rows may be missing below it."
         )
         lines.pop()
-    if count := layout.count_footer(rows, width):
+    if count := count_footer(rows, width, lambda: _rows_of(run, dialect)):
         notices.append(layout.skipped("below", rows[-count:]))
         del lines[-count:]
     return b"\n".join([*lines, b""])
+
+
+def _rows_of(run: bytes, dialect: Dialect) -> list[Row]:
+    rows: list[Row] = []
+    with suppress(FarmError):  # parsing will report it, with the right line
+        rows.extend(row for _, row in dialect.records(io.StringIO(decoded(run))))
+    return rows

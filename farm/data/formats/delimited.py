@@ -6,18 +6,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from farm.data import limits
 from farm.data.formats import layout
 from farm.data.formats.body import read_blocks
 from farm.data.formats.layout import Layout
+from farm.data.formats.orange import orange_header
 from farm.data.formats.parsing import Dialect, Typing
+from farm.data.formats.seer import seer_dictionary
 from farm.data.formats.source import Block, Options, Row, Source
 from farm.data.formats.unpacking import Input, Text
 from farm.data.numerals import marks_shown, numeral
 from farm.errors import FarmError
+from farm.saving.tables import FORMULA
 
 DELIMITERS = "\t;|,"  # where two fit, the earlier wins: 1,5;2,5 has decimal commas
 HEAD = 1 << 18  # characters that the delimiter is sniffed from
+_DEFUSED = f"^'({FORMULA})"
 
 
 def open_delimited(file: Input, options: Options) -> Source:
@@ -25,17 +32,42 @@ def open_delimited(file: Input, options: Options) -> Source:
         lines = list(islice(text, options.skip_rows or 0))
         lines += _first_lines(text)
     if "".join(lines[:3]).count("\0") > 8:
-        raise FarmError("it is not text, a workbook or Parquet. Save it as CSV, or see --encoding.")
+        raise FarmError(
+            "it is no table that FARM knows, and not text. Save it as CSV, or see --encoding."
+        )
     told = re.fullmatch(r"sep=([!#-~\t])\s*", lines[0] if lines else "")  # as Excel understands
     dialect = _sniff(lines[options.skip_rows or 0 :], options.delimiter or (told and told[1]))
     skip = max(options.skip_rows or 0, bool(told))
     ends, rows = first_rows(file, dialect, skip)
-    found = layout.find_layout(rows, options)
+    orange = orange_header(rows, file.path.name) if options.header is not False else None
+    seer = seer_dictionary(file)
+    if seer and not (rows and len(rows[0]) == len(seer.names)):
+        seer = None  # the export has been edited since
+    if seer and not seer.has_header and options.header is None:
+        found = Layout(layout.unique_names(seer.names, []), 0)
+    else:
+        found = orange.layout if orange else layout.find_layout(rows, options)
+    found.names = [re.sub(_DEFUSED, r"\1", n) if n[0] == "'" else n for n in found.names]
     if len(found.names) == 1 and not options.delimiter:
         _check_one_column(lines)
-    return body_source(
+    source = body_source(
         file, options, dialect, found, [skip, *ends][found.start], rows[found.start :]
     )
+    if orange:
+        orange.declare(source)
+    codes = seer.codes if seer else {}
+    source.text.update(codes)
+    source.respell(lambda at, cells: _restored(cells, codes.get(at)))
+    return source
+
+
+def _restored(cells: pa.Array, codes: dict[str, str] | None) -> pa.Array:
+    """Labels in place of codes, and no apostrophe that only kept a spreadsheet from a formula."""
+    if codes:
+        return pa.array([codes.get(cell.strip(), cell) for cell in cells.to_pylist()], pa.string())
+    if pc.starts_with(cells, "'").true_count:
+        return pc.replace_substring_regex(cells, _DEFUSED, r"\1")
+    return cells
 
 
 def first_rows(file: Input, dialect: Dialect, skip: int) -> tuple[list[int], list[list[str]]]:

@@ -21,7 +21,7 @@ def is_header(first: Row, columns: Sequence[Row]) -> bool:
     for cell, column in zip(first, columns, strict=False):
         if _is_missing(cell):
             continue
-        if _holds_quantities(column):
+        if holds_quantities(column):
             numbers += is_quantity(cell)
             words += not is_quantity(cell)
         elif cell in column:
@@ -46,6 +46,11 @@ def _counts_up(first: Row, columns: Sequence[Row]) -> bool:
     """Whether numbers head the columns, as 1, 2, 3 or years do, and not as values would."""
     headings = [(cells.number(cell), column) for cell, column in zip(first, columns, strict=False)]
     values = [value for value, _ in headings if value is not None]
+    if len(values) > 4 and set(values) == {min(values) + step for step in range(len(values))}:
+        # Samples' numbers, in any order, unless the next row has them too, as scores would.
+        following = {cells.number(column[0]) for value, column in headings if value is not None}
+        if len(following | set(values)) > 1.5 * len(values):
+            return True
     if len(values) < 3 or any(left >= right for left, right in pairwise(values)):
         return False
     strange = 0
@@ -62,7 +67,7 @@ def _counts_up(first: Row, columns: Sequence[Row]) -> bool:
 
 def heads_quantities(row: Row, columns: Sequence[Row]) -> bool:
     """Whether the row has a word above each column of quantities, of which there are several."""
-    above = [cell for cell, column in zip(row, columns, strict=False) if _holds_quantities(column)]
+    above = [cell for cell, column in zip(row, columns, strict=False) if holds_quantities(column)]
     return len(above) > 1 and not any(_is_missing(cell) or is_quantity(cell) for cell in above)
 
 
@@ -72,9 +77,17 @@ def is_units(row: Row, columns: Sequence[Row]) -> bool:
         return False
     if heads_quantities(row, columns):
         return True
-    pairs = [(cell, _holds_quantities(column)) for cell, column in zip(row, columns, strict=True)]
+    pairs = [(cell, holds_quantities(column)) for cell, column in zip(row, columns, strict=True)]
     units = any(numeric and cell.casefold() not in cells.MISSING for cell, numeric in pairs)
-    return units and all(numeric or _UNIT.fullmatch(cell) for cell, numeric in pairs)
+    if not units or all(numeric or _UNIT.fullmatch(cell) for cell, numeric in pairs):
+        return units
+    # A patient with a word among numbers would still share some category with another.
+    new = [
+        bool(cell) and cell not in column
+        for (cell, numeric), column in zip(pairs, columns, strict=True)
+        if not numeric and 3 * len(set(column)) < len(column)
+    ]
+    return len(new) > 1 and all(new)
 
 
 def names_rows(column: Row) -> bool:
@@ -82,7 +95,7 @@ def names_rows(column: Row) -> bool:
     return all(column) and len(set(column)) == len(column) and not measured
 
 
-def _holds_quantities(column: Row) -> bool:
+def holds_quantities(column: Row) -> bool:
     known = [cell for cell in column[:20] if not _is_missing(cell)]
     return 3 * sum(map(is_quantity, known)) > 2 * len(known)
 

@@ -1,6 +1,5 @@
 """Where the table is among the rows of a file: below any title, above any totals."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,9 +12,8 @@ from farm.wording import listing, numbered_names
 
 HEAD_ROWS, HEAD_CELLS = 200, 100_000  # the most that is looked at to find the layout
 VOTERS = 500  # columns that are asked whether the first row is a header
-FOOTER_ROWS = 12
+FURTHER_HEADERS = 3
 ROW_NAMES = "row names"
-_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|median|sd|summe|gesamt):?", re.I)
 
 
 @dataclass
@@ -53,9 +51,14 @@ def find_layout(rows: Sequence[Row], options: Options) -> Layout:
         return Layout(numbered_names(width), places[0], spare, notices)
 
     start = places[0] + 1
-    if len(body) > 2 and is_units(body[0], [column[1:] for column in columns]):
-        notices.append(skipped("in", [body[0]], "as units or a second header"))
-        start = places[1] + 1
+    further = 0
+    while further < min(FURTHER_HEADERS, len(body) - 2) and is_units(
+        body[further], [column[further + 1 :] for column in columns]
+    ):
+        further += 1
+    if further:
+        notices.append(skipped("in", body[:further], "as units or a second header"))
+        start = places[further] + 1
     named = max(at for at, name in enumerate(first) if name) + 1 if any(first) else 0
     given = first[:named] + [""] * (min(width, len(first)) - named)
     if (
@@ -81,28 +84,6 @@ def unique_names(given: Row, notices: list[str]) -> list[str]:
     if changed := [new for old, new in zip(wanted, names, strict=True) if old != new]:
         notices.append(f"Numbered repeated column names: {listing(changed, len(changed))}.")
     return names
-
-
-def count_footer(rows: Sequence[Row], width: int) -> int:
-    """How many of these last rows are totals or notes, or blank."""
-    count = 0
-    for at in reversed(range(len(rows))):
-        texts = [text for cell in rows[at] if (text := cell.strip())]
-        if not texts:
-            continue
-        # A category that happens to be "mean" has company in the rows above.
-        above = {cell.strip() for row in rows[:at] for cell in row[:VOTERS]}
-        total = _TOTAL.fullmatch(texts[0]) and texts[0] not in above
-        if total and width > 1 and all(map(is_quantity, texts[1:])):
-            count = len(rows) - at
-            continue
-        lone = width > 1 and len(texts) == 1 and not is_quantity(texts[0])
-        fence = texts[0].startswith(("#", "```")) and len(rows[at]) < width
-        note = lone and (len(rows[at]) == 1 or texts[0].count(" ") > 1) and texts[0] not in above
-        if not (fence or note):
-            break
-        count = len(rows) - at
-    return count
 
 
 def skipped(where: str, rows: Sequence[Row], why: str = "") -> str:
@@ -131,7 +112,10 @@ def _count_titles(rows: Sequence[Row]) -> int:
         return fullest
 
     def is_title(row: Row) -> bool:
-        if row[0].startswith("#") and len(row) != width:
+        # One such line of the table's width is a header, but cBioPortal has four above it.
+        if row[0].startswith("#") and (
+            len(row) != width or rows[min(1, len(rows) - 1)][0][:1] == "#"
+        ):
             return True
         blank_corner = not row[0].strip() and filled(row) == len(row) - 1
         return 2 * filled(row) <= full and not blank_corner

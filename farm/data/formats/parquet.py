@@ -1,5 +1,6 @@
 """A Parquet file, or a folder of them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,36 +8,48 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from farm.data import limits
+from farm.data.as_written import identifier_places
+from farm.data.formats.arrays import as_column, is_number
 from farm.data.formats.layout import unique_names
-from farm.data.formats.source import Block, Column, Source
+from farm.data.formats.source import Block, Source
 from farm.data.formats.unpacking import Input
 from farm.data.values import natural_key
 from farm.errors import FarmError
+from farm.saving.atomic import is_parquet
 from farm.wording import listing
 
 BLOCK_CELLS = 2_000_000
+NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"  # the folder of rows that lack the value
+_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")  # which pandas or Dask adds
+_LOGS = {r"_delta_log": "Delta", r"\.hoodie": "Hudi", r".*\.metadata\.json": "Iceberg"}
 Part = tuple[Path | bytes, dict[str, str]]  # a file, and the values that its folders' names give
 Run = tuple[Path | bytes, dict[str, str], list[int]]  # a part, and some of its row groups
 
 
 def open_parquet(file: Input) -> Source:
-    return _open([(file.piped or file.path.absolute(), {})])
+    return _open([(file.content() if file.piped or file.is_packed else file.path.absolute(), {})])
 
 
 def open_folder(folder: Path) -> Source:
     """The files in order of name. A folder named `site=a` adds a column, as Spark and Dask mean."""
     parts: list[Part] = []
     for path in sorted(folder.rglob("*"), key=lambda path: natural_key(str(path))):
+        for log, kind in _LOGS.items():
+            if re.fullmatch(log, path.name):
+                raise FarmError(
+                    f"it is a {kind} table, whose files also hold rows that were removed. "
+                    "Export its current rows as plain Parquet."
+                )
         steps = path.relative_to(folder).parts
-        hidden = any(step.startswith((".", "_")) for step in steps)
-        if path.suffix.lower() in (".parquet", ".parq", ".pq") and path.is_file() and not hidden:
+        hidden = any(step.startswith((".", "_")) and "=" not in step for step in steps)
+        if is_parquet(path) and not hidden:
             pairs = (step.split("=", 1) for step in steps[:-1] if "=" in step)
-            parts.append((path.absolute(), {key: unquote(value) for key, value in pairs}))
+            keys = {unquote(key): unquote(value).replace(NO_PARTITION, "") for key, value in pairs}
+            parts.append((path.absolute(), keys))
     if not parts:
         raise FarmError("it is a folder with no Parquet files.")
     return _open(parts)
@@ -45,6 +58,7 @@ def open_folder(folder: Path) -> Source:
 def _open(parts: Sequence[Part]) -> Source:
     kinds: dict[str, set[pa.DataType]] = {}
     rows, runs, coded = 0, list[Run](), set[str]()
+    orders, gapped = defaultdict[str, list[str]](list), set[str]()
     for place, keys in parts:
         with _opened(place) as file:
             limits.check_columns(file.metadata.num_columns)
@@ -53,12 +67,15 @@ def _open(parts: Sequence[Part]) -> Source:
             own = dict.fromkeys(keys, pa.string()) | {
                 field.name: field.type
                 for field in file.schema_arrow
-                if not field.name.startswith("__")  # the index that pandas or Dask adds
+                if not _INDEX.fullmatch(field.name)
             }
             rows += file.metadata.num_rows
             described = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
             coded |= {c["name"] for c in described if c["pandas_type"] == "categorical"}
             groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+            gapped |= _identifiers_with_gaps(file.schema.names, groups)
+            for name, order in _orders(file).items():
+                orders[name] += order
             runs += [(place, keys, run) for run in _runs(groups)]
             if (largest := max((group.total_byte_size for group in groups), default=0)) > 0:
                 limits.check_packing(
@@ -73,7 +90,7 @@ def _open(parts: Sequence[Part]) -> Source:
     if unfit := [name for name in kinds if any(map(_is_no_value, kinds[name]))]:
         notices.append(f"Dropped columns of lists or raw bytes: {listing(unfit, len(unfit))}.")
     stored = [name for name in kinds if name not in unfit]
-    text = {at for at, name in enumerate(stored) if not all(map(_is_number, kinds[name]))}
+    text = {at for at, name in enumerate(stored) if not all(map(is_number, kinds[name]))}
 
     def blocks(wanted: Sequence[int], runs: Sequence[Run]) -> Iterator[Block]:
         done = 0
@@ -85,12 +102,12 @@ def _open(parts: Sequence[Part]) -> Source:
                 ):
                     found = {key: pa.repeat(value, len(batch)) for key, value in keys.items()}
                     found |= dict(zip(batch.schema.names, batch.columns, strict=True))
-                    columns = [_column(found[stored[at]], at in text) for at in wanted]
+                    columns = [as_column(found[stored[at]], at in text) for at in wanted]
                     yield Block(columns, (done := done + len(batch)) / rows)
 
     names = unique_names(stored, notices)
     nominal = [at for at in sorted(text) if any(map(pa.types.is_dictionary, kinds[stored[at]]))]
-    return Source(
+    source = Source(
         names,
         lambda: blocks(range(len(stored)), runs),
         text,
@@ -103,8 +120,37 @@ def _open(parts: Sequence[Part]) -> Source:
                 names[at] for at in range(len(names)) if at in nominal or stored[at] in coded
             ]
         },
+        exact={
+            at
+            for at, name in enumerate(stored)
+            if at not in text and all(_is_exact(kind, name in gapped) for kind in kinds[name])
+        },
         notices=notices,
     )
+    source.labels = {at: orders[name] for at, name in enumerate(stored) if name in orders}
+    source.ordered = set(source.labels)
+    return source
+
+
+def _orders(file: pq.ParquetFile) -> dict[str, list[str]]:
+    """The labels of each ordered dictionary, which every batch carries whole."""
+    names = [field.name for field in file.schema_arrow if getattr(field.type, "ordered", False)]
+    batch = next(file.iter_batches(1, columns=names), None) if names else None
+    if batch is None:
+        return {}
+    return {name: batch[name].dictionary.cast(pa.string()).to_pylist() for name in names}
+
+
+def _identifiers_with_gaps(names: Sequence[str], groups: Sequence[pq.RowGroupMetaData]) -> set[str]:
+    return {
+        names[at]
+        for at in identifier_places(names)
+        if any(getattr(group.column(at).statistics, "null_count", 1) != 0 for group in groups)
+    }
+
+
+def _is_exact(kind: pa.DataType, gapped: bool) -> bool:
+    return bool(pa.types.is_floating(kind) or (pa.types.is_signed_integer(kind) and not gapped))
 
 
 def _runs(groups: Sequence[pq.RowGroupMetaData]) -> list[list[int]]:
@@ -138,26 +184,6 @@ def _opened(place: Path | bytes, labels: Sequence[str] = ()) -> Iterator[pq.Parq
     except (pa.ArrowException, OSError, UnicodeError) as error:
         name = place.name if isinstance(place, Path) else "it"
         raise FarmError(f"{name} is damaged or cut off ({str(error).strip()}).") from error
-
-
-def _column(values: pa.Array, as_text: bool) -> Column:
-    if not as_text:
-        whole = pa.types.is_signed_integer(values.type) and not values.null_count
-        numbers = values.cast(pa.int64() if whole else pa.float64(), safe=False)
-        return np.asarray(numbers.to_numpy(zero_copy_only=False))
-    if pa.types.is_boolean(values.type):
-        values = pa.DictionaryArray.from_arrays(values.cast(pa.int8()), ["False", "True"])
-    if not pa.types.is_dictionary(values.type):
-        values = values.cast(pa.string()).dictionary_encode()
-    # A missing cell becomes an empty one, as in any other format.
-    labels = pa.concat_arrays([values.dictionary.cast(pa.string()), pa.array([""])]).fill_null("")
-    codes = values.indices.cast(pa.int32()).fill_null(len(labels) - 1).dictionary_encode()
-    return pa.DictionaryArray.from_arrays(codes.indices, labels.take(codes.dictionary))
-
-
-def _is_number(kind: pa.DataType) -> bool:
-    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
-    return any(check(kind) for check in checks)
 
 
 def _is_no_value(kind: pa.DataType) -> bool:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +30,11 @@ LABELS = pa.dictionary(pa.int32(), pa.string())
 class Dialect:
     delimiter: str = ","
     quote: str = '"'
-    escape: str | None = None
-    comment: str | None = None
+    escape: ClassVar[str | None] = None
+
+    def is_plain(self, run: bytes) -> bool:
+        """Whether these lines have nothing of the dialect's own, which Arrow would misread."""
+        return True
 
     def records(self, lines: Iterable[str], first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
         """Each row, with the number of the line on which it ends."""
@@ -38,8 +42,6 @@ class Dialect:
 
         def feed() -> Iterator[str]:
             for line in lines:
-                if self.comment and not pending and line.lstrip().startswith(self.comment):
-                    line = "\n"
                 pending.append(line.strip(" \n") + "\n" if self.delimiter == " " else line)
                 yield pending[-1]
 
@@ -63,7 +65,6 @@ class Dialect:
             lines,
             delimiter=self.delimiter,
             quotechar=self.quote,
-            escapechar=self.escape,
             skipinitialspace=True,
             strict=strict,
         )
@@ -125,7 +126,7 @@ def parse_regular(run: bytes, dialect: Dialect, typing: Typing) -> list[Column] 
     quote, delimiter = dialect.quote.encode(), dialect.delimiter.encode()
     quoted = quote in run
     if (
-        (dialect.comment and re.search(rb"(?:^|\n)[ \t]*" + dialect.comment.encode(), run))
+        not dialect.is_plain(run)
         or (delimiter == b" " and any(gap in run for gap in (b"  ", b" \n", b" \r", b"\n ")))
         or (quoted and (count_bytes(run, quote) % 2 or delimiter + b" " + quote in run))
     ):
@@ -180,7 +181,8 @@ def parse_irregular(run: bytes, first_line: int, dialect: Dialect, typing: Typin
             raise FarmError(
                 f"line {line:,} has {len(row):,} field{'s' * (len(row) > 1)}, where the table has "
                 f"{width:,}. Mend that line or, if {dialect.delimiter!r} is not the delimiter or a "
-                "title is in the way, use --delimiter or --skip-rows."
+                "title is in the way, use --delimiter or --skip-rows. If each line is a basket of "
+                "items, use --baskets."
             )
     return typing.columns(rows)
 

@@ -1,13 +1,16 @@
 """What every format gives to the reader, and what the user can tell it."""
 
 import codecs
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
+from farm.data.names import as_names
+from farm.data.schema import Schema
 from farm.errors import FarmError, check_choice, check_count
 
 Row: TypeAlias = Sequence[str]
@@ -25,8 +28,10 @@ class Options:
     skip_rows: int | None = None
     decimal: str | None = None
     encoding: str | None = None
-    missing: Iterable[object] = ()
-    learnt_decimal: str | None = None  # of the training table; it settles what this file does not
+    missing: Any = ()  # spellings, which become a set of texts
+    transpose: bool | None = None
+    as_written: Collection[str] | Literal[True] = ()  # some columns, or all
+    schema: Schema | None = None  # of the training table; it settles what this file does not
 
     def __post_init__(self) -> None:
         check_count("skip_rows", self.skip_rows, least=0, optional=True)
@@ -45,6 +50,20 @@ class Options:
         one = isinstance(self.missing, str) or not isinstance(self.missing, Iterable)
         spellings = [self.missing] if one else self.missing
         self.missing = frozenset(str(text).strip() for text in spellings if text is not None)
+        if self.as_written is not True:
+            self.as_written = {str(name).strip().casefold() for name in as_names(self.as_written)}
+
+    @property
+    def learnt_decimal(self) -> str | None:
+        return self.schema.decimal if self.schema else None
+
+    def learnt_role(self, name: str) -> str | None:
+        return self._roles.get(name.casefold())
+
+    @cached_property
+    def _roles(self) -> dict[str, str]:
+        columns = self.schema.columns if self.schema else {}
+        return {name.casefold(): column.role for name, column in columns.items()}
 
 
 @dataclass
@@ -70,6 +89,40 @@ class Source:
     decimal: str | None = None  # the decimal mark that the first rows show, or the format has
     usual_decimal: str | None = "."  # what 1.234 has, failing other evidence
     verbatim: set[int] = field(default_factory=set)  # declared text, whose labels are not mended
+    labels: dict[int, Sequence[str]] = field(default_factory=dict)  # declared, so never missing
+    ordered: set[int] = field(default_factory=set)  # where the order of `labels` means something
+    written: set[int] = field(default_factory=set)  # to be kept as written, if they name the rows
+    exact: set[int] = field(default_factory=set)  # numbers that lose nothing by their type
     spare: set[int] = field(default_factory=set)  # unnamed columns, dropped if they are empty
     attrs: dict[str, Any] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
+
+    def declare(self, at: int, labels: Sequence[str] = (), *, ordered: bool = False) -> None:
+        """The file says that this column holds categories."""
+        self.text.add(at)
+        self.verbatim.add(at)
+        self.labels[at] = labels
+        self.ordered.update([at] * ordered)
+        self.attrs.setdefault("categorical", []).append(self.names[at])
+
+    def leave_out(self, at: int, why: str) -> None:
+        self.attrs.setdefault("ignore", {})[self.names[at]] = why
+
+    def declare_weight(self, at: int) -> None:
+        self.leave_out(at, "the rows' weights, for --weight")
+
+    def respell(self, respelt: Callable[[int, pa.Array], pa.Array]) -> None:
+        """Pass the distinct cells of each text column, with its place, through `respelt`."""
+        blocks = self.blocks
+
+        def changed() -> Iterator[Block]:
+            for block in blocks():
+                for at in self.text:
+                    if not isinstance(column := block.columns[at], np.ndarray):
+                        labels = respelt(at, column.dictionary)
+                        block.columns[at] = type(column).from_arrays(
+                            column.indices, labels, safe=False
+                        )
+                yield block
+
+        self.blocks = changed

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -16,8 +17,9 @@ from zipfile import BadZipFile
 from zlib import error as ZlibError
 
 from farm.data import limits
+from farm.data.formats.archives import ZIP, open_member
 from farm.errors import FarmError
-from farm.saving.atomic import FilePath
+from farm.saving.atomic import FilePath, expanded
 
 UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 # In order of preference, where several fit equally well.
@@ -30,6 +32,8 @@ def reading(path: FilePath) -> Iterator[None]:
     """Turn whatever is wrong with a file into one message that names it."""
     lead = f"Cannot read {'standard input' if path == '-' else path}"
     try:
+        if "\0" in str(path):
+            raise FarmError("no file can have that name.")
         yield
     except FarmError as error:
         raise FarmError(f"{lead}: {error}") from None
@@ -50,7 +54,7 @@ class Input:
     """A file that can be read more than once. A pipe is kept in memory for that."""
 
     def __init__(self, path: FilePath, encoding: str | None = None) -> None:
-        self.path = Path(path).expanduser()
+        self.path = expanded(path)
         self.piped: bytes | None = None
         self.given_encoding = encoding
         if path == "-":
@@ -61,19 +65,26 @@ class Input:
         self.size = self.path.stat().st_size if self.piped is None else len(self.piped)
         with self._packed() as packed:
             stream = _unpacked(packed)
-            self.head = stream.read(HEAD)
+            self.head, self.is_packed = stream.read(HEAD), stream is not packed
             # Unpacking alone is quick, so a file that swells meets the limit before it is parsed.
             unpacked = 0
-            while stream is not packed and (more := len(stream.read(8 << 20))):
+            while self.is_packed and (more := len(stream.read(8 << 20))):
                 if (unpacked := unpacked + more) < limits.MAX_PACKING / 5 * packed.tell():
                     break
         if not self.head:
             raise FarmError("it is empty.")
 
-    @contextmanager
-    def binary(self) -> Iterator[IO[bytes]]:
+    def content(self) -> bytes:
         with self._packed() as packed:
-            yield _unpacked(packed)
+            return _drain(_unpacked(packed))
+
+    def beside(self, suffix: str, stem: str | None = None) -> Path | None:
+        """The file that goes with this one: in its folder and, but for the suffix, of its name."""
+        if self.piped is not None:
+            return None
+        own = Path(self.path.name.removesuffix(".gz")).stem
+        path = self.path.with_name((stem or own) + suffix)
+        return path if path != self.path and os.path.isfile(path) else None  # noqa: PTH113
 
     @contextmanager
     def text(self) -> Iterator["Text"]:
@@ -148,6 +159,9 @@ class _Unpacking(io.RawIOBase):
 
 def _unpacked(packed: IO[bytes]) -> IO[bytes]:
     start = packed.read(8)
+    packed.seek(0)
+    if start.startswith(ZIP) and (member := open_member(packed)):
+        return io.BufferedReader(_Unpacking(member, packed))
     packed.seek(0)
     for signature, module in UNPACKERS.items():
         if start.startswith(signature):

@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import islice
 
@@ -11,12 +11,16 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
 
 from farm.data import limits
 from farm.data.formats import layout
+from farm.data.formats.footers import FOOTER_ROWS, count_footer
+from farm.data.formats.merging import Area, unmerged
+from farm.data.formats.orange import orange_header
 from farm.data.formats.parsing import Typing
 from farm.data.formats.source import Block, Options, Source
 from farm.data.formats.unpacking import Input
@@ -29,8 +33,7 @@ _EXTENT = re.compile(rb'dimension ref="([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7
 
 
 def open_workbook(file: Input, options: Options) -> Source:
-    with file.binary() as stream:
-        content = io.BytesIO(stream.read())
+    content = io.BytesIO(file.content())
     if file.head.startswith(b"PK"):
         _check_unpacked(content, file.size)
     notices: list[str] = []
@@ -40,14 +43,14 @@ def open_workbook(file: Input, options: Options) -> Source:
         sheet = _choose_sheet(book, options.sheet, notices)
     except CalamineError as error:
         raise FarmError(
-            f"it is not a workbook that can be opened ({error}). "
-            "Unpack it if it is a zip file, and remove any password."
+            f"it is not a workbook that can be opened ({error}). Remove any password."
         ) from error
     _check_extent(sheet.height, sheet.width)
     skip = options.skip_rows or 0
     count = max(8, min(layout.HEAD_ROWS, layout.HEAD_CELLS // max(1, sheet.width)))
-    head = list(islice(filter(layout.filled, _rows(sheet, skip)), count))
-    found = layout.find_layout(head, options)
+    head = [row for _, row in islice(_rows(sheet, skip), count)]
+    orange = orange_header(head, "") if options.header is not False else None
+    found = orange.layout if orange else layout.find_layout(head, options)
     notices += found.notices
     width = len(found.names)
     typing = Typing(width, ".", options.missing)
@@ -55,24 +58,42 @@ def open_workbook(file: Input, options: Options) -> Source:
     typing.learn(head[found.start :])
 
     def blocks() -> Iterator[Block]:
-        held: list[list[str]] = []
+        held: list[tuple[list[str], list[str]]] = []
         size = max(1, BLOCK_CELLS // width)
-        rows = islice(filter(layout.filled, _rows(sheet, skip)), found.start, None)
-        for done, row in enumerate(rows):
+        rows = islice(_rows(sheet, skip, source.written), found.start, None)
+        for done, row in enumerate(unmerged(rows, _merged(sheet), (sheet.start or (0, 0))[1])):
             held.append(row)
-            if len(held) > size + layout.FOOTER_ROWS:
-                yield Block(typing.columns(held[:size]), done / sheet.height)
+            if len(held) > 2 * size + FOOTER_ROWS:  # so that a total has rows to be checked against
+                yield Block(typing.columns([row for _, row in held[:size]]), done / sheet.height)
                 del held[:size]
-        if footer := layout.count_footer(held[-layout.FOOTER_ROWS :], width):
-            notices.append(layout.skipped("below", held[-footer:]))
-        yield Block(typing.columns(held[: len(held) - footer]), 1)
+        stored = [row for row, _ in held]
+        if footer := count_footer(stored[-FOOTER_ROWS:], width, lambda: stored):
+            notices.append(layout.skipped("below", stored[-footer:]))
+        yield Block(typing.columns([row for _, row in held[: len(held) - footer]]), 1)
 
-    return Source(found.names, blocks, typing.text, spare=found.spare, notices=notices)
+    source = Source(found.names, blocks, typing.text, spare=found.spare, notices=notices)
+    if orange:
+        orange.declare(source)
+    return source
 
 
-def _rows(sheet: CalamineSheet, skip: int) -> Iterator[list[str]]:
-    for row in islice(sheet.iter_rows(), skip, None):
-        yield [_text(cell) for cell in row]
+def _rows(
+    sheet: CalamineSheet, skip: int, written: Collection[int] = ()
+) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not blank, each with its number."""
+    for number, cells in islice(enumerate(sheet.iter_rows()), skip, None):
+        row = [_text(cell) for cell in cells]
+        for at in written:
+            row[at] = label_of(cells[at]) if isinstance(cells[at], float) else row[at]
+        if layout.filled(row):
+            yield number, row
+
+
+def _merged(sheet: CalamineSheet) -> list[Area]:
+    try:
+        return sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # OpenDocument
+        return []
 
 
 def _text(cell: object) -> str:
@@ -80,7 +101,7 @@ def _text(cell: object) -> str:
         if len(cell) > limits.MAX_CELL:
             raise FarmError(f"it has {limits.LONG_CELL}.")
         return cell
-    text = label_of(cell)
+    text = repr(cell).removesuffix(".0") if type(cell) is float else label_of(cell)
     # The number 1.234 must not pass for a thousand and more, as the text 1.234 could.
     doubtful = text[-4:-3] == "." and (spelt := numeral(text)) and spelt.ambiguous
     return text + "0" if doubtful else text
@@ -90,7 +111,7 @@ def _choose_sheet(
     book: CalamineWorkbook, wanted: str | int | None, notices: list[str]
 ) -> CalamineSheet:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    load = partial(book.get_sheet_by_name, load_merged_cells=True)
     if wanted is not None:
         keys = {str(number): sheet.name for number, sheet in enumerate(sheets, 1)}
         keys |= {sheet.name.strip().casefold(): sheet.name for sheet in sheets}

@@ -1,0 +1,74 @@
+"""Tables with a variable in each row and a sample in each column, as gene tables have."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from farm.data import limits
+from farm.data.formats.arrays import array_source
+from farm.data.formats.headers import holds_quantities
+from farm.data.formats.source import Source
+from farm.data.identifiers import words_of
+from farm.data.names import without_attrs
+from farm.data.values import cell_text
+from farm.errors import FarmError
+from farm.wording import listing
+
+_GENE = re.compile(r"\b(?:genes?|probes?|probeset|hugo|entrez|ensembl|transcript|id ref)\b")
+_SAMPLE = re.compile(r"GSM\d+|SRR\d+|TCGA[-.].*")
+FEWEST_SAMPLES = 5
+
+
+def has_genes_in_rows(names: Sequence[str], text: set[int]) -> bool:
+    """`text` holds the places of the columns that are not numbers."""
+    numbers = len(names) - len(text)
+    genes = any(at in text and _GENE.search(words_of(n)) for at, n in enumerate(names[:2]))
+    samples = sum(1 for name in names[:20] if _SAMPLE.fullmatch(name)) >= FEWEST_SAMPLES
+    return numbers >= max(FEWEST_SAMPLES, len(names) / 3) and (genes or samples)
+
+
+def transposed(table: pd.DataFrame) -> Source:
+    """The first column, `sample`, holds the old header."""
+    if len(table) >= limits.MAX_COLUMNS:
+        raise FarmError(
+            f"its rows would be over {limits.MAX_COLUMNS:,} columns, which is the limit."
+        )
+    table = without_attrs(table)
+    # Among columns of numbers, those of words describe the rows. So do genes' own numbers.
+    measured = [name for name in table if _is_measured(name, table[name])]
+    samples = measured if 3 * len(measured) >= table.shape[1] else list(table.columns[1:])
+    samples = samples[samples[:1] == [table.columns[0]] :]
+    if not samples:
+        raise FarmError("to be transposed it needs a column of names, and one for each sample.")
+    leading = table.columns[: table.columns.get_loc(samples[0])]
+    labels = {name: _texts(table[name]) for name in leading}
+    naming = max(labels, key=lambda name: _merit_as_names(labels[name]))
+    notices = []
+    if dropped := table.columns.drop([naming, *samples]).tolist():
+        notices.append(
+            f"The columns are named by {naming!r}. Dropped as no samples: "
+            f"{listing(dropped, len(dropped))}."
+        )
+    if all(dtype.kind in "fiu" for dtype in table.dtypes[samples]):
+        rows = list(map(pa.array, np.ascontiguousarray(table[samples].to_numpy(float))))
+    else:
+        rows = list(map(pa.array, zip(*(_texts(table[name]) for name in samples), strict=True)))
+    return array_source(["sample", *labels[naming]], [pa.array(samples), *rows], notices)
+
+
+def _is_measured(name: str, column: pd.Series) -> bool:
+    numeric = column.dtype.kind in "fiu" or holds_quantities(_texts(column[:20]))
+    return numeric and not _GENE.search(words_of(name))
+
+
+def _texts(column: pd.Series) -> list[str]:
+    return ["" if pd.isna(value) else cell_text(value) for value in column.tolist()]
+
+
+def _merit_as_names(labels: list[str]) -> tuple[bool, bool, int]:
+    """Words before numbers, nearly all different, and then short: a symbol, not a description."""
+    distinct = len(set(labels)) > 0.9 * len(labels)
+    return not holds_quantities(labels), distinct, -sum(map(len, labels))

@@ -1,0 +1,99 @@
+"""Baskets in every usual shape are the same baskets."""
+
+import random
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from support import itemset_supports, rule_values, run
+
+import farm
+
+ITEMS = ["ache", "cough", "fever", "itch", "nausea", "rash", "thirst", "wheeze"]
+chance = random.Random(0)
+BASKETS = [
+    list(
+        dict.fromkeys(
+            chance.sample(ITEMS, chance.randint(1, 3)) + ["cough", "fever"] * (n % 4 == 0)
+        )
+    )
+    for n in range(60)
+]
+LONG = [(1000 + 7 * n, item) for n, basket in enumerate(BASKETS) for item in basket]
+PADDED = pd.DataFrame([[*basket, *[""] * 5][:5] for basket in BASKETS])
+NAMED = PADDED.rename(columns=lambda at: f"dx{at + 1}")
+ONE_HOT = pd.DataFrame({item: [item in basket for basket in BASKETS] for item in ITEMS})
+DATED = pd.DataFrame(LONG, columns=["Member_number", "item"]).assign(Date="2019-03-05")
+SHAPES = {
+    "ragged": ("".join(",".join(basket) + "\n" for basket in BASKETS), None),
+    "spaces": ("".join(" ".join(basket) + "\n" for basket in BASKETS), None),
+    "padded": (PADDED.to_csv(index=False, header=False), None),
+    "padded below names": (NAMED.to_csv(index=False), None),
+    "ragged below names": ("dx1,dx2\n" + PADDED.to_csv(index=False, header=False), None),
+    "padded by pandas": (PADDED.to_csv(), None),
+    "padded beside a patient": (NAMED.to_csv(index_label="patient", sep=";"), None),
+    "padded Parquet": (NAMED.to_parquet(), None),
+    "long": (DATED.to_csv(index=False), "Member_number"),
+    "long with no header": (DATED.to_csv(index=False, header=False), "col1"),
+    "true and false": (ONE_HOT.to_csv(index=False), None),
+    "ones beside a patient": (ONE_HOT.astype(int).to_csv(index_label="patient"), None),
+    "Weka": (
+        "@relation r\n"
+        + "".join(f"@attribute {item} {{t}}\n" for item in ITEMS)
+        + "@data\n"
+        + ONE_HOT.map(lambda ticked: "?t"[ticked]).to_csv(index=False, header=False),
+        None,
+    ),
+    "ticks": (ONE_HOT.map(lambda ticked: "x" * ticked).to_csv(index=False), None),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape(saved, shape):
+    content, by = SHAPES[shape]
+    assert list(map(set, farm.read_baskets(saved(content), by=by))) == list(map(set, BASKETS))
+
+
+@pytest.mark.parametrize("shape", ["long", "long with no header"])
+def test_long_baskets_need_their_key(saved, shape):
+    content, by = SHAPES[shape]
+    with pytest.raises(farm.FarmError, match=f'--by "{by}"'):
+        farm.read_baskets(saved(content))
+
+
+def test_codes_and_keys_stay_as_written(saved):
+    path = saved("who,code\n1.1,250.0\n1.10,250.00\n1.1,007\n,9\n1.1,007\n")
+    assert farm.read_baskets(path, by="who") == [["250.0", "007"], ["250.00"]]
+
+
+def test_a_frame_with_two_columns_of_items():
+    frame = pd.DataFrame({"p": [1, 1, 2], "drug": ["a", "b", None], "dx": ["x", "x", "y"]})
+    with pytest.raises(farm.FarmError, match=r"'drug', 'dx'.*--item"):
+        farm.read_baskets(frame, by="p")
+    assert farm.read_baskets(frame, by="p", item="drug") == [["a", "b"], []]
+    assert farm.read_baskets(frame, by="p", item=["drug", "dx"]) == [["a", "b", "x"], ["y"]]
+
+
+@pytest.mark.parametrize("content", ["i1,i2\ni3,i4\n", "1 2 3\n4 5\n", "a,b\nc,d\n"])
+def test_a_first_basket_is_no_header(saved, content):
+    assert len(farm.read_baskets(saved(content))) == 2
+
+
+ITERABLES = {
+    "generator": lambda: (basket for basket in BASKETS),
+    "tuples": lambda: tuple(map(tuple, BASKETS)),
+    "sets": lambda: dict(enumerate(map(set, BASKETS))).values(),
+    "series": lambda: pd.Series(BASKETS),
+    "array": lambda: np.array(BASKETS, object),
+    "polars": lambda: pl.Series(BASKETS),
+    "arrow": lambda: pa.array(BASKETS),
+    "padded": lambda: PADDED.to_numpy().tolist(),
+}
+
+
+@pytest.mark.parametrize("kind", ITERABLES)
+def test_itemsets_of_any_iterable(kind):
+    found, expected = (farm.frequent_itemsets(data, 0.1) for data in (ITERABLES[kind](), BASKETS))
+    assert itemset_supports(found) == itemset_supports(expected)
