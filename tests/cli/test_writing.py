@@ -102,7 +102,7 @@ except farm.FarmError as error:
 """
     [message] = python("-B", "-c", script).stderr.splitlines()
     assert message.startswith("Cannot write out.")
-    assert os.listdir() == ["in.csv"]
+    assert list(Path().iterdir()) == [Path("in.csv")]
 
 
 def test_names_that_start_with_a_tilde():
@@ -123,7 +123,7 @@ with atomic_path("out.csv") as scratch:
     signal.raise_signal(signal.{name})
 """
     assert python("-c", script).returncode == -getattr(signal, name)
-    assert os.listdir() == ["in.csv"]
+    assert list(Path().iterdir()) == [Path("in.csv")]
 
 
 @posix
