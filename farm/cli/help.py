@@ -9,7 +9,7 @@ GROUPS = {
     "max_antecedent min_consequent max_consequent wide_terms t_norm prune alpha bootstrap sort",
     "Columns and terms": "no_target categorical use ordered weight n_terms cuts scale vocabulary",
     "Reading the file": "sheet delimiter header skip_rows decimal encoding missing transpose "
-    "baskets by",
+    "baskets by item",
     "Running": "limit memory scheduler n_jobs seed",
 }
 _GROUP_OF = {name: title for title, names in GROUPS.items() for name in names.split()}

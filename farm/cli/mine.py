@@ -6,12 +6,13 @@ import click
 
 from farm.cli import options
 from farm.cli.help import GroupedCommand
-from farm.cli.reading import Data, table_argument
+from farm.cli.reading import Data, basket_columns, table_argument
 
 
 @click.command(cls=GroupedCommand)
 @table_argument
-@click.option("--baskets", is_flag=True, help="DATA has one basket of items a line.")
+@click.option("--baskets", is_flag=True, help="DATA holds baskets of items, as one a line.")
+@basket_columns
 @options.together(options.target, options.no_target, options.columns)
 @options.together(options.time, options.positive)
 @options.together(options.adjust, options.wide_terms)
@@ -48,6 +49,8 @@ from farm.cli.reading import Data, table_argument
 def command(
     data: Data,
     baskets: bool,
+    by: tuple[str, ...],
+    item: tuple[str, ...],
     target: str | None,
     no_target: bool,
     limit: int | None,
@@ -70,8 +73,8 @@ def command(
     if limit is not None:
         settings["limit"] = limit
     with reporting():
-        if baskets:
-            table = farm.read_baskets(data.source, encoding=data.options.get("encoding"))
+        if baskets or by or item:
+            table: Any = data.baskets(by, item)
         else:
             table = open_within(data.source, settings["memory"], **data.options)
         settings["time"] = options.chosen_time(table, target or no_target, settings["time"])

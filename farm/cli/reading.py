@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from farm.cli import options as shared
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -37,6 +39,11 @@ OPTIONS = {
     ),
 }
 
+basket_columns = shared.together(
+    shared.names("--by", "For one item a row: the columns that say whose basket it is in."),
+    shared.names("--item", "The columns that hold the baskets' items.  [default: found]"),
+)
+
 
 @dataclass(frozen=True)
 class Data:
@@ -50,6 +57,11 @@ class Data:
 
         learnt = {"schema": schema, "as_written": as_written}
         return load_table(self.source, **self.options, **(learnt if schema else {}))
+
+    def baskets(self, by: Sequence[str], item: Sequence[str]) -> list[list[str]]:
+        from farm.data.baskets import read_baskets
+
+        return read_baskets(self.source, by=by, item=item, **self.options)
 
 
 def table_argument(command: Callable[..., Any]) -> Callable[..., Any]:

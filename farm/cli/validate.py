@@ -6,12 +6,13 @@ import click
 
 from farm.cli import options
 from farm.cli.help import GroupedCommand
-from farm.cli.reading import Data, table_argument
+from farm.cli.reading import Data, basket_columns, table_argument
 
 
 @click.command(cls=GroupedCommand)
 @click.argument("saved")
 @table_argument
+@basket_columns
 @options.cohort_names
 @click.option("--target", metavar="COLUMN", help="The cohort's outcome.  [default: the saved name]")
 @options.names("--ignore", "Columns to take as unknown.")
@@ -27,10 +28,11 @@ def command(saved: str, data: Data, output: str | None, plot: str | None, **sett
     from farm.validation.validate import load_saved
 
     check_outputs(output, plot=plot, inputs=[data.source, saved])
+    by, item = settings.pop("by"), settings.pop("item")
     with reporting():
         loaded = load_saved(saved)
         if not (schema := getattr(loaded, "schema_", None) or loaded.schema):
-            table = farm.read_baskets(data.source, encoding=data.options.get("encoding"))
+            table = data.baskets(by, item)
         else:
             table = data.load(schema)
         result = farm.validate(loaded, table, **settings)

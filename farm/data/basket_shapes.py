@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from farm.data import cells
 from farm.data.identifiers import named_as_date, named_as_identifier, words_of
 from farm.data.names import without_attrs
+from farm.data.reading import TableFile
 from farm.data.values import label_of
 from farm.errors import FarmError
 
@@ -20,12 +22,16 @@ _BASKET = re.compile(
 )
 
 
-def refuse_baskets(table: pd.DataFrame) -> None:
+def refuse_baskets(table: Any) -> None:
     """Mined as it stands, such a table would give rules about the places of its items."""
-    if table.shape[1] > MOST_COLUMNS:
+    if isinstance(table, TableFile) and len(table.names) <= MOST_COLUMNS:
+        table = next(table.pieces(JUDGED_ROWS))
+    if not isinstance(table, pd.DataFrame) or table.shape[1] > MOST_COLUMNS:
         return
     table = without_attrs(table[:JUDGED_ROWS])
     otherwise = "If it is an ordinary table, name a column in --target or --use."
+    if any(isinstance(cell, list | set | dict | np.ndarray) for cell in table.iloc[0]):
+        return
     if key := basket_key(table):
         raise FarmError(
             f'The table has one item in each row. Mine it with --baskets --by "{key}", or pass it '

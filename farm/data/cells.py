@@ -98,6 +98,11 @@ def number(text: str) -> float | None:
     return float(text) if _NUMBER.fullmatch(text) else None
 
 
+def except_labels(spellings: frozenset[str], declared: Iterable[str]) -> frozenset[str]:
+    """A file may declare `NA` as a label, for North America or noradrenaline."""
+    return spellings.difference(map(str.casefold, declared))
+
+
 def missing_numbers(spellings: Iterable[str]) -> list[float]:
     """The codes among these, each also as a float32 column holds it: -999.9 is not exact there."""
     codes = [value for text in spellings if (value := number(text)) is not None]

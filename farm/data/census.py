@@ -80,6 +80,7 @@ class CensusTaker:
     outcome: Sequence[str]  # the target, and any time
     settled: Mapping[str, Column]  # by an earlier census, and now counted as they are read
     weight: str | None = None
+    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as declared
 
     def __call__(
         self,
@@ -123,9 +124,11 @@ class CensusTaker:
         if target.dtype.kind in "fiu":
             return ~np.isnan(as_numbers(target))
         codes, distinct = factorized(target)
-        return np.array([*(label_of(v).casefold() not in cells.MISSING for v in distinct), False])[
-            codes
-        ]
+        missing = self._missing(target.name)
+        return np.array([*(label_of(v).casefold() not in missing for v in distinct), False])[codes]
+
+    def _missing(self, name: str) -> frozenset[str]:
+        return cells.except_labels(cells.MISSING, self.labels.get(name, ()))
 
     def _count(self, column: pd.Series, weights: Any, first: bool) -> ColumnCensus:
         name, dtype = column.name, column.dtype
@@ -139,7 +142,7 @@ class CensusTaker:
             codes, distinct = factorized(column)
         except FarmError:
             return "made of lists"
-        census = LabelCensus(name, cells.MISSING)
+        census = LabelCensus(name, self._missing(name))
         census.add(codes, map(cell_text, distinct), weights)
         if isinstance(dtype, pd.CategoricalDtype):
             census.order = list(map(label_of, dtype.categories)) if dtype.ordered else []

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farm.data import cells
+from farm.data import cells, ticks
 from farm.data.numerals import numeral, unit_of
 from farm.data.repairs import restore_ranges
 from farm.data.values import as_numbers, cell_text, factorized, label_of
@@ -34,6 +34,7 @@ class Column:
     missing: tuple[str, ...] = ()  # codes for unknown, beyond the usual spellings
     plausible: tuple[float, ...] = ()  # a value outside these two is far from all that were seen
     term_of: str = ""  # for a ready-made degree, the column that it is a term of
+    tick: bool = False  # any mark is yes, and a blank is no
     profile: tuple[float, ...] = field(default=(), compare=False)  # see `profiles`
 
     @property
@@ -56,10 +57,13 @@ class Column:
         else:
             codes, distinct = factorized(series)
             labels = list(map(cell_text, distinct))
+            if self.tick:
+                labels, numeric = list(map(ticks.answer, labels)), False
             found = [self._value(label, unit, numeric) for label in labels]
             if unread := [code for code, value in enumerate(found) if value is None]:
                 self._tell_of(unread, labels, codes, series.index)
-            values = np.array([*found, nan], float)[codes]
+            blank = self._places.get(ticks.NO, nan) if self.tick else nan
+            values = np.array([*found, blank], float)[codes]
         if self._missing_numbers and not self.is_categorical:
             values = np.where(np.isin(values, self._missing_numbers), nan, values)
         return values
@@ -161,7 +165,7 @@ class Column:
 
     @cached_property
     def _missing_numbers(self) -> list[float]:
-        return [value for text in self.missing if (value := cells.number(text)) is not None]
+        return cells.missing_numbers(self.missing)
 
     def to_json(self) -> dict[str, Any]:
         own = {key.name: (getattr(self, key.name), key.default) for key in fields(self)[1:]}
@@ -184,6 +188,7 @@ class Column:
             tuple(map(str, content.get("missing", ()))),
             plausible,
             str(content.get("term_of", "")),
+            bool(content.get("tick")),
             tuple(map(float, content.get("profile", ()))),
         )
 

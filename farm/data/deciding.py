@@ -148,9 +148,17 @@ class Decision:
         ]
         labelled = {*judge.nominal, *(n for n, c in self.given.items() if c.is_categorical)}
         outcome = [name for name in (self.target, self.time) if name is not None]
-        taker = CensusTaker(names, labelled, suspects, outcome, {}, self.weight)
+        taker = CensusTaker(
+            names, labelled, suspects, outcome, {}, self.weight, judge.declared.labels
+        )
         verdicts = self._verdicts(census := count(taker), {})
+        ticked: dict[str, Column] = {}
+        if self.target and isinstance(column := verdicts.get(self.target), Column) and column.tick:
+            ticked = {self.target: column}  # so its blanks were no unknowns
+            verdicts = self._verdicts(census := count(replace(taker, settled=ticked)), ticked)
+            judge.notices.append(f"Read a blank as no in the target, {self.target}.")
         if settled := self._to_count_again(census, verdicts, tallied):
+            settled |= ticked
             said = judge.notices
             verdicts = self._verdicts(census := count(replace(taker, settled=settled)), settled)
             judge.notices = said

@@ -18,6 +18,7 @@ class Declarations:
     time: str | None = None
     ignore: Mapping[str, str] = field(default_factory=dict)  # column -> why
     categorical: Sequence[str] = ()
+    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # that only look missing
     units: Mapping[str, str] = field(default_factory=dict)  # which the reader took off the numbers
     decimal: str | None = None
     missing: Sequence[str] = ()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farm.data import cells, codes
+from farm.data import cells, codes, limits, ticks
 from farm.data.census import Census
 from farm.data.column import Column
 from farm.data.declarations import Declarations
@@ -54,14 +54,32 @@ class Judge:
         for name in names:
             own, spelling = census.columns[name], Spelling(())
             if isinstance(own, LabelCensus):
-                spelling = spellings.get(name) or Spelling(cells.missing_spellings(own.counts))
+                usual, kept = (
+                    cells.missing_spellings(own.counts),
+                    self.declared.labels.get(name, ()),
+                )
+                spelling = spellings.get(name) or Spelling(cells.except_labels(usual, kept))
                 verdict = self._of_labels(
                     name, spelling.respelt(own.counts), self._declared_order(name, own)
                 )
             else:
                 verdict = own if isinstance(own, str) else self._of_numbers(name, own)
             verdicts[name] = verdict if isinstance(verdict, str) else self._spelt(verdict, spelling)
-        return verdicts | self._count_of_rows(census, verdicts)
+        return verdicts | self._count_of_rows(census, verdicts) | self._ticks(census, verdicts)
+
+    def _ticks(self, census: Census, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
+        found: dict[str, Verdict] = {}
+        for name in (n for n, v in verdicts.items() if v == "constant" or n == self.target):
+            own, rows = census.columns[name], census.rows + census.unknown * (name == self.target)
+            if isinstance(own, NumberCensus) and own.count_to_three() == 1:
+                counts: Mapping[str, float] = {own.labels()[0]: own.tally()[1].sum()}
+            else:
+                counts = own.counts if isinstance(own, LabelCensus) else {}
+            if ticks.is_ticked(counts, rows):
+                found[name] = Column(name, "categorical", (ticks.NO, ticks.YES), tick=True)
+        if found:
+            self.notices.append(f"Read a blank as no in {listing(found, len(found))}.")
+        return found
 
     def _declared_order(self, name: str, own: LabelCensus) -> list[str] | None:
         """None unless its labels are declared as such."""
@@ -77,6 +95,8 @@ class Judge:
         asked = name in self.wanted and (name != self.target or self.time)
         unknown = [] if asked or own.count_to_three() < 3 else codes.codes_for_unknown(own)
         own = own.without(unknown) if unknown else own
+        if own.count_to_three() > 2:
+            limits.check_magnitude(name, *own.span())
         if name in self.cut and own.count_to_three() > 1:
             verdict: Verdict = Column(name, "numeric", plausible=plausible(*own.span()))
         elif (

@@ -14,7 +14,7 @@ from farm.data.identifiers import is_nameless, named_as_date, named_as_identifie
 from farm.data.label_census import KEPT
 from farm.data.limits import MAX_CATEGORIES
 from farm.data.number_census import NumberCensus
-from farm.data.numerals import unit_of
+from farm.data.numerals import in_order_of_size, unit_of
 from farm.data.orders import plain_order
 from farm.data.spelling import holds_quantities
 from farm.data.values import natural_key
@@ -34,7 +34,7 @@ def judge_numbers(name: str, census: NumberCensus, *, by_name: bool, first: bool
     if by_name and census.whole:
         if named_as_identifier(name):
             values, counts = census.tally()
-            if _one_each(len(values), counts.sum()):
+            if cells.one_each(len(values), counts.sum()):
                 return IDENTIFIER
         elif named_as_date(name):  # 20190305, or a spreadsheet's count of days
             values, counts = census.tally()
@@ -58,7 +58,7 @@ def judge_labels(
         return DATES
     if len(labels) == 2:
         return as_categories(name, labels, order)
-    if by_name and named_as_identifier(name) and _one_each(len(labels), rows):
+    if by_name and named_as_identifier(name) and cells.one_each(len(labels), rows):
         return IDENTIFIER
     ranged = any(map(cells.is_range, labels))
     if (ranged or order is None) and holds_quantities(counts):
@@ -68,7 +68,7 @@ def judge_labels(
         return "free text" if spaces > 1 else IDENTIFIER
     if len(labels) > MAX_CATEGORIES:
         return f"text with more than {MAX_CATEGORIES:,} categories"
-    return as_categories(name, labels, order)
+    return as_categories(name, labels, order or in_order_of_size(labels))
 
 
 def as_categories(name: str, labels: list[str], order: list[str] | None = None) -> Verdict:
@@ -107,8 +107,3 @@ def plausible(low: float, high: float) -> tuple[float, ...]:
         return ()
     digits = -floor(log10(reach)) + (reach < 3 * 10.0 ** floor(log10(reach)))
     return round(float(low - reach / 2), int(digits)), round(float(high + reach / 2), int(digits))
-
-
-def _one_each(distinct: int, rows: float) -> bool:
-    """Whether values could name the rows, or patients who have several rows each."""
-    return distinct > FEW_VALUES or 2 * distinct > rows

@@ -80,7 +80,7 @@ def _new_census(
     declared = [label for label in map(cells.tidy, source.labels.get(at, ())) if label != "?"]
     if kept := [x for x in declared if x and x.casefold() in cells.MISSING | cells.DASHES]:
         source.attrs.setdefault("labels", {})[name] = kept
-    usual = cells.MISSING.difference(map(str.casefold, kept))
+    usual = cells.except_labels(cells.MISSING, kept)
     return LabelCensus(name, usual.union(map(str.casefold, options.missing)))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from farm.data.names import find_column
+from farm.discovery.presence import usual_items
 from farm.errors import FarmError, suggestion
 from farm.mining.candidates import Candidates
 from farm.preparing.items import Items
@@ -41,12 +42,12 @@ class Constraints:
         def side(allowed: Names, required: Names, shortest: int, longest: int | None) -> Side:
             needed = [_items_named(items, name) for name in required]
             listed = [_items_named(items, name) for name in allowed]
-            mask = np.any(listed + needed, axis=0) if listed else np.ones(len(items.labels), bool)
+            mask = np.any(listed + needed, axis=0) if listed else usual.copy()
             if len(needed) == longest:  # the required items fill the side
                 mask &= np.any(needed, axis=0)
             return Side(mask, needed, shortest, longest or np.inf)
 
-        s = settings
+        s, usual = settings, usual_items(items, settings)
         left = side(s.antecedent, s.require_antecedent, s.min_antecedent, s.max_antecedent)
         right = side(s.consequent, s.require_consequent, s.min_consequent, s.max_consequent)
         if not (s.consequent or s.require_consequent):

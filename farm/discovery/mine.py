@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from farm.data.basket_shapes import refuse_baskets
 from farm.data.declarations import Declarations
 from farm.data.giveaways import tell_giveaways
 from farm.data.table import Table
@@ -96,6 +97,8 @@ def mine(
         preparation.given or replace(preparation.roles, target=None) or scheduler or adjust
     ):
         raise FarmError("Baskets take no scheduler, and no option about columns.")
+    if not (preparation.roles or preparation.given):
+        refuse_baskets(data)
     if isinstance(data, pd.DataFrame) and not scheduler:
         data = preparation.table(data, degrees=True)
     if bootstrap and not (is_baskets(data) or isinstance(data, Table)):

@@ -21,6 +21,7 @@ from farm.data.schema import Schema
 from farm.data.table import Table, tell_unknown
 from farm.data.values import label_of
 from farm.errors import FarmError
+from farm.frames import as_pandas
 from farm.fuzzy.follow_up import follow_up_table, is_follow_up
 from farm.fuzzy.outcome import Classes, Survival
 from farm.fuzzy.preparation import COLUMN_OPTIONS, Preparation
@@ -109,7 +110,7 @@ class TableEstimator(BaseEstimator):
         return table, Survival.of(own, getattr(self, "horizon", None))
 
     def _training_frame(self, X: Any) -> pd.DataFrame:
-        X = X.to_pandas() if hasattr(X, "to_pandas") else X
+        X = as_pandas(X)
         if isinstance(X, pd.DataFrame) and not X.columns.equals(pd.RangeIndex(X.shape[1])):
             self._set_inputs(list(map(str, X.columns)))
             return as_frame(X)
@@ -134,7 +135,7 @@ class TableEstimator(BaseEstimator):
 
     def _new_frame(self, X: Any) -> pd.DataFrame | Table:
         check_is_fitted(self)
-        X = X.to_pandas() if hasattr(X, "to_pandas") else X
+        X = as_pandas(X)
         if isinstance(X, Table):
             return X
         if isinstance(X, pd.DataFrame):

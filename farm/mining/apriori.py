@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from farm.errors import FarmError, check_choice, check_count, check_share
+from farm.frames import as_pandas
 from farm.mining.counting import T_NORMS
 from farm.mining.inputs import Labels, as_rows, term_groups
 from farm.mining.itemsets import Itemsets
@@ -38,7 +39,7 @@ def frequent_itemsets(
     check_count("max_length", max_length, optional=True)
     check_choice("t_norm", t_norm, T_NORMS)
     check_count("limit", limit)
-    rows, labels = as_rows(degrees, n_jobs)
+    rows, labels = as_rows(degrees := as_pandas(degrees), n_jobs)
     codes = _group_codes(labels, term_groups(degrees, labels) if groups is None else groups)
     carried = degrees.attrs.get("farm") if isinstance(degrees, pd.DataFrame) else None
     search = Search(rows, codes, min_support=min_support, t_norm=t_norm, limit=limit, n_jobs=n_jobs)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from farm.compiling import kernel
 from farm.errors import FarmError
-from farm.frames import as_pandas, listed_baskets
+from farm.frames import listed_baskets
 from farm.mining.rows import Rows
 from farm.mining.sparse import basket_rows
 from farm.mining.tiling import lay_out
@@ -23,7 +23,7 @@ RAW_TABLE = "use farm.mine or farm.Fuzzifier on a raw table."
 
 def as_rows(data: Any, n_jobs: int) -> tuple[Rows, Labels]:
     """Rows, and a label for each item. Input that holds only 0 and 1 becomes bits."""
-    if isinstance(data := as_pandas(data), pd.DataFrame):
+    if isinstance(data, pd.DataFrame):
         if data.columns.has_duplicates:
             raise FarmError(
                 f"Two columns are named {data.columns[data.columns.duplicated()][0]!r}."

@@ -14,6 +14,7 @@ from farm.data.names import as_frame
 from farm.data.reading import TableFile, is_bundled, load_table, open_table
 from farm.data.table import Table
 from farm.errors import FarmError
+from farm.frames import listed_baskets
 from farm.fuzzy.preparation import Preparation
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.rows import TiledRows
@@ -59,6 +60,7 @@ def resolved(data: Any, memory: str | int | None) -> Any:
     """Baskets, a table in memory, a file to stream, or a Dask frame."""
     if isinstance(data, str | PathLike):
         return open_within(data, memory)
+    data = listed_baskets(data)
     ready = is_baskets(data) or is_dask(data) or isinstance(data, Table | TableFile)
     return data if ready else as_frame(data)
 

@@ -12,6 +12,7 @@ from farm.data.names import find_column
 from farm.data.schema import Schema
 from farm.data.table import Table
 from farm.errors import FarmError
+from farm.frames import as_pandas, listed_baskets
 from farm.fuzzy.condition import Condition, degrees_of
 from farm.fuzzy.outcome import RISKS, Survival
 from farm.mining.counting import T_NORMS
@@ -81,7 +82,7 @@ class ItemReader:
     ) -> tuple[list[Condition], Table]:
         assert self.conditions is not None and self.schema is not None
         conditions, schema = [self.conditions[item] for item in used], self.schema
-        names = data.columns if isinstance(data, pd.DataFrame) else pd.Index([])
+        names = data.columns if isinstance(data := as_pandas(data), pd.DataFrame) else pd.Index([])
         if conditions and all(str(c) in names and c.column not in names for c in conditions):
             term_of = {str(condition): condition.column for condition in conditions}
             term_of |= dict.fromkeys(
@@ -112,7 +113,7 @@ def item_matrix(data: Any, labels: Sequence[Hashable], used: np.ndarray) -> Any:
     """Baskets or ready-made degrees as a sparse matrix, with a column for each `used` label."""
     from scipy import sparse
 
-    if isinstance(data, list):
+    if isinstance(data := listed_baskets(data), list):
         place = {str(labels[item]): at for at, item in enumerate(used)}
         baskets = [sorted({place[i] for i in map(str, basket) if i in place}) for basket in data]
         starts = np.cumsum([0, *map(len, baskets)])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from farm.data.reading import TableFile
+from farm.frames import listed_baskets
 from farm.notices import muted
 from farm.rules.ruleset import Rules
 
@@ -16,7 +17,7 @@ def leading_rules(rules: Rules, data: Any, most: int) -> dict[int, list[int]]:
     """Up to `most` rules of a ranked set, each with the later ones that fold under it."""
     if isinstance(data, TableFile):
         data = next(data.pieces(MOST_ROWS))
-    n_rows = len(data)
+    n_rows = len(data := listed_baskets(data))
     if n_rows > MOST_ROWS:
         rows = np.random.default_rng(0).choice(n_rows, MOST_ROWS, replace=False)
         data = (

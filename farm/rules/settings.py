@@ -56,6 +56,9 @@ class Settings:
             check_count(name, getattr(self, name), optional=True)
         for name in "min_antecedent", "min_consequent", "limit":
             check_count(name, getattr(self, name))
+        for name in "crisp", "prune":
+            if getattr(self, name) not in (True, False):
+                raise FarmError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         check_choice("t_norm", self.t_norm, T_NORMS)
         check_choice("sort", self.sort, [*MEASURES, "p_adjusted"])
         thread_count(self.n_jobs)

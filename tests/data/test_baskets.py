@@ -10,6 +10,7 @@ import pytest
 from support import itemset_supports, rule_values, run
 
 import farm
+from farm.data.reading import open_table
 
 ITEMS = ["ache", "cough", "fever", "itch", "nausea", "rash", "thirst", "wheeze"]
 chance = random.Random(0)
@@ -94,6 +95,44 @@ ITERABLES = {
 
 
 @pytest.mark.parametrize("kind", ITERABLES)
-def test_itemsets_of_any_iterable(kind):
+def test_any_iterable_of_lists(kind):
     found, expected = (farm.frequent_itemsets(data, 0.1) for data in (ITERABLES[kind](), BASKETS))
     assert itemset_supports(found) == itemset_supports(expected)
+    rules = farm.mine(BASKETS)
+    assert rule_values(farm.mine(ITERABLES[kind]())) == rule_values(rules)
+    np.testing.assert_array_equal(rules.firing(ITERABLES[kind]()), rules.firing(BASKETS))
+
+
+@pytest.mark.parametrize(
+    "shape", [s for s in SHAPES if s.startswith(("ragged", "pad", "long", "sp"))]
+)
+def test_the_message_gives_the_option_that_works(saved, shape):
+    content, by = SHAPES[shape]
+    path, option = saved(content), ["--baskets", *["--by", by] * bool(by)]
+    message = run("mine", path, status=1).stderr
+    assert " ".join(option) in message.replace('"', "")
+    assert "IF fever" in run("mine", path, *option, "--top", 2).stdout
+
+
+def test_a_streamed_table_is_stopped_too(saved):
+    with pytest.raises(farm.FarmError, match="--baskets"):
+        farm.mine(open_table(saved(NAMED.to_csv(index=False))))
+
+
+def test_ordinary_tables_are_not_taken_for_baskets():
+    grades = pd.DataFrame(np.random.default_rng(0).choice(["mild", "severe", "nil"], (99, 3)))
+    grades.loc[::3, 2] = None  # visits, with some patients lost
+    ages = pd.DataFrame({"age": np.arange(99) // 3, "grade": grades[0]})
+    assert len(farm.mine(grades)) and len(farm.mine(ages)) and len(farm.mine(NAMED, use="dx1"))
+
+
+@pytest.mark.parametrize("shape", ["true and false", "ones beside a patient", "ticks"])
+def test_one_hot_rules_are_about_what_is_present(saved, shape):
+    path = saved(SHAPES[shape][0])
+    found = rule_values(farm.mine(path, min_support=0.1))
+    bare = {
+        tuple(frozenset(i.split()[0] for i in side) for side in rule): v
+        for rule, v in found.items()
+    }
+    assert bare == pytest.approx(rule_values(farm.mine(BASKETS, min_support=0.1)))
+    assert len(farm.mine(path, min_support=0.1, antecedent=ITEMS)) > len(found) > 0

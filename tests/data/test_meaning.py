@@ -84,6 +84,19 @@ def test_decimal_points_taken_for_thousands(read):
     assert read("a;b\n1.234.567;1\n2.000;2\n")["a"] == [1234567, 2000]
 
 
+def test_ranges_in_several_units_take_their_true_order(saved):
+    bands = ["<6 months", "6-12 months", "1-2 years", "5+ years"]
+    table = farm.read_table(saved("\n".join(["since", *sorted(bands) * 3, ""])))
+    since = farm.Vocabulary.fit(table).schema["since"]
+    assert (since.categories, since.ordered) == (tuple(bands), True)
+
+
+def test_numbers_that_would_overflow(saved):
+    table = farm.read_table(saved("x,y\n1.7e308,1\n-1.6e308,2\n1e308,4\n"))
+    with pytest.raises(farm.FarmError, match=r"'x' has 1.7e\+308, and the limit"):
+        farm.mine(table)
+
+
 def test_the_users_own_spellings_of_missing(read):
     table = read("x,y\n-999.0,a\n2,Lost\nlost,-999\n4,b\n", missing=[-999, "lost"])
     assert table == {"x": [None, 2, None, 4], "y": ["a", None, None, "b"]}

@@ -3,14 +3,16 @@
 import json
 import random
 from contextlib import suppress
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import farm
+from farm.data.column import Column
 
-KEYS = "role categories ordered unit decimal missing plausible term_of tick".split()
+KEYS = [key.name for key in fields(Column)[1:]]
 VALUES = [
     *[None, True, 0, -1, 1e308, 10**400, "", "x", ",", "mm", "age", "nan", "\0", [], {}, [[]]],
     *[

@@ -24,6 +24,12 @@ def test_arff_comments_and_quotes(read):
     }
 
 
+def test_a_declared_label_is_never_missing(saved):
+    table = farm.read_table(saved(ARFF + "1,NA\n2,NA\n3,'5%'\n4,'5%'\n5,?\n" * 4))
+    rules = farm.mine(table, "kind of it")
+    assert (rules.n_rows, rules.schema["kind of it"].categories) == (16, ("5%", "NA"))
+
+
 def test_arff_weights_however_late(saved):
     table = farm.read_table(saved(ARFF + "1,NA\n" * 300 + "2,'a, b', {5} % five alike\n"))
     assert table.iloc[-2:].to_numpy().tolist() == [[1, "NA", 1], [2, "a, b", 5]]
