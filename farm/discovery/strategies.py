@@ -125,7 +125,7 @@ class BySplitting(Strategy):
         super().__init__(items, constraints, settings)
         left, right = constraints.antecedent, constraints.consequent
         support = settings.min_support or thresholds.support_for_items(
-            items.sums[items.is_plain], self.n_rows
+            items.sums[items.is_plain & (left.allowed | right.allowed)], self.n_rows
         )
         self._start(left.allowed | right.allowed, left.required + right.required, support)
 

@@ -119,6 +119,12 @@ def test_a_streamed_table_is_stopped_too(saved):
         farm.mine(open_table(saved(NAMED.to_csv(index=False))))
 
 
+def test_a_sparse_one_hot_table_gets_the_support_of_baskets():
+    table = pd.DataFrame(np.random.default_rng(0).random((2000, 60)) < 0.02).add_prefix("i")
+    table["i1"] |= table["i0"]
+    assert farm.mine(table).to_frame()["antecedent"][0] in ("i0 is True", "i1 is True")
+
+
 def test_ordinary_tables_are_not_taken_for_baskets():
     grades = pd.DataFrame(np.random.default_rng(0).choice(["mild", "severe", "nil"], (99, 3)))
     grades.loc[::3, 2] = None  # visits, with some patients lost
