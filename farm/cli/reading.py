@@ -1,11 +1,13 @@
 """The DATA argument, and the options that say how to read it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from farm.cli import options as shared
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +34,15 @@ OPTIONS = {
         callback=lambda _, __, given: ",".join(given).split(",") if given else None,
         help="More spellings of a missing value, such as -999.",
     ),
+    "transpose": click.option(
+        "--transpose", is_flag=True, default=None, help="DATA has a gene or variable in each row."
+    ),
 }
+
+basket_columns = shared.together(
+    shared.names("--by", "For one item a row: the columns that say whose basket it is in."),
+    shared.names("--item", "The columns that hold the baskets' items.  [default: found]"),
+)
 
 
 @dataclass(frozen=True)
@@ -42,10 +52,16 @@ class Data:
     source: str
     options: dict[str, Any]  # only those that were given
 
-    def load(self, schema: Any = None) -> "pd.DataFrame":
+    def load(self, schema: Any = None, as_written: Sequence[str] = ()) -> "pd.DataFrame":
         from farm.data.reading import load_table
 
-        return load_table(self.source, **self.options, **({"schema": schema} if schema else {}))
+        learnt = {"schema": schema, "as_written": as_written}
+        return load_table(self.source, **self.options, **(learnt if schema else {}))
+
+    def baskets(self, by: Sequence[str], item: Sequence[str]) -> list[list[str]]:
+        from farm.data.baskets import read_baskets
+
+        return read_baskets(self.source, by=by, item=item, **self.options)
 
 
 def table_argument(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -22,6 +22,8 @@ import farm
         (["+", "-", "?"], ["+", "-", None]),
         (["-", "-"], ["-", "-"]),
         (["Yes", "yes", "YES ", "yes", "no", "no."], ["yes"] * 4 + ["no"] * 2),
+        (["I", "II", "ii", "II", "III"], ["I", "II", "II", "II", "III"]),
+        (["aB3x", "Ab3X", "c7"], ["aB3x", "Ab3X", "c7"]),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
         (["caf\xe9", "cafe\u0301"], ["caf\xe9"] * 2),
         (["007", "12"], ["007", "12"]),
@@ -80,6 +82,19 @@ def test_decimal_points_taken_for_thousands(read):
     with pytest.raises(farm.FarmError, match=r"thousands separators in 'bmi', 'homa'"):
         read("age,bmi,homa\n48,23.5,467.408.667\n83,2.069.049.454,88.071\n")
     assert read("a;b\n1.234.567;1\n2.000;2\n")["a"] == [1234567, 2000]
+
+
+def test_ranges_in_several_units_take_their_true_order(saved):
+    bands = ["<6 months", "6-12 months", "1-2 years", "5+ years"]
+    table = farm.read_table(saved("\n".join(["since", *sorted(bands) * 3, ""])))
+    since = farm.Vocabulary.fit(table).schema["since"]
+    assert (since.categories, since.ordered) == (tuple(bands), True)
+
+
+def test_numbers_that_would_overflow(saved):
+    table = farm.read_table(saved("x,y\n1.7e308,1\n-1.6e308,2\n1e308,4\n"))
+    with pytest.raises(farm.FarmError, match=r"'x' has 1.7e\+308, and the limit"):
+        farm.mine(table)
 
 
 def test_the_users_own_spellings_of_missing(read):
