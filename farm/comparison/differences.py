@@ -10,6 +10,7 @@ from farm.notices import muted
 from farm.rules.arrays import RuleArrays
 from farm.rules.measures import compute
 from farm.rules.ruleset import Rules
+from farm.text_type import TEXT
 
 NEAR = 0.1  # a row is near a boundary if a rule's crisp and fuzzy degrees differ by more
 ROWS_NAMED = 5
@@ -37,7 +38,7 @@ def _only_in(own: Rules, other: Rules, table: Table) -> pd.DataFrame:
     most = max(ROWS_NAMED, MOST_CELLS // len(table))
     gaps = _gaps(crisp[:most], fuzzy[:most], table)
     frame["boundary_rows"] = pd.Series((gaps > NEAR).sum(axis=1), dtype="Int64")
-    frame["nearest_rows"] = pd.Series([_nearest(gap, table) for gap in gaps], dtype="str")
+    frame["nearest_rows"] = pd.Series([_nearest(gap, table) for gap in gaps], dtype=TEXT)
     return frame
 
 

@@ -14,6 +14,7 @@ from farm.data.names import without_attrs
 from farm.data.reading import TableFile
 from farm.data.values import label_of
 from farm.errors import FarmError
+from farm.text_type import TEXT
 
 JUDGED_ROWS, FEWEST_ROWS, MOST_COLUMNS = 2_000, 10, 500
 _BASKET = re.compile(
@@ -86,7 +87,7 @@ def padded_columns(table: pd.DataFrame) -> list[str]:
         names = names[1:]
     if len(names) < 3 or any(table[n].dtype.kind != "O" and table[n].notna().any() for n in names):
         return []
-    texts = table[names].astype("str")
+    texts = table[names].astype(TEXT)
     codes = pd.factorize(texts.mask(texts == "").to_numpy().ravel())[0].reshape(texts.shape)
     filled, in_order = codes >= 0, np.sort(codes, axis=1)
     trailing = (filled[:, 1:] <= filled[:, :-1]).all() and not filled.all()
@@ -98,9 +99,7 @@ def padded_columns(table: pd.DataFrame) -> list[str]:
 
 def _is_lists(table: pd.DataFrame) -> bool:
     """Whether lines of items with spaces between them were read as one column."""
-    lines = (
-        table.iloc[:, 0].dropna().astype("str") if table.shape[1] == 1 else pd.Series(dtype="str")
-    )
+    lines = table.iloc[:, 0].dropna().astype(TEXT) if table.shape[1] == 1 else pd.Series(dtype=TEXT)
     return len(lines) >= FEWEST_ROWS and lines.str.contains(" ").mean() > 0.5
 
 

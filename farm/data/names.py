@@ -9,6 +9,7 @@ import pandas as pd
 
 from farm.errors import FarmError, suggestion
 from farm.frames import as_pandas
+from farm.text_type import TEXT
 from farm.wording import numbered_names
 
 
@@ -41,7 +42,7 @@ def without_attrs(table: pd.DataFrame) -> pd.DataFrame:
     """The same columns, named by text and quick to take: pandas deep-copies `attrs` for each."""
     bare = table.copy(deep=False)
     bare.attrs = {}
-    if bare.columns.dtype != "str":
+    if bare.columns.dtype != TEXT:
         bare.columns = list(map(str, bare.columns))
     return bare
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from farm.data.identifiers import words_of
+from farm.text_type import TEXT
 
 FOLLOW_UP, OTHER_OUTCOME = "a follow-up time", "part of the outcome"
 _TIME = "times?|months?|mos?|days?|weeks?|years?|yrs?|duration|period|length|interval"
@@ -61,6 +62,8 @@ def why_outcome(name: str, target: str, counts: pd.Series, is_quantity: bool) ->
         return None
     if words == {"status"} or any(map(_EVENT_WORD.fullmatch, words)):
         return FOLLOW_UP if times else OTHER_OUTCOME
+    if words <= {"year", "month", "day"} and _is_calendar(table.index):
+        return None
     bare = words <= times | _FILLERS | set(words_of(target).split())
     if bare and any(word.endswith("time") or word == "t" for word in times):
         return FOLLOW_UP
@@ -79,19 +82,24 @@ def likeliest_event(labels: Sequence[str], sizes: np.ndarray) -> int:
     return int(np.argmin(sizes))
 
 
+def _is_calendar(values: pd.Index) -> bool:
+    numbers = pd.to_numeric(values, errors="coerce")
+    return bool(numbers.min() > 1900 or (numbers.min() == 1 and numbers.max() in (12, 31)))
+
+
 def _coarse(column: pd.Series) -> np.ndarray:
     """Numbers to about two digits, and anything else as its text."""
     if column.dtype.kind in "fiu":
         fraction, exponent = np.frexp(column.to_numpy(float, na_value=np.nan))
         return np.asarray(np.ldexp(np.round(fraction * 128) / 128, exponent))
-    return np.asarray(column.astype("str").str[:12].to_numpy(object, na_value=np.nan))
+    return np.asarray(column.astype(TEXT).str[:12].to_numpy(object, na_value=np.nan))
 
 
 def _crosstab(counts: pd.Series) -> pd.DataFrame:
     """Values down, rising and with missing last, and outcomes across."""
     pairs = counts.rename("rows").reset_index()
     numbers = pd.to_numeric(
-        pairs["value"].astype("str").str.extract(r"(-?[\d.]+)")[0], errors="coerce"
+        pairs["value"].astype(TEXT).str.extract(r"(-?[\d.]+)")[0], errors="coerce"
     )
     if pairs["value"].dtype.kind != "f" and pairs["value"].nunique() > MOST_LABELS:
         pairs["value"] = numbers

@@ -27,6 +27,7 @@ from farm.data.values import is_whole
 from farm.errors import FarmError, check_count, suggestion
 from farm.notices import notice, progress
 from farm.saving.atomic import FilePath, expanded, real_path
+from farm.text_type import TEXT
 
 Values: TypeAlias = np.ndarray | pa.Array  # numbers, or text with nulls
 CHANGED = "it changed while it was being read."
@@ -199,7 +200,7 @@ class TableFile:
         """A wide table is gathered into one array, or taking some of its rows would be slow."""
         for at, order in self._survey.orders.items():
             name = self._source.names[at]
-            columns[name] = pd.Categorical(columns[name], pd.Index(order, "str"), ordered=True)
+            columns[name] = pd.Categorical(columns[name], pd.Index(order, TEXT), ordered=True)
         return pd.DataFrame(columns, copy=len(columns) > 200)
 
 
@@ -216,7 +217,7 @@ def _source(path: FilePath, options: Options, opened: Input | None) -> Source:
 
 def _joined(parts: Sequence[Values]) -> Any:
     if not isinstance(parts[0], np.ndarray):
-        return pd.array(pa.chunked_array(parts), dtype="str")
+        return pd.array(pa.chunked_array(parts), dtype=TEXT)
     # Arrow's pool holds the memory of the blocks that were let go, and NumPy's does not.
     memory = pa.allocate_buffer(8 * sum(map(len, parts)))
     kind = np.int64 if all(part.dtype.kind == "i" for part in parts) else np.float64

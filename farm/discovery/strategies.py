@@ -127,7 +127,10 @@ class BySplitting(Strategy):
         support = settings.min_support or thresholds.support_for_items(
             items.sums[items.is_plain & (left.allowed | right.allowed)], self.n_rows
         )
-        self._start(left.allowed | right.allowed, left.required + right.required, support)
+        allowed = left.allowed | right.allowed
+        if settings.wide_terms is None and allowed.sum() ** 2 / 2 > thresholds.MOST_SUMS:
+            allowed &= items.is_plain  # or a support that is affordable would leave only wide ones
+        self._start(allowed, left.required + right.required, support)
 
     def rules(self) -> RuleArrays:
         search, n_items = self.search, len(self.items.groups)

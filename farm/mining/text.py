@@ -11,6 +11,7 @@ from farm.compiling import kernel
 from farm.memory import empty_array
 from farm.mining import lanes
 from farm.mining.counting import CHUNK_BYTES
+from farm.text_type import TEXT
 
 JOINER = " AND "
 TASK_ROWS = 1 << 15  # of a frame, written at once while they are in cache
@@ -43,7 +44,7 @@ def as_arrow(texts: Texts) -> pa.Array:
 
 
 def as_column(parts: Iterable[pa.Array]) -> Any:
-    return pd.array(pa.chunked_array(list(parts), pa.large_string()), dtype="str")
+    return pd.array(pa.chunked_array(list(parts), pa.large_string()), dtype=TEXT)
 
 
 @kernel

@@ -21,6 +21,7 @@ from farm.rules.measures import BASIC, MEASURES
 from farm.rules.rule_file import check_columns, schema_for
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
+from farm.text_type import TEXT
 
 LARGEST_WEIGHT = 1e6
 
@@ -138,7 +139,7 @@ class RuleModel:
         columns = {
             "row": table.index[rows],
             "rule": np.maximum(lines - len(constants) + 1, 0),
-            "antecedent": pd.array(texts, dtype="str").take(lines),
+            "antecedent": pd.array(texts, dtype=TEXT).take(lines),
             "class": self.classes_[np.r_[np.arange(len(constants)), self.concluded][lines]],
             "degree": degrees[lines, rows],
             "weight": weights,

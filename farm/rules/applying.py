@@ -15,6 +15,7 @@ from farm.errors import FarmError
 from farm.frames import as_pandas, listed_baskets
 from farm.fuzzy.condition import Condition, degrees_of
 from farm.fuzzy.outcome import RISKS, Survival
+from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.counting import T_NORMS
 from farm.mining.members import count_members, fire
 from farm.mining.precision import Precision
@@ -35,6 +36,7 @@ class ItemReader:
     conditions: Sequence[Condition] | None
     schema: Schema | None
     settings: Settings
+    vocabulary: Vocabulary | None
 
     def firing(self, arrays: RuleArrays, data: Any) -> np.ndarray:
         """The degree of each rule's antecedent in each row, shaped (row, rule)."""
@@ -77,13 +79,30 @@ class ItemReader:
             places[item] = len(asked) + RISKS.index(self.conditions[item])
         return Items.laid_out(table, plan, n_jobs), places[arrays.compacted().sides]
 
+    def _terms_in(self, condition: Condition, names: pd.Index) -> list[str]:
+        """The columns of ready-made degrees that add up to it, if they are all there."""
+        terms = [condition]
+        if (
+            str(condition) not in names
+            and self.vocabulary
+            and condition.column in self.vocabulary.columns
+        ):
+            own = self.vocabulary[condition.column].conditions
+            terms = [term for term in own if np.dot(term.degrees, condition.degrees)]
+        return list(map(str, terms)) if all(str(term) in names for term in terms) else []
+
     def _read(
         self, used: np.ndarray, data: Any, with_outcome: bool
     ) -> tuple[list[Condition], Table]:
         assert self.conditions is not None and self.schema is not None
         conditions, schema = [self.conditions[item] for item in used], self.schema
         names = data.columns if isinstance(data := as_pandas(data), pd.DataFrame) else pd.Index([])
-        if conditions and all(str(c) in names and c.column not in names for c in conditions):
+        if conditions and all(
+            c.column not in names and self._terms_in(c, names) for c in conditions
+        ):
+            data = data.assign(
+                **{str(c): data[self._terms_in(c, names)].sum(axis=1) for c in conditions}
+            )
             term_of = {str(condition): condition.column for condition in conditions}
             term_of |= dict.fromkeys(
                 names[term_families(names).get(str(schema.target), [])], str(schema.target)

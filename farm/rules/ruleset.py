@@ -211,7 +211,7 @@ class Rules:
 
     @property
     def _reader(self) -> ItemReader:
-        return ItemReader(self.labels, self.conditions, self.schema, self.settings)
+        return ItemReader(self.labels, self.conditions, self.schema, self.settings, self.vocabulary)
 
     def to_mlxtend(self) -> pd.DataFrame:
         """The frame that mlxtend's `association_rules` gives."""

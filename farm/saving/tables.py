@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from farm.errors import FarmError
 from farm.notices import progress
 from farm.saving.atomic import FilePath, atomic_path
+from farm.text_type import TEXT
 from farm.threads import even_slices, in_threads
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_575, 16_384, 32_767
@@ -59,7 +60,7 @@ def _storable(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _defused(texts: pd.Series) -> pd.Series:
     """A spreadsheet runs a CSV cell that starts like a formula, unless an apostrophe leads."""
-    texts = texts.astype("str")
+    texts = texts.astype(TEXT)
     risky = texts.str.match(FORMULA)
     if not risky.any():
         return texts

@@ -89,3 +89,12 @@ def test_a_count_column_is_a_weight_or_is_left_out(tmp_path):
     assert "--weight" in plain.stderr and "count is" not in plain.stdout
     weighted = run("mine", tmp_path / "t.csv", "--target", "cancer", "--weight", "count").stdout
     assert f"from {table['count'].sum():,} rows" in weighted and "IF exposed is" in weighted
+
+
+def test_a_calendar_year_or_month_is_no_follow_up_time(study):
+    table, died, random = study
+    table["year"], table["month"] = (
+        2000 + random.integers(9, size=N) - 3 * died,
+        random.integers(1, np.where(died, 8, 13)),
+    )
+    assert not farm.mine(table, "status").schema.left_out

@@ -87,7 +87,7 @@ def test_a_new_process_predicts_the_same_without_scikit_learn(table, tmp_path):
 
 @pytest.mark.parametrize("labels", [[3, 7], [False, True], ["1", "=2"], [1.0, 2.0]])
 def test_labels_keep_their_kind(labels, tmp_path):
-    X, y = np.linspace(0, 1, 20)[:, np.newaxis], np.repeat(labels, 10)
+    X, y = np.r_[0:10, 20:30][:, np.newaxis], np.repeat(labels, 10)
     farm.FuzzyRuleClassifier().fit(X, y).save(tmp_path / "model.json")
     found = farm.load_model(tmp_path / "model.json").predict(X).tolist()
     assert list(map(repr, found)) == list(map(repr, y.tolist()))

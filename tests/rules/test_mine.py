@@ -122,7 +122,7 @@ def test_a_perfect_rule_on_three_rows_does_not_lead():
 def test_a_search_without_thresholds_keeps_to_its_budget(monkeypatch):
     monkeypatch.setattr(thresholds, "MOST_SUMS", 2_000)
     assert farm.mine(WDBC, "diagnosis").settings.max_length == 2
-    longer = farm.mine(WDBC, max_length=3, wide_terms=False)
+    longer = farm.mine(WDBC, max_length=3)
     assert longer.settings.max_length == 3
     assert longer.measure("support").min() >= longer.search["min_support"] * (1 - 1e-5) > 0.1
     assert farm.mine(WDBC, "diagnosis", min_support=0.02).settings.max_length == 3
@@ -164,6 +164,13 @@ def test_firing_and_scoring_on_new_rows(t_norm, crisp):
     hits = (fired * degrees[frame["consequent"]].to_numpy()).mean(axis=0)
     assert scored["support"].to_numpy() == pytest.approx(hits, abs=1e-5)
     assert scored["coverage"].to_numpy() == pytest.approx(fired.mean(axis=0), abs=1e-5)
+
+
+def test_wide_terms_fire_on_ready_made_degrees():
+    rules, degrees = farm.mine(SMALL, "diagnosis"), farm.Fuzzifier().fit_transform(SMALL)
+    assert rules["antecedent"].str.contains("at least").any()
+    assert rules.firing(degrees) == pytest.approx(rules.firing(SMALL))
+    assert rules.score(degrees).measure("lift") == pytest.approx(rules.measure("lift"), rel=1e-4)
 
 
 def test_basket_rules_fire_on_new_baskets():
