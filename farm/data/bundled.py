@@ -9,6 +9,7 @@ import pandas as pd
 
 from farm.data.declarations import declaring
 from farm.errors import FarmError, suggestion
+from farm.text_type import TEXT
 
 _HERE = Path(__file__).resolve().parent
 # A wheel holds the folder beside this file, and a checkout at its top level.
@@ -43,4 +44,5 @@ def declarations(name: str) -> dict[str, Any]:
 def load_dataset(name: str) -> pd.DataFrame:
     """A bundled table, with its target, positive class and marked columns in `attrs`."""
     table = pd.read_csv(dataset_path(str(name)))  # known to be clean
+    table = table.astype({name: TEXT for name, own in table.dtypes.items() if own.kind == "O"})
     return declaring(table, declarations(str(name)))

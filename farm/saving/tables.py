@@ -109,9 +109,9 @@ def _write_excel(frame: pd.DataFrame, path: Path) -> None:
             f"{len(frame):,} and {frame.shape[1]:,}; save it as .csv or .parquet."
         )
     options = {"constant_memory": True, "tmpdir": path.parent, "default_date_format": "yyyy-mm-dd"}
-    cells = (
-        frame.astype(object).where(frame.notna(), None).replace({np.inf: "inf", -np.inf: "-inf"})
-    )
+    cells = frame.astype(object).to_numpy(copy=True)
+    cells[frame.isna().to_numpy()] = None
+    cells[cells == np.inf], cells[cells == -np.inf] = "inf", "-inf"
     try:
         with xlsxwriter.Workbook(path, {**options, "remove_timezone": True}) as book:
             sheet = book.add_worksheet()
@@ -122,7 +122,7 @@ def _write_excel(frame: pd.DataFrame, path: Path) -> None:
                 sheet.set_column(at, at, min(80, max(len(name), widest, 8) + 2))
             sheet.freeze_panes(1, 0)
             sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
-            for row, values in enumerate(cells.itertuples(index=False), 1):
+            for row, values in enumerate(cells, 1):
                 sheet.write_row(row, 0, values)
                 if row % 2000 == 0:
                     progress("Writing", row, len(frame))

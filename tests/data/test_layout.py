@@ -8,6 +8,7 @@ import re
 import pytest
 
 import farm
+from farm.text_type import TEXT
 
 CLEAN = """\
 age,size,nodes,side,class
@@ -73,7 +74,7 @@ def test_the_same_table(read, kind):
 
 def test_types_and_source(saved):
     table = farm.read_table(path := saved(CLEAN, "a [1]*.csv"))
-    assert list(map(str, table.dtypes)) == ["int64", "float64", "str", "str", "str"]
+    assert table.dtypes.tolist() == ["int64", "float64", TEXT, TEXT, TEXT]
     assert table.attrs == {"source": str(path)}
     table.loc[0, "size"] = 9.5
     assert table["size"][0] == 9.5
