@@ -1,6 +1,7 @@
 """What the two clusterers share: input checks, the number of clusters, and new rows."""
 
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -24,17 +25,19 @@ MAX_CLUSTERS = 1_000
 LARGEST = 1e140  # squares of larger values, summed, would overflow
 
 
+@dataclass(eq=False, repr=False)
 class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """A subclass says which values of m to try, and may change the degrees that centres give."""
 
-    n_clusters: int | str
-    max_clusters: int
-    init: Any
-    n_init: int
-    max_iter: int
-    tol: float
-    random_state: Any
-    n_jobs: int | None
+    n_clusters: int | str = "auto"
+    _: KW_ONLY
+    max_clusters: int = 8
+    init: Any = "k-means++"
+    n_init: int = 10
+    max_iter: int = 300
+    tol: float = 1e-6
+    random_state: Any = 0
+    n_jobs: int | None = -1
 
     def _exponents(self) -> tuple[float, ...]:
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """`FuzzyCMeans`: Bezdek's fuzzy c-means as a scikit-learn clusterer."""
 
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 from farm.cluster.clusterer import Clusterer
 from farm.errors import FarmError
@@ -10,6 +10,7 @@ AUTO_M = (2.0, 1.5, 1.25, 1.1, 1.05)
 MAX_M = 20
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FuzzyCMeans(Clusterer):
     """Minimise the sum, over rows and clusters, of degree ** m times squared distance.
 
@@ -23,28 +24,7 @@ class FuzzyCMeans(Clusterer):
     frame with a row for each number of clusters that was tried, on `n_trial_rows_` rows.
     """
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        *,
-        m: float | str = "auto",
-        max_clusters: int = 8,
-        init: Any = "k-means++",
-        n_init: int = 10,
-        max_iter: int = 300,
-        tol: float = 1e-6,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.m = m
-        self.max_clusters = max_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    m: float | str = "auto"
 
     def _exponents(self) -> tuple[float, ...]:
         if self.m == "auto":

@@ -1,6 +1,6 @@
 """`FuzzyKMeans`: k-means, and then shared membership for the rows on a border."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from farm.cluster.points import Points
 from farm.errors import check_share
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FuzzyKMeans(Clusterer):
     """A row belongs wholly to its nearest k-means centre, unless another is nearly as near.
 
@@ -16,28 +17,7 @@ class FuzzyKMeans(Clusterer):
     their squared distances. The other options and the fitted attributes are `FuzzyCMeans`'s.
     """
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        *,
-        border: float = 0.1,
-        max_clusters: int = 8,
-        init: Any = "k-means++",
-        n_init: int = 10,
-        max_iter: int = 300,
-        tol: float = 1e-6,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.border = border
-        self.max_clusters = max_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    border: float = 0.1
 
     def _exponents(self) -> tuple[float, ...]:
         check_share("border", self.border, zero=True)
