@@ -1,6 +1,7 @@
 """Itemsets of one length, stored by prefix, and Apriori's join that makes the next length."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,12 @@ def first_children(levels: Sequence[Level]) -> np.ndarray:
     """The last level's offsets, but for every itemset of the level before, childless or not."""
     n_parents = levels[-2].size if len(levels) > 1 else 1
     return _first_children(levels[-1].parents, levels[-1].candidates.offsets, n_parents)
+
+
+def prefix_runs(offsets: np.ndarray, n_runs: int) -> list[slice]:
+    """Cut the prefixes into at most `n_runs` runs with about as many candidates in each."""
+    cuts = np.searchsorted(offsets, offsets[-1] * np.arange(n_runs + 1) // max(1, n_runs))
+    return [slice(start, stop) for start, stop in pairwise(cuts.tolist()) if start < stop]
 
 
 def concatenate(parts: Sequence[Level]) -> Level:

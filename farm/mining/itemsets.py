@@ -10,6 +10,7 @@ import pandas as pd
 
 from farm.mining import subsets
 from farm.mining.candidates import Level
+from farm.mining.condensed import Listed
 from farm.mining.precision import Precision
 from farm.mining.text import TASK_ROWS, as_arrow, as_column, encode, join_texts
 from farm.threads import even_slices, in_threads
@@ -28,9 +29,8 @@ class Itemsets:
     crisp: bool
     vocabulary: Any = field(default=None, repr=False)  # when the degrees came from `Fuzzifier`
     n_jobs: int = field(default=-1, repr=False)
-    chosen: np.ndarray | None = field(
-        default=None, repr=False
-    )  # a mask, from `closed` or `maximal`
+    listed: Listed | None = field(default=None, repr=False)  # in place of levels, under `only`
+    chosen: np.ndarray | None = field(default=None, repr=False)  # by `closed` or `maximal`
 
     def __len__(self) -> int:
         if self.chosen is not None:
@@ -43,28 +43,27 @@ class Itemsets:
 
     @cached_property
     def sums(self) -> np.ndarray:
+        if self.listed:
+            return self.listed.counts.astype(float)
         return np.concatenate([np.empty(0), *(level.sums[0] for level in self.levels)])
 
     def to_frame(self) -> pd.DataFrame:
         """One row an itemset: `itemset`, `length`, `support`."""
         members = self._members()
-        lengths = np.repeat(np.arange(len(self.levels)) + 1, [level.size for level in self.levels])
         labels = encode([str(label) for label in self.labels])
         runs = even_slices(len(members), TASK_ROWS)
         texts = in_threads(lambda run: join_texts(labels, members[run]), runs, self.n_jobs)
         columns = {
             "itemset": as_column(map(as_arrow, texts)),
-            "length": self._chosen(lengths),
-            "support": self._chosen(self.sums) / self.n_rows,
+            "length": self._lengths[self._shown],
+            "support": self.sums[self._shown] / self.n_rows,
         }
         return pd.DataFrame(columns, copy=False)
 
     def to_mlxtend(self) -> pd.DataFrame:
         """The frame that mlxtend's `apriori(use_colnames=True)` gives."""
         itemsets = pd.Series(label_sets(self._members(), self.labels), dtype=object)
-        return pd.DataFrame(
-            {"support": self._chosen(self.sums) / self.n_rows, "itemsets": itemsets}
-        )
+        return pd.DataFrame({"support": self.sums[self._shown] / self.n_rows, "itemsets": itemsets})
 
     def closed(self) -> "Itemsets":
         """Those with no superset of the same support, among the lengths searched."""
@@ -75,7 +74,9 @@ class Itemsets:
         return self._without_subsets(only_as_frequent=False)
 
     def _without_subsets(self, only_as_frequent: bool) -> "Itemsets":
-        chosen = np.ones(len(self.sums), bool)
+        if self.listed and not only_as_frequent:
+            return replace(self, chosen=self.listed.is_maximal)
+        chosen = np.ones(len(self._lengths), bool)  # with no levels, as when listed, all stay
         starts = subsets.level_starts(self.levels)
         links = subsets.links(self.levels, len(self.labels))
         for k in range(1, len(self.levels)):
@@ -87,11 +88,24 @@ class Itemsets:
                 chosen[numbers[covers]] = False
         return replace(self, chosen=chosen if self.chosen is None else chosen & self.chosen)
 
-    def _members(self) -> np.ndarray:
-        return self._chosen(subsets.members(self.levels))
+    @property
+    def _lengths(self) -> np.ndarray:
+        if self.listed:
+            return self.listed.lengths.astype(int)
+        return np.repeat(np.arange(len(self.levels)) + 1, [level.size for level in self.levels])
 
-    def _chosen(self, values: np.ndarray) -> np.ndarray:
-        return values if self.chosen is None else values[self.chosen]
+    @cached_property
+    def _shown(self) -> np.ndarray | slice:
+        """The numbers of the chosen itemsets, shortest first."""
+        if self.chosen is None:
+            return slice(None)
+        order = self.listed.shortest_first() if self.listed else np.arange(len(self.chosen))
+        return np.asarray(order[self.chosen[order]])
+
+    def _members(self) -> np.ndarray:
+        if self.listed:
+            return self.listed.members(self._shown)
+        return subsets.members(self.levels)[self._shown]
 
 
 def label_sets(members: np.ndarray, labels: Sequence[Hashable]) -> list[frozenset[Hashable]]:

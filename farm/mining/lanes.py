@@ -130,6 +130,13 @@ def counts_as_floats(builder: Any, counts: Any) -> Any:
     return builder.sitofp(builder.bitcast(counts, INTEGERS), FLOATS)
 
 
+@_operation(types.int64(lanes))
+def total_count(builder: Any, counts: Any) -> Any:
+    kind = ir.FunctionType(ir.IntType(64), [WORDS])
+    total = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.add.v8i64")
+    return builder.call(total, [builder.bitcast(counts, WORDS)])
+
+
 @_operation(types.boolean(lanes))
 def any_set(builder: Any, vector: Any) -> Any:
     set_lanes = builder.icmp_unsigned("!=", builder.bitcast(vector, INTEGERS), INTEGERS(None))

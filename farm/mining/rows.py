@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
 
-from farm.mining.candidates import Candidates
+from farm.mining.candidates import Candidates, prefix_runs
 from farm.mining.counting import BITS, EVERY_ROW, MOST_CHUNKS, count_tiles, empty_chunks
 from farm.mining.lanes import LANES
 from farm.notices import progress
@@ -184,9 +183,3 @@ class WeightedRows:
 
     def total(self, work: Work, columns: np.ndarray, n_jobs: int) -> np.ndarray:
         return self.rows.total(work, columns, n_jobs)
-
-
-def prefix_runs(offsets: np.ndarray, n_runs: int) -> list[slice]:
-    """Cut the prefixes into at most `n_runs` runs with about as many candidates in each."""
-    cuts = np.searchsorted(offsets, offsets[-1] * np.arange(n_runs + 1) // max(1, n_runs))
-    return [slice(start, stop) for start, stop in pairwise(cuts.tolist()) if start < stop]

@@ -1,6 +1,7 @@
 """The level-wise search, the same for degrees and for bits."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -8,13 +9,16 @@ from farm.errors import FarmError
 from farm.mining.candidates import Candidates, Level, batches, concatenate, first_children, join
 from farm.mining.counting import EVERY_ROW, T_NORMS
 from farm.mining.precision import Precision
+from farm.mining.projections import Projections
 from farm.mining.rows import Rows
+from farm.mining.sparse import SparseRows, ranks_of
 from farm.notices import progress
 from farm.threads import in_threads
 
 DEFAULT_LIMIT = 10_000_000
 BATCH_SUMS = 1 << 22  # sums counted at once, which bounds the memory that candidates take
 SMALL_BATCH = 1 << 14
+PROJECTED_BYTES = 1 << 29
 
 
 class Search:
@@ -46,6 +50,7 @@ class Search:
         self.precision = Precision.of(rows.n_rows, t_norm, rows.crisp)
         self.levels: list[Level] = []
         self.finished = not len(self.items)
+        self._count_projected: Callable[[Candidates], np.ndarray] | None = None
 
     def run(self, max_length: int | None) -> list[Level]:
         while not self.finished and len(self.levels) != max_length:
@@ -53,7 +58,12 @@ class Search:
         return self.levels
 
     def grow(self) -> None:
-        parts = self._next_level() if self.levels else [self._single_items()]
+        if not self.levels:
+            parts = [self._single_items()]
+        elif len(self.levels) == 1 and isinstance(self.rows, SparseRows) and not self.summing:
+            parts = [self._pairs_that_meet(self.rows)]
+        else:
+            parts = self._next_level()
         self.finished = not any(part.size for part in parts)
         if not self.finished:
             self.levels.append(concatenate(parts))
@@ -73,6 +83,11 @@ class Search:
         """The least sum that is frequent."""
         return self.precision.floor(self.min_support * self.rows.n_rows)
 
+    @property
+    def least_rows(self) -> int:
+        """The same, for crisp rows."""
+        return int(np.ceil(self.floor))
+
     def _is_frequent(self, sums: np.ndarray) -> np.ndarray:
         if self.summing:
             return np.asarray((sums[1:] >= self.floor.reshape(-1, 1)).any(axis=0))
@@ -87,11 +102,32 @@ class Search:
         candidates = Candidates.of_single(level.candidates.items[order])
         return level._replace(candidates=candidates, sums=level.sums.take(order, axis=1))
 
+    def _pairs_that_meet(self, rows: SparseRows) -> Level:
+        """Most pairs of sparse items never meet, so they are read off the baskets, not joined."""
+        ranked, counts = self.levels[0].candidates.items, self.levels[0].sums[0]
+        index, parts = rows.index(ranked, counts, only_later=True), []
+        runs = index.runs()
+        room = PROJECTED_BYTES // len(runs)
+        project = partial(index.project, least=self.least_rows, most_bytes=room)
+        for part in in_threads(project, runs, self.n_jobs):
+            parts.append(part)
+            check_limit(sum(len(own.partners) for own in parts), self.limit, "frequent itemsets")
+            progress("Searching itemsets of 2", len(parts), len(runs))
+        found = Projections.joined(parts)
+        if found.is_whole:
+            self._count_projected = partial(found.count, ranks=ranks_of(ranked, rows.n_items))
+        offsets = np.append(found.spans[:, 0], len(found.partners))
+        pairs = Candidates(ranked[:, np.newaxis].copy(), offsets, ranked[found.partners])
+        firsts, sums = np.arange(len(ranked), dtype=np.int32), found.counts[np.newaxis] * 1.0
+        apart = self.groups[ranked].repeat(found.spans[:, 1]) != self.groups[pairs.items]
+        level = Level(pairs, firsts, found.partners, sums).select(apart)
+        return level.select(self.admit(level.candidates)) if self.admit else level
+
     def _next_level(self) -> list[Level]:
         last, firsts = self.levels[-1], first_children(self.levels)
         passes = self.sums_each
         # On a small table, threads share whole batches. On a large one they share the counting.
-        small = self.rows.is_small
+        small = self.rows.is_small or self._count_projected is not None
 
         def frequent_of(batch: np.ndarray) -> Level:
             candidates = join(last, firsts, self.groups, batch)
@@ -114,6 +150,8 @@ class Search:
             sums = np.empty((self.sums_each, 0))
         elif self.summing:
             sums = self.summing(level.candidates, n_jobs)
+        elif self._count_projected:
+            sums = self._count_projected(level.candidates)
         else:
             sums = self.rows.count(level.candidates, T_NORMS[self.t_norm], (EVERY_ROW,), n_jobs)
         return level._replace(sums=sums).select(self._is_frequent(sums))
