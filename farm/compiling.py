@@ -1,22 +1,56 @@
 """The one way in which FARM compiles a function."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.ccallback import CFunc
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# A wrapper that nothing calls would only add to the time of a first run.
+_LEAN: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, to run without the GIL, and keep the result on disk."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
-    with suppress(RuntimeError):  # where nothing is writable, each process compiles for itself
-        compiled.enable_caching()
+    compiled = numba.njit(function, nogil=True, **_LEAN, **options)
+    compiled.compile = _without_collecting()(compiled.compile)
+    _keep_on_disk(compiled)
     return cast(Function, compiled)
+
+
+def in_place(function: Function) -> Function:
+    """A kernel that neither makes nor returns an array. It compiles sooner."""
+    return kernel(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
     """A helper for kernels. Keep it in their file: numba's cache watches only that one."""
-    return cast(Function, numba.njit(function, error_model="numpy", forceinline=True))
+    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_LEAN))
+
+
+def callback(function: Callable[[int], None]) -> Any:
+    """A function of one integer, compiled now, that kernels call by its `address`."""
+    compiled = CFunc(function, ((numba.int64,), numba.void), locals={}, options={"_nrt": False})
+    _keep_on_disk(compiled)
+    compiled.compile()
+    return compiled
+
+
+def _keep_on_disk(compiled: Any) -> None:
+    with suppress(RuntimeError):  # where nothing is writable, each process compiles for itself
+        compiled.enable_caching()
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler makes millions of objects, and searching them for cycles is a sixth of it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -6,7 +6,6 @@ at once; an earlier one shows that the child has been found already (LCM: Uno an
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -15,7 +14,8 @@ import numpy as np
 from farm.compiling import inlined, kernel
 from farm.memory import empty_array, joined
 from farm.mining import lanes
-from farm.mining.counting import CHUNK_BYTES, empty_chunks
+from farm.mining.counting import empty_chunks
+from farm.mining.lanes import CHUNK_BYTES
 from farm.mining.projections import Projections
 from farm.notices import progress
 from farm.threads import in_threads
@@ -84,8 +84,8 @@ def list_condensed(
 
 
 def _room(n_itemsets: int, n_items: int) -> Listed:
-    sizes = n_items, n_itemsets, n_itemsets
-    return Listed(*map(partial(empty_array, dtype=np.int32), sizes), np.empty(n_itemsets, bool))
+    items, lengths, counts = (empty_array(n, np.int32) for n in (n_items, n_itemsets, n_itemsets))
+    return Listed(items, lengths, counts, np.empty(n_itemsets, bool))
 
 
 def _trail(storeys: int, width: int, chunks: int) -> tuple[np.ndarray, ...]:

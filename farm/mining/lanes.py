@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
+CHUNK_BYTES = 4 * LANES
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 WORDS = ir.VectorType(ir.IntType(64), LANES // 2)
@@ -46,7 +47,9 @@ def _operation(signature: Any) -> Callable[[Callable[..., Any]], Any]:
             lambda context, a, b, c: (signature, generate),
             lambda context, a, b, c, d: (signature, generate),
         ]
-        return intrinsic(typings[len(signature.args) - 1])
+        operation = intrinsic(typings[len(signature.args) - 1])
+        operation.build = build  # for loops that are written in LLVM's terms too
+        return operation
 
     return define
 

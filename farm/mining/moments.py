@@ -5,15 +5,19 @@ has the sums in `NAMES`. Every row also counts as much as its mass.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from farm.compiling import inlined, kernel
-from farm.mining import lanes
-from farm.mining.counting import CHUNK_BYTES, MOST_CHUNKS, STOREY_BYTES, empty_chunks
+from farm.compiling import in_place
+from farm.mining import lanes, sweeps
+from farm.mining.counting import MOST_CHUNKS, STOREY_BYTES, empty_chunks
 from farm.mining.rows import TiledRows
+from farm.mining.sweeps import BITS, INT64, PRODUCT, ZEROS
 
 NAMES = ("w", "wy", "ww", "www", "wwy", "wwyy", "wwyyy", "wx", "wxy", "wwx", "wwxx", "wwxxx")
 SHARED = 7  # the first so many do not depend on what is tested
@@ -38,118 +42,94 @@ def moments(
         if rows.crisp
         else real.astype(np.float32)
     )
-    tests = rows.placed(weights), rows.placed(tested), rows.placed(outcomes), fresh
-    _summer(rows.crisp)(rows.tiles, ones.reshape(len(rows.tiles), -1), tests, mass, stack, sums)
+    factors = weights, outcomes, tested  # in the order of their storeys
+    columns = np.hstack([rows.placed(own) for own in factors], dtype=np.int32)
+    ends = np.cumsum([0, *(own.shape[1] for own in factors)])
+    addresses = tuple(own.ctypes.data for own in (rows.tiles, ones, stack, sums))
+    sizes = *rows.tiles.shape[::2], *rows.tiles.strides[:2]
+    _summer(BITS if rows.crisp else PRODUCT)(addresses, sizes, columns, ends, fresh, int(mass))
     sums[:, :SHARED] = sums[np.flatnonzero(fresh)[np.cumsum(fresh) - 1], :SHARED]
     return sums
 
 
-@inlined
-def _times(bits: Any, a: Any, b: Any) -> Any:
-    return lanes.shared_bits(a, b) if bits else lanes.multiply(a, b)
+def _add_up(builder: Any, kind: int, live: Any, sums: Any, n: int, terms: Any) -> None:
+    """Add to `n` sums the vectors that `terms(place)` gives for each live chunk."""
+    totals = [cgutils.alloca_once_value(builder, ZEROS) for _ in range(n)]
+    plus = lanes.add_bit_counts if kind == BITS else lanes.add
+    with sweeps.each_chunk(builder, live) as (_, place):
+        for total, term in zip(totals, terms(place), strict=True):
+            builder.store(plus.build(builder, builder.load(total), term), total)
+    sweeps.add_totals(builder, kind, totals, sums)
 
 
-@inlined
-def _plus(bits: Any, total: Any, a: Any) -> Any:
-    return lanes.add_bit_counts(total, a) if bits else lanes.add(total, a)
-
-
-@inlined
-def _totals(bits: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    if bits:
-        a, b = lanes.counts_as_floats(a), lanes.counts_as_floats(b)
-        c, d = lanes.counts_as_floats(c), lanes.counts_as_floats(d)
-    return lanes.totals(a, b, c, d)
-
-
-@inlined
-def _product(
-    bits: Any, out: Any, ones: Any, live: Any, block: Any, stride: Any, members: Any
-) -> Any:
-    """Write the product of some columns in the `live` chunks. Give its address and mask."""
-    source, nonzero = ones, live
-    for member in members:
-        if member >= 0:
-            left, nonzero = live, 0
-            while left:
-                chunk = lanes.lowest_bit(left)
-                left &= left - 1
-                place = chunk * CHUNK_BYTES
-                both = _times(
-                    bits, lanes.load(source + place), lanes.load(block + member * stride + place)
-                )
-                lanes.store(out + place, both)
-                nonzero |= lanes.any_set(both) << chunk
-            source = out
-    return source, nonzero
-
-
-@inlined
-def _sum_shared(
-    bits: Any, stack: Any, w_at: Any, y_at: Any, mass_at: Any, live: Any, sums: Any
-) -> None:
+@intrinsic(prefer_literal=True)
+def _sum_shared(_: Any, kind: Any, stack: Any, masses: Any, live: Any, sums: Any) -> Any:
     """It leaves, each times the mass, `w` in `WEIGHT`, `wy` in `OUTCOME` and `ww` in `SQUARE`."""
-    a = b = c = d = e = f = g = lanes.filled(0)
-    while live:
-        place = lanes.lowest_bit(live) * CHUNK_BYTES
-        live &= live - 1
-        alone, y = lanes.load(w_at + place), lanes.load(y_at + place)
-        w = _times(bits, alone, lanes.load(mass_at + place))
-        wy, ww = _times(bits, w, y), _times(bits, w, alone)
-        wwy = _times(bits, ww, y)
-        wwyy = _times(bits, wwy, y)
-        lanes.store(stack + WEIGHT + place, w)
-        lanes.store(stack + OUTCOME + place, wy)
-        lanes.store(stack + SQUARE + place, ww)
-        a, b, c = _plus(bits, a, w), _plus(bits, b, wy), _plus(bits, c, ww)
-        d, e = _plus(bits, d, _times(bits, ww, alone)), _plus(bits, e, wwy)
-        f, g = _plus(bits, f, wwyy), _plus(bits, g, _times(bits, wwyy, y))
-    found = _totals(bits, a, b, c, d) + _totals(bits, e, f, g, g)
-    for i in range(SHARED):
-        sums[i] += found[i]
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        _, stack, masses, live, sums = arguments
+        times, load = (
+            partial(sweeps.meet, builder, kind.literal_value),
+            partial(sweeps.load, builder),
+        )
+
+        def terms(place: Any) -> tuple[Any, ...]:
+            at = builder.add(stack, place)
+            alone, y = load(at, INT64(WEIGHT)), load(at, INT64(OUTCOME))
+            w = times(alone, load(masses, place))
+            wy, ww = times(w, y), times(w, alone)
+            wwyy = times(wwy := times(ww, y), y)
+            for storey, vector in (WEIGHT, w), (OUTCOME, wy), (SQUARE, ww):
+                lanes.store.build(builder, builder.add(at, INT64(storey)), vector)
+            return w, wy, ww, times(ww, alone), wwy, wwyy, times(wwyy, y)
+
+        _add_up(builder, kind.literal_value, live, sums, SHARED, terms)
+
+    return types.void(kind, *[types.int64] * 4), generate
 
 
-@inlined
-def _sum_tested(bits: Any, stack: Any, x_at: Any, live: Any, sums: Any) -> None:
-    a = b = c = d = e = lanes.filled(0)
-    while live:
-        place = lanes.lowest_bit(live) * CHUNK_BYTES
-        live &= live - 1
-        x = lanes.load(x_at + place)
-        wwx = _times(bits, lanes.load(stack + SQUARE + place), x)
-        wwxx = _times(bits, wwx, x)
-        a = _plus(bits, a, _times(bits, lanes.load(stack + WEIGHT + place), x))
-        b = _plus(bits, b, _times(bits, lanes.load(stack + OUTCOME + place), x))
-        c, d, e = _plus(bits, c, wwx), _plus(bits, d, wwxx), _plus(bits, e, _times(bits, wwxx, x))
-    found = _totals(bits, a, b, c, d) + _totals(bits, e, e, e, e)
-    for i in range(5):
-        sums[SHARED + i] += found[i]
+@intrinsic(prefer_literal=True)
+def _sum_tested(_: Any, kind: Any, stack: Any, live: Any, sums: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        _, stack, live, sums = arguments
+        times = partial(sweeps.meet, builder, kind.literal_value)
+
+        def terms(place: Any) -> tuple[Any, ...]:
+            load = partial(sweeps.load, builder, builder.add(stack, place))
+            w, wy, x, ww = (load(INT64(storey)) for storey in (WEIGHT, OUTCOME, TESTED, SQUARE))
+            wwxx = times(wwx := times(ww, x), x)
+            return times(w, x), times(wy, x), wwx, wwxx, times(wwxx, x)
+
+        _add_up(builder, kind.literal_value, live, sums, len(NAMES) - SHARED, terms)
+
+    return types.void(kind, *[types.int64] * 3), generate
 
 
 @cache
-def _summer(in_bits: Any) -> Callable[..., None]:
-    def add_up(tiles: Any, ones: Any, tests: Any, mass: int, vectors: Any, sums: Any) -> None:
-        weights, tested, outcomes, fresh = tests
-        bits, stack, stride = np.bool_(in_bits), np.int64(vectors.ctypes.data), tiles.strides[1]
-        every, live = (1 << tiles.shape[2]) - 1, 0
-        for number in range(len(tiles)):
-            block = np.int64(tiles.ctypes.data) + number * tiles.strides[0]
-            real = np.int64(ones.ctypes.data) + number * ones.strides[0]
-            for t in range(len(tested)):
-                if fresh[t]:
-                    w_at, live = _product(
-                        bits, stack + WEIGHT, real, every, block, stride, weights[t]
-                    )
-                    y_at, _ = _product(
-                        bits, stack + OUTCOME, real, live, block, stride, outcomes[t]
-                    )
-                    mass_at = real if mass < 0 else block + mass * stride
-                    _sum_shared(bits, stack, w_at, y_at, mass_at, live, sums[t])
-                if live:
-                    x_at, held = _product(
-                        bits, stack + TESTED, real, live, block, stride, tested[t]
-                    )
-                    _sum_tested(bits, stack, x_at, held, sums[t])
+def _summer(kind: int) -> Callable[..., None]:
+    def add_up(addresses: Any, sizes: Any, columns: Any, ends: Any, fresh: Any, mass: int) -> None:
+        (block, real, stack, sums), (n_blocks, chunks, block_bytes, stride) = addresses, sizes
+        every, live = (1 << chunks) - 1, 0
+        for _ in range(n_blocks):
+            for t in range(len(columns)):
+                own_sums = sums + 8 * len(NAMES) * t
+                for factor in range(0 if fresh[t] else 2, 3):
+                    source, out = real, stack + factor * STOREY_BYTES
+                    within, held = live if factor else every, 0
+                    for place in range(ends[factor], ends[factor + 1]):
+                        if columns[t, place] >= 0:
+                            column = block + columns[t, place] * stride
+                            source, held = out, sweeps.narrow(kind, source, column, within, out)
+                    if source == real:
+                        held = sweeps.narrow(kind, real, real, within, out)
+                    if out == stack + WEIGHT:
+                        live = held
+                    elif out == stack + OUTCOME:
+                        masses = real if mass < 0 else block + mass * stride
+                        _sum_shared(kind, stack, masses, live, own_sums)
+                    else:
+                        _sum_tested(kind, stack, held, own_sums + 8 * SHARED)
+            block, real = block + block_bytes, real + stride
 
-    add_up.__qualname__ = f"add_up_{in_bits}"  # which names its cache file
-    return kernel(add_up)
+    add_up.__qualname__ = f"add_up_{kind}"  # which names its cache file
+    return in_place(add_up)

@@ -13,7 +13,8 @@ from farm.compiling import inlined, kernel
 from farm.memory import empty_array, joined
 from farm.mining import lanes
 from farm.mining.candidates import Candidates, prefix_runs
-from farm.mining.counting import CHUNK_BYTES, empty_chunks
+from farm.mining.counting import empty_chunks
+from farm.mining.lanes import CHUNK_BYTES
 from farm.mining.tiling import CHUNK_BITS
 
 CHUNK_WORDS = CHUNK_BITS // 64
@@ -46,7 +47,7 @@ class Projections(NamedTuple):
         """Whether there was room for all the bitsets."""
         return bool(len(self.bits) == self.spans[:, 1] @ self.spans[:, 3])
 
-    def count(self, candidates: Candidates, ranks: np.ndarray) -> np.ndarray:
+    def sums(self, candidates: Candidates, ranks: np.ndarray) -> np.ndarray:
         """Sums shaped (1, candidate). Each item after the first must be a partner of the first."""
         stack = empty_chunks(candidates.length, int(self.spans[:, 3].max()))
         sums = np.empty((1, len(candidates.items)))

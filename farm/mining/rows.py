@@ -15,8 +15,8 @@ from farm.threads import even_slices, in_threads
 
 # A task's work is counted in chunks visited. The most keeps Ctrl-C prompt, and the least
 # repays the hand-over to a thread.
-MOST_WORK, LEAST_WORK = 1 << 24, 1 << 18
-MOST_CANDIDATES = 1 << 14
+MOST_WORK, LEAST_WORK = 1 << 25, 1 << 18
+MOST_CANDIDATES = 1 << 15
 RUN_ROWS = 1 << 15
 Work = Callable[["TiledRows"], np.ndarray]
 

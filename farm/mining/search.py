@@ -115,7 +115,7 @@ class Search:
             progress("Searching itemsets of 2", len(parts), len(runs))
         found = Projections.joined(parts)
         if found.is_whole:
-            self._count_projected = partial(found.count, ranks=ranks_of(ranked, rows.n_items))
+            self._count_projected = partial(found.sums, ranks=ranks_of(ranked, rows.n_items))
         offsets = np.append(found.spans[:, 0], len(found.partners))
         pairs = Candidates(ranked[:, np.newaxis].copy(), offsets, ranked[found.partners])
         firsts, sums = np.arange(len(ranked), dtype=np.int32), found.counts[np.newaxis] * 1.0

@@ -10,7 +10,7 @@ import pyarrow as pa
 from farm.compiling import kernel
 from farm.memory import empty_array
 from farm.mining import lanes
-from farm.mining.counting import CHUNK_BYTES
+from farm.mining.lanes import CHUNK_BYTES
 from farm.text_type import TEXT
 
 JOINER = " AND "

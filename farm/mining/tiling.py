@@ -42,7 +42,7 @@ def lay_out(
     With None, they keep their order.
     """
     tiles, block_rows = empty_tiles(n_rows, n_items, crisp)
-    piece_rows = min(PIECE_ROWS, PIECE_CELLS // n_items, max(n_rows // 2 + block_rows, 1 << 13))
+    piece_rows = min(PIECE_ROWS, PIECE_CELLS // n_items, max(n_rows // 2 + block_rows, 1 << 15))
     pieces = even_slices(len(tiles), max(1, piece_rows // block_rows))
 
     def fill(blocks: slice) -> None:
