@@ -35,7 +35,8 @@ def callback(function: Callable[[int], None]) -> Any:
     """A function of one integer, compiled now, that kernels call by its `address`."""
     compiled = CFunc(function, ((numba.int64,), numba.void), locals={}, options={"_nrt": False})
     _keep_on_disk(compiled)
-    compiled.compile()
+    with _without_collecting():
+        compiled.compile()
     return compiled
 
 

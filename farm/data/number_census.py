@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farm.compiling import kernel
+from farm.compiling import in_place
 from farm.data.identifiers import looks_issued
 from farm.data.values import is_whole, label_of
 from farm.memory import empty_array
@@ -102,27 +102,50 @@ def tally(values: np.ndarray, weights: np.ndarray | None = None) -> Tally:
     ordered = empty_array(len(values), np.float64)
     ordered[:] = values
     ordered.sort()
-    return _tally_sorted(ordered, empty_array(len(values), np.float64))
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    counts = empty_array(len(ordered), np.float64)
+    n = _tally_sorted(ordered, counts)
+    return ordered[:n], counts[:n]
 
 
-@kernel
-def _tally_sorted(values: np.ndarray, weights: np.ndarray) -> Tally:
-    n = 0
-    for value in values:
-        if n and value == values[n - 1]:
-            weights[n - 1] += 1
-        elif value == value:
-            values[n], weights[n] = value, 1
-            n += 1
-    return values[:n], weights[:n]
+@in_place
+def _tally_sorted(values: np.ndarray, counts: np.ndarray) -> int:
+    """Move the distinct values to the front, and give their number. No branch guesses at ties."""
+    n, run, last = 0, 0, np.nan
+    for i in range(len(values)):
+        fresh = values[i] != last
+        n, run, last = n + fresh, run * (1 - fresh) + 1, values[i]
+        values[np.uint64(n - 1)], counts[np.uint64(n - 1)] = last, run
+    return n
 
 
 def _binned(values: np.ndarray, weights: np.ndarray, bins: int) -> Tally:
     """No bin holds more than its share of the rows or of the span, and the two ends stay exact."""
-    ranks = np.cumsum(weights)
-    by_rank = np.searchsorted(ranks, np.linspace(0, ranks[-1], bins, endpoint=False), side="right")
-    by_span = np.searchsorted(values, np.linspace(values[0], values[-1], bins))
-    starts = np.flatnonzero(np.bincount(np.r_[by_rank, by_span, 1]))
-    sizes = np.add.reduceat(weights, starts)
-    means = np.add.reduceat(weights * values, starts) / sizes
-    return means.clip(values[starts], values[np.r_[starts[1:], len(values)] - 1]), sizes
+    means, sizes = np.empty((2, 2 * bins))
+    n = _fill_bins(values, weights, weights.sum() / bins, bins - 1, means, sizes)
+    return means[:n], sizes[:n]
+
+
+@in_place
+def _fill_bins(
+    values: np.ndarray,
+    weights: np.ndarray,
+    most_rows: float,
+    spans: int,
+    means: np.ndarray,
+    sizes: np.ndarray,
+) -> int:
+    """A bin ends where the rows or the values pass the next of their even steps."""
+    last, width = len(values) - 1, values[-1] / spans - values[0] / spans
+    n, start, rows = 0, 0, 0.0
+    while start <= last:
+        first, size, excess, end = values[start], weights[start], 0.0, start + 1
+        room = (np.floor((rows + size) / most_rows) + 1) * most_rows - rows
+        edge = values[0] + (np.floor(first / width - values[0] / width) + 1) * width
+        crowded = n + 2 >= len(means)  # only if rounding has made steps of nothing
+        while start and end < last and (crowded or (size + weights[end] <= room and values[end] < edge)):
+            size, excess = size + weights[end], excess + weights[end] * (values[end] - first)
+            end += 1
+        means[n], sizes[n] = min(first + excess / size, values[end - 1]), size
+        n, start, rows = n + 1, end, rows + size
+    return n

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from farm.compiling import kernel
+from farm.compiling import in_place
 from farm.data.cells import quantity
 from farm.data.table import Table
 from farm.data.values import label_of
@@ -140,7 +140,7 @@ def degrees_by_piece(
     return piece
 
 
-@kernel
+@in_place
 def _fill_degrees(
     degrees: np.ndarray, values: np.ndarray, at: np.ndarray, shapes: np.ndarray, crisp: bool
 ) -> None:
@@ -148,16 +148,19 @@ def _fill_degrees(
     for condition in range(len(shapes)):
         out, shape = degrees[condition], shapes[condition]
         first, if_missing = shape[0], shape[-1]
-        if not len(at):
-            for row in range(len(values)):
-                out[row] = shape[int(values[row])] if values[row] == values[row] else if_missing
-            continue
         for row in range(len(values)):
             out[row] = first if values[row] == values[row] else if_missing
+        for row in range(0 if len(at) else len(values)):
+            if values[row] == values[row]:
+                out[row] = shape[np.int64(values[row])]
         for k in range(len(at) - 1):
             rise, start, width = shape[k + 1] - shape[k], at[k], at[k + 1] - at[k]
-            for row in range(len(values) if rise else 0):
-                along = min(max((values[row] - start) / width, 0.0), 1.0)
-                if crisp:  # a value half way goes to the lower term, whatever the rounding
-                    along = 1.0 * (along > 0.5 + 1e-9)
-                out[row] += rise * along if values[row] == values[row] else 0.0
+            if not rise:
+                continue
+            for row in range(len(values)):  # with no branch, so that it is vectorised
+                along = (values[row] - start) / width
+                along = along if along > 0 else 0.0  # also if the value is missing
+                along = along if along < 1 else 1.0
+                # Crisply, a value half way goes to the lower term, whatever the rounding.
+                step = 1.0 if along > 0.5 + 1e-9 else 0.0
+                out[row] += rise * (step if crisp else along)

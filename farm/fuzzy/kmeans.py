@@ -1,10 +1,8 @@
 """Exact one-dimensional k-means, by dynamic programming over the sorted distinct values."""
 
-from typing import Any
-
 import numpy as np
 
-from farm.compiling import inlined, kernel
+from farm.compiling import in_place
 from farm.memory import empty_array
 
 TIE = 1e-12  # splits this close in merit are tied, and the first wins, whatever the units
@@ -12,6 +10,7 @@ MOST_LLOYD_STEPS = 300
 TAIL_SHARE = 0.01
 FENCE_WIDTHS = 1.5
 FEWEST_ROWS_FOR_A_FENCE = 10
+SUM, COUNT = range(2)
 
 
 def term_centres(values: np.ndarray, weights: np.ndarray, n_terms: int) -> np.ndarray:
@@ -32,11 +31,19 @@ def without_strays(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray,
 def kmeans(values: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
     if len(values) <= k:
         return values
-    room = empty_array(4 * (len(values) + 1), np.float64).reshape(4, -1)
-    return _centres(values, weights, k, room)
+    n, scale = len(values), max(abs(values[0]), abs(values[-1]))
+    # Running sums and counts, and the merit of each end in this layer and the last.
+    room = empty_array(4 * (n + 1), np.float64).reshape(4, -1)
+    _accumulate(values, weights, scale, room)
+    bounds = np.empty((2, k + 1), np.int64)
+    _bound(values, scale, room, bounds)
+    starts, centres = np.empty((k, n + 1), np.int32), np.empty(k)
+    _best_starts(room, bounds, starts)
+    _centres(values, weights, room, starts, centres)
+    return centres
 
 
-@kernel
+@in_place
 def _fences(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """Bounds well outside the middle 98% of the rows."""
     total = 0.0
@@ -59,88 +66,86 @@ def _fences(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     return values[first] - reach, values[last] + reach
 
 
-@inlined
-def _fill_layer(
-    sums: np.ndarray, counts: np.ndarray, last: np.ndarray, merit: np.ndarray, cuts: np.ndarray,
-    span: tuple[int, int, int, int],
-) -> None:  # fmt: skip
-    """For each end in a span, the best start, in another, of one more cluster.
-
-    That start never falls as the end rises, so the middle end halves the search for the rest.
-    """
-    pending = [span]
-    while pending:
-        first_end, last_end, first_cut, last_cut = pending.pop()
-        end = (first_end + last_end) // 2
-        best, best_cut, margin = -1.0, first_cut, 0.0
-        for cut in range(np.uint64(first_cut), np.uint64(min(last_cut, end - 1) + 1)):
-            gain = last[cut] + (sums[end] - sums[cut]) ** 2 / (counts[end] - counts[cut])
-            if gain > best + margin:
-                best, best_cut, margin = gain, int(np.int64(cut)), gain * TIE
-        merit[end], cuts[end] = best, best_cut
-        if first_end < end:
-            pending.append((first_end, end - 1, first_cut, best_cut))
-        if end < last_end:
-            pending.append((end + 1, last_end, best_cut, last_cut))
+@in_place
+def _accumulate(values: np.ndarray, weights: np.ndarray, scale: float, room: np.ndarray) -> None:
+    middle, shrink = values[len(values) // 2], 1 / scale
+    room[SUM, 0] = room[COUNT, 0] = total = count = 0.0
+    for i in range(len(values)):
+        total, count = total + weights[i] * (values[i] - middle) * shrink, count + weights[i]
+        room[SUM, i + 1], room[COUNT, i + 1] = total, count
 
 
-@inlined
-def _bound(values: np.ndarray, sums: np.ndarray, counts: np.ndarray, k: int, side: int) -> Any:
-    """The least (`side` -1) or greatest (+1) that each cluster's start can be, and then the end.
+@in_place
+def _bound(values: np.ndarray, scale: float, room: np.ndarray, bounds: np.ndarray) -> None:
+    """The least, and the greatest, that each cluster's start can be, and then the end.
 
     The optimum is a fixed point of Lloyd's step, and in one dimension that step keeps the order
     of partitions. So steps from an extreme partition close in on the optimum and never cross it.
     """
-    n = len(values)
-    cuts = np.empty(k + 1, np.int64)
-    for j in range(k):
-        cuts[j] = j + (n - k) * (side > 0)
-    cuts[0], cuts[k] = 0, n
-    for _ in range(min(MOST_LLOYD_STEPS, n // 8)):
-        moved = False
-        for i in range(1, k):
-            j = k - i if side > 0 else i
-            before, cut, after = cuts[j - 1], cuts[j], cuts[j + 1]
-            left = (sums[cut] - sums[before]) / (counts[cut] - counts[before])
-            right = (sums[after] - sums[cut]) / (counts[after] - counts[cut])
-            between = values[n // 2] + ((left + right) / 2 + side * 1e-9) * _scale(values)
-            step = min(max(np.searchsorted(values, between) + side, before + 1), after - 1)
-            if (cut - step) * side > 0:
-                cuts[j], moved = step, True
-        if not moved:
-            break
-    return cuts
+    n, k, sums, counts = len(values), bounds.shape[1] - 1, room[SUM], room[COUNT]
+    for upper in range(2):
+        cuts, side = bounds[upper], 2 * upper - 1
+        for j in range(k + 1):
+            cuts[j] = j + (n - k) * upper
+        cuts[0], cuts[k] = 0, n
+        steps, moved = 0, True
+        while moved and steps < MOST_LLOYD_STEPS and steps < n // 8:
+            steps, moved = steps + 1, False
+            for i in range(1, k):
+                j = k - i if upper else i
+                before, cut, after = cuts[j - 1], cuts[j], cuts[j + 1]
+                left = (sums[cut] - sums[before]) / (counts[cut] - counts[before])
+                right = (sums[after] - sums[cut]) / (counts[after] - counts[cut])
+                between = values[n // 2] + ((left + right) / 2 + side * 1e-9) * scale
+                low, high = before + 1, after - 1
+                while low < high:  # for one place short of `between`, to be safe
+                    half = (low + high) // 2
+                    if half - side < n and (half < side or values[half - side] < between):
+                        low = half + 1
+                    else:
+                        high = half
+                if (cut - low) * side > 0:
+                    cuts[j], moved = low, True
 
 
-@inlined
-def _scale(values: np.ndarray) -> float:
-    return max(abs(values[0]), abs(values[-1]))
+@in_place
+def _best_starts(room: np.ndarray, bounds: np.ndarray, starts: np.ndarray) -> None:
+    """For each cluster and each end, its start. Least squares is most `sum ** 2 / count`.
+
+    The start never falls as the end rises, so each end is searched between two done before it.
+    """
+    sums, counts, merit, last = room[SUM], room[COUNT], room[2], room[3]
+    for layer in range(len(starts)):
+        merit, last, own = last, merit, starts[layer]
+        first_end, last_end = bounds[0, layer + 1], bounds[1, layer + 1]
+        step = 1
+        while 2 * step <= last_end - first_end + 1:
+            step *= 2
+        while step:
+            end = first_end + step - 1
+            while end <= last_end:
+                low = own[end - step] if end - step >= first_end else bounds[0, layer]
+                high = own[end + step] if end + step <= last_end else bounds[1, layer]
+                best, best_cut, margin = -1.0, low, 0.0
+                for cut in range(low, high + 1 if high < end else end):
+                    total = sums[end] - sums[cut]
+                    gain = total * total / (counts[end] - counts[cut]) + (last[cut] if layer else 0)
+                    if gain > best + margin:
+                        best, best_cut, margin = gain, cut, gain * TIE
+                merit[end], own[end] = best, best_cut
+                end += 2 * step
+            step //= 2
 
 
-@kernel
-def _centres(values: np.ndarray, weights: np.ndarray, k: int, room: np.ndarray) -> np.ndarray:
-    """Least squares within clusters is most `sum ** 2 / count` across them."""
-    n, middle, shrink = len(values), values[len(values) // 2], 1 / _scale(values)
-    sums, counts, merit, last = room[0], room[1], room[2], room[3]
-    sums[0] = counts[0] = total = count = 0.0
-    for i in range(n):
-        total, count = total + weights[i] * (values[i] - middle) * shrink, count + weights[i]
-        sums[i + 1], counts[i + 1] = total, count
-    low, high = [_bound(values, sums, counts, k, side) for side in range(-1, 2, 2)]
-    for end in range(low[1], high[1] + 1):
-        merit[end] = sums[end] ** 2 / counts[end]
-    cuts = np.empty((k, n + 1), np.int32)
-    for layer in range(1, k):
-        merit, last = last, merit
-        span = low[layer + 1], high[layer + 1], low[layer], high[layer]
-        _fill_layer(sums, counts, last, merit, cuts[layer], span)
-    centres = np.empty(k)
-    end = n
-    for layer in range(k - 1, -1, -1):
-        start = cuts[layer, end] if layer else 0
+@in_place
+def _centres(
+    values: np.ndarray, weights: np.ndarray, room: np.ndarray, starts: np.ndarray, found: np.ndarray
+) -> None:
+    end = len(values)
+    for layer in range(len(found) - 1, -1, -1):
+        start = starts[layer, end]
         excess = 0.0  # over the cluster's first value, so that equal values give exactly that
         for i in range(start, end):
             excess += weights[i] * (values[i] - values[start])
-        centres[layer] = values[start] + excess / (counts[end] - counts[start])
+        found[layer] = values[start] + excess / (room[COUNT, end] - room[COUNT, start])
         end = start
-    return centres

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farm.compiling import kernel
+from farm.compiling import in_place
 from farm.memory import joined
 
 
@@ -43,15 +43,20 @@ class Level(NamedTuple):
         return len(self.suffixes)
 
     def select(self, keep: np.ndarray) -> "Level":
-        *candidates, parents, kept = _select(*self.candidates, self.parents, keep)
+        size = np.count_nonzero(keep)
+        kept, (n_prefixes, depth) = np.empty(size + 1, np.int64), self.candidates.prefixes.shape
+        new = _room(min(size, n_prefixes), depth, size)
+        candidates, parents = _filled(new, _select(*self.candidates, self.parents, keep, *new, kept))
+        kept = kept[:size]
         sums = self.sums.take(kept, axis=1) if len(self.sums) else np.empty((0, len(kept)))
-        return Level(Candidates(*candidates), parents, self.suffixes.take(kept), sums)
+        return Level(candidates, parents, self.suffixes.take(kept), sums)
 
 
 def first_children(levels: Sequence[Level]) -> np.ndarray:
     """The last level's offsets, but for every itemset of the level before, childless or not."""
-    n_parents = levels[-2].size if len(levels) > 1 else 1
-    return _first_children(levels[-1].parents, levels[-1].candidates.offsets, n_parents)
+    first = np.zeros((levels[-2].size if len(levels) > 1 else 1) + 1, np.int64)
+    first[1:][levels[-1].parents] = np.diff(levels[-1].candidates.offsets)
+    return first.cumsum(out=first)
 
 
 def prefix_runs(offsets: np.ndarray, n_runs: int) -> list[slice]:
@@ -85,36 +90,42 @@ def join(level: Level, first_children: np.ndarray, groups: np.ndarray, batch: np
     the others reject a few candidates in a hundred, which does not repay them.
     """
     first_prefix = int(level.candidates.offsets.searchsorted(batch[0], side="right")) - 1
-    *candidates, parents, suffixes = _join(
-        *level.candidates, level.suffixes, first_children, groups, first_prefix, *batch
-    )
-    return Level(Candidates(*candidates), parents, suffixes, np.empty((0, len(suffixes))))
+    start, end, pairs = batch.tolist()
+    new, suffixes = _room(end - start, level.candidates.length, pairs), np.empty(pairs + 1, np.int32)
+    lookup = first_children, groups, np.full(len(groups), -1, np.int32)
+    run = first_prefix, start, end
+    candidates, parents = _filled(new, _join(*level.candidates, level.suffixes, *lookup, run, *new, suffixes))
+    size = len(candidates.items)
+    return Level(candidates, parents, suffixes[:size], np.empty((0, size)))
 
 
-@kernel
 def batches(offsets: np.ndarray, most: int) -> np.ndarray:
     """Rows of (first itemset, end, pairs): runs whose join gives about `most` pairs each."""
-    found = []
-    start = pairs = 0
-    for p in range(len(offsets) - 1):
-        siblings = offsets[p + 1] - offsets[p]
-        if pairs + siblings * (siblings - 1) // 2 < most:
-            pairs += siblings * (siblings - 1) // 2
-            continue
-        for i in range(offsets[p], offsets[p + 1]):
-            pairs += offsets[p + 1] - i - 1
-            if pairs >= most:
-                found.append((start, i + 1, pairs))
-                start, pairs = i + 1, 0
-    if pairs:
-        found.append((start, offsets[-1], pairs))
-    table = np.empty((len(found), 3), np.int64)
-    for row in range(len(found)):
-        table[row, 0], table[row, 1], table[row, 2] = found[row]
-    return table
+    siblings = np.diff(offsets)
+    own = siblings * (siblings - 1) // 2
+    through = own.cumsum()
+    marks = np.append(np.arange(most, through[-1], most), through[-1])
+    # A batch ends within a prefix, before the most siblings whose pairs all lie past its mark.
+    p = through.searchsorted(marks)
+    left = ((1 + np.sqrt(1 + 8 * (through[p] - marks))) / 2).astype(np.int64)
+    ends, done = np.append(0, offsets[p + 1] - left), np.append(0, through[p] - left * (left - 1) // 2)
+    table = np.column_stack([ends[:-1], ends[1:], np.diff(done)])
+    return np.asarray(table[table[:, 2] > 0])
 
 
-@kernel
+def _room(n_prefixes: int, depth: int, n_items: int) -> tuple[np.ndarray, ...]:
+    """For prefixes, offsets, items and parents. A kernel writes an item before it judges it."""
+    prefixes, offsets = np.empty((n_prefixes, depth), np.int32), np.zeros(n_prefixes + 1, np.int64)
+    return prefixes, offsets, np.empty(n_items + 1, np.int32), np.empty(n_prefixes, np.int32)
+
+
+def _filled(room: tuple[np.ndarray, ...], n_prefixes: int) -> tuple[Candidates, np.ndarray]:
+    prefixes, offsets, items, parents = room
+    own = Candidates(prefixes[:n_prefixes], offsets[: n_prefixes + 1], items[: offsets[n_prefixes]])
+    return own, parents[:n_prefixes]
+
+
+@in_place
 def _join(
     prefixes: np.ndarray,
     offsets: np.ndarray,
@@ -122,18 +133,15 @@ def _join(
     suffixes: np.ndarray,
     first_children: np.ndarray,
     groups: np.ndarray,
-    first_prefix: int,
-    start: int,
-    end: int,
-    pairs: int,
-) -> tuple[np.ndarray, ...]:
-    depth = prefixes.shape[1]
-    new_prefixes = np.empty((end - start, depth + 1), np.int32)
-    new_offsets = np.zeros(end - start + 1, np.int64)
-    parents = np.empty(end - start, np.int32)
-    new_items, new_suffixes = np.empty(pairs + 1, np.int32), np.empty(pairs + 1, np.int32)
-    child_with = np.full(len(groups), -1, np.int32)
-    p, n_prefixes = first_prefix, 0
+    child_with: np.ndarray,
+    run: tuple[int, int, int],
+    new_prefixes: np.ndarray,
+    new_offsets: np.ndarray,
+    new_items: np.ndarray,
+    parents: np.ndarray,
+    new_suffixes: np.ndarray,
+) -> int:
+    (p, start, end), depth, n_prefixes = run, prefixes.shape[1], 0
     n, marked = np.uint64(0), -1
     for i in range(start, end):
         while offsets[p + 1] <= i:
@@ -157,30 +165,22 @@ def _join(
             new_prefixes[n_prefixes, depth], parents[n_prefixes] = items[i], i
             n_prefixes += 1
             new_offsets[n_prefixes] = n
-    return (
-        new_prefixes[:n_prefixes],
-        new_offsets[: n_prefixes + 1],
-        new_items[:n],
-        parents[:n_prefixes],
-        new_suffixes[:n],
-    )
+    return n_prefixes
 
 
-@kernel
+@in_place
 def _select(
     prefixes: np.ndarray,
     offsets: np.ndarray,
     items: np.ndarray,
     parents: np.ndarray,
     keep: np.ndarray,
-) -> tuple[np.ndarray, ...]:
-    size = 0
-    for flag in keep:
-        size += flag
-    room = min(size, len(prefixes))
-    new_prefixes = np.empty((room, prefixes.shape[1]), np.int32)
-    new_offsets, new_parents = np.zeros(room + 1, np.int64), np.empty(room, np.int32)
-    new_items, kept = np.empty(size + 1, np.int32), np.empty(size + 1, np.int64)
+    new_prefixes: np.ndarray,
+    new_offsets: np.ndarray,
+    new_items: np.ndarray,
+    new_parents: np.ndarray,
+    kept: np.ndarray,
+) -> int:
     n, n_prefixes = np.uint64(0), 0
     for p in range(len(prefixes)):
         for c in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
@@ -192,20 +192,4 @@ def _select(
             new_parents[n_prefixes] = parents[p]
             n_prefixes += 1
             new_offsets[n_prefixes] = n
-    return (
-        new_prefixes[:n_prefixes],
-        new_offsets[: n_prefixes + 1],
-        new_items[:size],
-        new_parents[:n_prefixes],
-        kept[:size],
-    )
-
-
-@kernel
-def _first_children(parents: np.ndarray, offsets: np.ndarray, n_parents: int) -> np.ndarray:
-    first = np.empty(n_parents + 1, np.int64)
-    p = 0
-    for parent in range(n_parents + 1):
-        first[parent] = offsets[p]
-        p += p < len(parents) and parents[p] == parent
-    return first
+    return n_prefixes

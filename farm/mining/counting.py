@@ -87,6 +87,7 @@ def _count(
             value = ones if values[v] == EVERY_ROW else own_values + values[v] * stride
             value_live[v] = sweeps.narrow(BITS, value, value, every, spare)
         first = shared = 0
+        ahead = block + block_bytes
         while first < n_prefixes:
             for d in range(shared, stacked):
                 source, column = ones + d * STOREY_BYTES, block + prefixes[first, d] * stride
@@ -116,6 +117,10 @@ def _count(
                         if item_live[item] < 0:
                             item_live[item] = sweeps.narrow(BITS, last, last, every, spare)
                         prefix_live &= item_live[item]
+                    if ahead < block + 2 * block_bytes:
+                        for _ in range(8):
+                            lanes.prefetch(ahead)
+                            ahead += CHUNK_BYTES
                     width = left if left < WIDTH else WIDTH
                     c = offsets[p] + left - width
                     cells = sums + 8 * (c - offsets[0])

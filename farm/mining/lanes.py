@@ -78,6 +78,15 @@ def store(builder: Any, address: Any, vector: Any) -> None:
     builder.store(vector, builder.inttoptr(address, FLOATS.as_pointer()), align=4)
 
 
+@_operation(types.void(types.uintp))
+def prefetch(builder: Any, address: Any) -> None:
+    """Into the second-level cache. An address that does not exist does no harm."""
+    pointer = builder.inttoptr(address, ir.IntType(8).as_pointer())
+    given = [pointer, *map(ir.IntType(32), (0, 2, 1))]
+    kind = ir.FunctionType(ir.VoidType(), [value.type for value in given])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given)
+
+
 @_operation(lanes(types.float32))
 def filled(builder: Any, value: Any) -> Any:
     first = builder.insert_element(FLOATS(ir.Undefined), value, ir.IntType(32)(0))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from farm.compiling import kernel
+from farm.compiling import in_place
 
 # A lane adds at most 63 float32 numbers before its sum moves to float64.
 FUZZY_ERROR = 4e-6
@@ -32,18 +32,21 @@ class Precision:
 
     def snapped(self, parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
         """Sums that cannot exceed `wholes`, made equal to those that differ only by rounding."""
-        return _snapped(parts, wholes, self.relative, self.absolute)
+        snapped = np.empty(len(parts))
+        _snap(snapped, parts, wholes, self.relative, self.absolute)
+        return snapped
 
     def least_ratio(self, part: np.ndarray, whole: np.ndarray) -> np.ndarray:
         """The least that may truly equal each ratio of two sums."""
         return np.asarray(self.floor(part) / np.maximum(whole, 1e-300))
 
 
-@kernel
-def _snapped(parts: np.ndarray, wholes: np.ndarray, relative: float, absolute: float) -> np.ndarray:
-    snapped = np.empty(len(parts))
+@in_place
+def _snap(
+    snapped: np.ndarray, parts: np.ndarray, wholes: np.ndarray, relative: float, absolute: float
+) -> None:
     for i in range(len(parts)):
-        whole = wholes[i]
-        error = min(whole * relative + absolute, whole / 2, 0.5)  # half a row is never rounding
-        snapped[i] = whole if parts[i] >= whole - error else parts[i]
-    return snapped
+        part, whole = parts[i], wholes[i]
+        is_near = part >= whole - (whole * relative + absolute)
+        # Half of the whole is never rounding, nor is half a row.
+        snapped[i] = whole if is_near & (part >= whole / 2) & (part >= whole - 0.5) else part

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from farm.compiling import kernel
+from farm.compiling import in_place, kernel
 from farm.memory import empty_array
 from farm.mining.candidates import Level, first_children
 
@@ -20,7 +20,8 @@ def members(levels: Sequence[Level]) -> np.ndarray:
     longest = max(1, len(levels))
     table = empty_array(starts[-1] * longest, np.int32).reshape(-1, longest)
     for level, start in zip(levels, starts, strict=False):
-        _fill_members(*level.candidates, table[start : start + level.size])
+        ordered = np.full(level.candidates.length + 1, np.iinfo(np.int32).max, np.int32)
+        _fill_members(*level.candidates, ordered, table[start : start + level.size])
     return table
 
 
@@ -38,14 +39,17 @@ def links(levels: Sequence[Level], n_items: int) -> list[np.ndarray]:
     return found
 
 
-@kernel
+@in_place
 def _fill_members(
-    prefixes: np.ndarray, offsets: np.ndarray, items: np.ndarray, table: np.ndarray
+    prefixes: np.ndarray,
+    offsets: np.ndarray,
+    items: np.ndarray,
+    ordered: np.ndarray,
+    table: np.ndarray,
 ) -> None:
-    depth = prefixes.shape[1]
-    ordered = np.empty(depth + 2, np.int32)  # the sorted prefix, between two bounds
+    """`ordered` takes the sorted prefix, between two bounds."""
+    depth, ordered[0] = prefixes.shape[1], -1
     for p in range(len(prefixes)):
-        ordered[0], ordered[depth + 1] = -1, np.iinfo(np.int32).max
         for i in range(depth):
             rank = 0
             for j in range(depth):
@@ -53,7 +57,8 @@ def _fill_members(
             ordered[rank + 1] = prefixes[p, i]
         for c in range(offsets[p], offsets[p + 1]):
             for i in range(depth + 1):  # inserts the last item without a branch
-                table[c, i] = max(ordered[i], min(items[c], ordered[i + 1]))
+                lesser = items[c] if items[c] < ordered[i + 1] else ordered[i + 1]
+                table[c, i] = lesser if lesser > ordered[i] else ordered[i]
             for i in range(depth + 1, table.shape[1]):
                 table[c, i] = -1
 

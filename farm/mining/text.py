@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from farm.compiling import kernel
+from farm.compiling import in_place
 from farm.memory import empty_array
 from farm.mining import lanes
 from farm.mining.lanes import CHUNK_BYTES
 from farm.text_type import TEXT
 
 JOINER = " AND "
+JOINER_SIZE = len(JOINER)
 TASK_ROWS = 1 << 15  # of a frame, written at once while they are in cache
 
 Texts = tuple[np.ndarray, np.ndarray]  # UTF-8 bytes with a chunk to spare, and where each starts
@@ -30,7 +31,8 @@ _JOINER_BYTES, _ = encode([JOINER])
 
 def join_texts(texts: Texts, members: np.ndarray) -> Texts:
     """For each row of `members` (numbers of texts, padded with -1), those texts joined."""
-    starts = _joined_starts(texts[1], members, len(JOINER))
+    starts = np.empty(len(members) + 1, np.int64)
+    _fill_starts(starts, texts[1], members)
     content = empty_array(int(starts[-1]) + CHUNK_BYTES, np.uint8)
     _write_joined(texts, members, _JOINER_BYTES, (content, starts))
     return content, starts
@@ -47,21 +49,19 @@ def as_column(parts: Iterable[pa.Array]) -> Any:
     return pd.array(pa.chunked_array(list(parts), pa.large_string()), dtype=TEXT)
 
 
-@kernel
-def _joined_starts(text_starts: np.ndarray, members: np.ndarray, joiner_size: int) -> np.ndarray:
-    starts = np.empty(len(members) + 1, np.int64)
+@in_place
+def _fill_starts(starts: np.ndarray, text_starts: np.ndarray, members: np.ndarray) -> None:
     starts[0] = end = 0
     for row in range(len(members)):
         for i in range(members.shape[1]):
             member = members[row, i]
             if member < 0:
                 break
-            end += text_starts[member + 1] - text_starts[member] + joiner_size * (i > 0)
+            end += text_starts[member + 1] - text_starts[member] + JOINER_SIZE * (i > 0)
         starts[row + 1] = end
-    return starts
 
 
-@kernel
+@in_place
 def _write_joined(texts: Texts, members: np.ndarray, joiner: np.ndarray, joined: Texts) -> None:
     """Whole chunks are copied. What spills past a text is overwritten, or is in the spare chunk."""
     (content, text_starts), (out, _) = texts, joined
@@ -74,7 +74,7 @@ def _write_joined(texts: Texts, members: np.ndarray, joiner: np.ndarray, joined:
                 break
             if i > 0:
                 lanes.store(at, between)
-                at += len(joiner) - CHUNK_BYTES
+                at += JOINER_SIZE
             start, size = text_starts[member], text_starts[member + 1] - text_starts[member]
             for done in range(0, size, CHUNK_BYTES):
                 lanes.store(at + done, lanes.load(source + start + done))

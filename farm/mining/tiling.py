@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from farm.compiling import kernel
+from farm.compiling import in_place
 from farm.mining.counting import MOST_CHUNKS, empty_chunks
 from farm.mining.lanes import LANES
 from farm.mining.rows import TiledRows
@@ -72,28 +72,27 @@ def _similar_rows_together(degrees: np.ndarray, first: Sequence[int] | None) -> 
     if first is None:
         return np.arange(degrees.shape[1], dtype=np.uint32)
     present = (degrees[:, :: max(1, degrees.shape[1] // 256)] > 0).mean(axis=1)
-    imbalance = np.abs(present - 0.45)
+    imbalance = np.abs(present - 0.4)
     imbalance[list(first)] -= 1
     splitting_first = np.argsort(imbalance, kind="stable")[:KEY_BITS]
-    keys = _sort_keys(degrees, splitting_first)
+    keys = np.zeros(degrees.shape[1], np.uint64)
+    _fill_keys(keys, degrees, splitting_first)
     keys.sort()
     return (keys & np.uint64((1 << 64 - KEY_BITS) - 1)).astype(np.uint32)
 
 
-@kernel
-def _sort_keys(degrees: np.ndarray, items: np.ndarray) -> np.ndarray:
+@in_place
+def _fill_keys(keys: np.ndarray, degrees: np.ndarray, items: np.ndarray) -> None:
     """Which items a row has, ranked as a Gray code: neighbours then differ in few items."""
-    keys = np.zeros(degrees.shape[1], np.uint64)
     one = np.uint64(1)
     for item in items:
         for row in range(len(keys)):
             keys[row] = keys[row] << one | (keys[row] ^ np.uint64(degrees[item, row] > 0)) & one
     for row in range(len(keys)):
         keys[row] = keys[row] << np.uint64(64 - KEY_BITS) | np.uint64(row)
-    return keys
 
 
-@kernel
+@in_place
 def _fill_degrees(tiles: np.ndarray, degrees: np.ndarray, order: np.ndarray) -> None:
     width = tiles.shape[2]
     for item in range(len(degrees)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from farm.compiling import inlined, kernel
+from farm.compiling import in_place, inlined
 from farm.rules.arrays import RuleArrays, item_codes
 from farm.threads import even_slices, run_all
 
@@ -18,7 +18,9 @@ def improving(rules: RuleArrays, n_jobs: int) -> np.ndarray:
     confidence = counts.both / np.maximum(counts.antecedent, 1e-300)
     to_beat = rules.precision.least_ratio(counts.both, counts.antecedent)
     keep = rules.beat_base_rate()
-    table = _hash_table(keys, confidence)
+    size = 2 << len(keys).bit_length()
+    table = np.zeros(size, np.uint64), np.zeros(size)
+    _fill_table(*table, keys, confidence)
     codes = item_codes(rules.sides, 1)
 
     def check(some: slice) -> None:
@@ -38,19 +40,16 @@ def _slot(keys: np.ndarray, key: np.uint64) -> np.uint64:
     return slot
 
 
-@kernel
-def _hash_table(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    size = 2
-    while size < 2 * len(keys):
-        size *= 2
-    table_keys, table_values = np.zeros(size, np.uint64), np.zeros(size)
+@in_place
+def _fill_table(
+    table_keys: np.ndarray, table_values: np.ndarray, keys: np.ndarray, values: np.ndarray
+) -> None:
     for i in range(len(keys)):
         slot = _slot(table_keys, keys[i])
         table_keys[slot], table_values[slot] = keys[i], values[i]
-    return table_keys, table_values
 
 
-@kernel
+@in_place
 def _drop_beaten(
     keep: np.ndarray,
     rules: tuple[np.ndarray, np.ndarray, np.ndarray],

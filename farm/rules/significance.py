@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from farm.compiling import inlined, kernel
+from farm.compiling import in_place, inlined
 from farm.mining.moments import moments
 from farm.preparing.items import Items
 from farm.preparing.plan import EXPECTED, NONE, RATIO
@@ -75,7 +75,9 @@ def _tests(
         w, x, y = (np.ascontiguousarray(s[run], np.int32) for s in (weights, tested, outcomes))
         used = np.flatnonzero(np.bincount(np.hstack([w, x, y]).ravel() + 1)[1:])
         sums = items.rows.total(partial(moments, w, x, y, mass), used, items.n_jobs)
-        log_p[run] = _log_tails(sums, signs[run], bool(items.baseline), items.rows.crisp)
+        tails = np.zeros(len(run))
+        _fill_log_tails(tails, sums, signs[run], bool(items.baseline), items.rows.crisp)
+        log_p[run] = tails
     return log_p
 
 
@@ -118,13 +120,13 @@ def _shape(
     return variance, (1 - skew / math.sqrt(4 + skew**2)) / 2
 
 
-@kernel
-def _log_tails(sums: np.ndarray, signs: np.ndarray, of_events: bool, exact: bool) -> np.ndarray:
+@in_place
+def _fill_log_tails(log_p: np.ndarray, sums: np.ndarray, signs: np.ndarray, of_events: bool, exact: bool) -> None:
     """Fisher's test of the 0/1 table that has the same correlation, skews and effective size.
 
     For 0/1 degrees that is the table itself. A normal tail would be far too thin for few events.
     """
-    log_p, floor = np.zeros(len(sums)), 0.0 if exact else 2e-6
+    floor = 0.0 if exact else 2e-6
     for t in range(len(sums)):
         w, wy, ww, www, wwy, wwyy, wwyyy, wx, wxy, wwx, wwxx, wwxxx = sums[t]
         excess = signs[t] * (wxy - wx * wy / w)
@@ -142,4 +144,3 @@ def _log_tails(sums: np.ndarray, signs: np.ndarray, of_events: bool, exact: bool
             spread / (ww * x_variance * y_variance)
         )
         log_p[t] = _log_fisher(both, size * x_share, size * y_share, size)
-    return log_p
