@@ -3,12 +3,16 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.ccallback import CFunc
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+INTERPRETED_VALUES = 50_000
 # A wrapper that nothing calls would only add to the time of a first run.
 _LEAN: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -24,6 +28,30 @@ def kernel(function: Function, **options: Any) -> Function:
 def in_place(function: Function) -> Function:
     """A kernel that neither makes nor returns an array. It compiles sooner."""
     return kernel(function, _nrt=False)
+
+
+def once_worthwhile(function: Function) -> Function:
+    """An `in_place` kernel of plain arithmetic, which Python runs itself on a small table.
+
+    It compiles when its first argument's sizes add up to what would take about as long.
+    """
+    compiled: Any = in_place(function)
+    patience: int | None = None
+
+    @wraps(function)
+    def run(*arguments: Any) -> Any:
+        nonlocal patience
+        if patience is None:
+            folder = compiled.stats.cache_path
+            is_kept = folder and any(Path(folder).glob(f"*.{function.__name__}-*.nbi"))
+            patience = 0 if is_kept else INTERPRETED_VALUES
+        patience -= len(arguments[0])
+        if patience <= 0:
+            return compiled(*arguments)
+        with np.errstate(all="ignore"):
+            return function(*arguments)
+
+    return cast(Function, run)
 
 
 def inlined(function: Function) -> Function:

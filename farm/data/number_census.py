@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farm.compiling import in_place
+from farm.compiling import in_place, once_worthwhile
 from farm.data.identifiers import looks_issued
 from farm.data.values import is_whole, label_of
 from farm.memory import empty_array
@@ -108,7 +108,7 @@ def tally(values: np.ndarray, weights: np.ndarray | None = None) -> Tally:
     return ordered[:n], counts[:n]
 
 
-@in_place
+@once_worthwhile
 def _tally_sorted(values: np.ndarray, counts: np.ndarray) -> int:
     """Move the distinct values to the front, and give their number. No branch guesses at ties."""
     n, run, last = 0, 0, np.nan

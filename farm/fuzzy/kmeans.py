@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from farm.compiling import in_place
+from farm.compiling import once_worthwhile
 from farm.memory import empty_array
 
 TIE = 1e-12  # splits this close in merit are tied, and the first wins, whatever the units
@@ -38,12 +38,12 @@ def kmeans(values: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
     bounds = np.empty((2, k + 1), np.int64)
     _bound(values, scale, room, bounds)
     starts, centres = np.empty((k, n + 1), np.int32), np.empty(k)
-    _best_starts(room, bounds, starts)
+    _best_starts(room[SUM], room, bounds, starts)
     _centres(values, weights, room, starts, centres)
     return centres
 
 
-@in_place
+@once_worthwhile
 def _fences(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """Bounds well outside the middle 98% of the rows."""
     total = 0.0
@@ -66,7 +66,7 @@ def _fences(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     return values[first] - reach, values[last] + reach
 
 
-@in_place
+@once_worthwhile
 def _accumulate(values: np.ndarray, weights: np.ndarray, scale: float, room: np.ndarray) -> None:
     middle, shrink = values[len(values) // 2], 1 / scale
     room[SUM, 0] = room[COUNT, 0] = total = count = 0.0
@@ -75,7 +75,7 @@ def _accumulate(values: np.ndarray, weights: np.ndarray, scale: float, room: np.
         room[SUM, i + 1], room[COUNT, i + 1] = total, count
 
 
-@in_place
+@once_worthwhile
 def _bound(values: np.ndarray, scale: float, room: np.ndarray, bounds: np.ndarray) -> None:
     """The least, and the greatest, that each cluster's start can be, and then the end.
 
@@ -108,13 +108,13 @@ def _bound(values: np.ndarray, scale: float, room: np.ndarray, bounds: np.ndarra
                     cuts[j], moved = low, True
 
 
-@in_place
-def _best_starts(room: np.ndarray, bounds: np.ndarray, starts: np.ndarray) -> None:
+@once_worthwhile
+def _best_starts(sums: np.ndarray, room: np.ndarray, bounds: np.ndarray, starts: np.ndarray) -> None:
     """For each cluster and each end, its start. Least squares is most `sum ** 2 / count`.
 
     The start never falls as the end rises, so each end is searched between two done before it.
     """
-    sums, counts, merit, last = room[SUM], room[COUNT], room[2], room[3]
+    counts, merit, last = room[COUNT], room[2], room[3]
     for layer in range(len(starts)):
         merit, last, own = last, merit, starts[layer]
         first_end, last_end = bounds[0, layer + 1], bounds[1, layer + 1]
@@ -137,7 +137,7 @@ def _best_starts(room: np.ndarray, bounds: np.ndarray, starts: np.ndarray) -> No
             step //= 2
 
 
-@in_place
+@once_worthwhile
 def _centres(
     values: np.ndarray, weights: np.ndarray, room: np.ndarray, starts: np.ndarray, found: np.ndarray
 ) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from farm.compiling import in_place
+from farm.compiling import in_place, once_worthwhile
 from farm.memory import empty_array
 from farm.mining import lanes
 from farm.mining.lanes import CHUNK_BYTES
@@ -49,7 +49,7 @@ def as_column(parts: Iterable[pa.Array]) -> Any:
     return pd.array(pa.chunked_array(list(parts), pa.large_string()), dtype=TEXT)
 
 
-@in_place
+@once_worthwhile
 def _fill_starts(starts: np.ndarray, text_starts: np.ndarray, members: np.ndarray) -> None:
     starts[0] = end = 0
     for row in range(len(members)):

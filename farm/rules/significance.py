@@ -2,10 +2,11 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from farm.compiling import in_place, inlined
+from farm.compiling import in_place
 from farm.mining.moments import moments
 from farm.preparing.items import Items
 from farm.preparing.plan import EXPECTED, NONE, RATIO
@@ -75,9 +76,7 @@ def _tests(
         w, x, y = (np.ascontiguousarray(s[run], np.int32) for s in (weights, tested, outcomes))
         used = np.flatnonzero(np.bincount(np.hstack([w, x, y]).ravel() + 1)[1:])
         sums = items.rows.total(partial(moments, w, x, y, mass), used, items.n_jobs)
-        tails = np.zeros(len(run))
-        _fill_log_tails(tails, sums, signs[run], bool(items.baseline), items.rows.crisp)
-        log_p[run] = tails
+        log_p[run] = _log_tails(sums, signs[run], bool(items.baseline), items.rows.crisp)
     return log_p
 
 
@@ -90,57 +89,51 @@ def possible_itemsets(groups: np.ndarray, longest: int) -> np.ndarray:
     return ways
 
 
-@inlined
-def _log_choose(n: float, k: float) -> float:
-    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-
-
-@inlined
-def _log_fisher(k: float, a: float, b: float, n: float) -> float:
-    """Fisher's exact test, extended to fractional counts through the gamma function."""
-    k = min(k, a, b)
-    if not k * n > a * b:
-        return 0.0
-    first = _log_choose(a, k) + _log_choose(n - a, min(b - k, n - a)) - _log_choose(n, b)
-    term = tail = 1.0
-    while k < min(a, b) and term > 1e-9 * tail:
-        term *= (a - k) * (b - k) / ((k + 1) * (n - a - b + k + 1))
-        tail += term
-        k += 1
-    return min(first + math.log(tail), 0.0)
-
-
-@inlined
-def _shape(
-    mean: float, first: float, second: float, third: float, floor: float
-) -> tuple[float, float]:
+def _shape(mean: Any, first: Any, second: Any, third: Any, floor: float) -> tuple[Any, Any]:
     """From raw moments: the variance about `mean`, and the share of 1s that is as skewed."""
-    variance = max(second - 2 * mean * first + mean**2, 0.0) + floor * mean + 1e-100
-    skew = (third - 3 * mean * second + 3 * mean**2 * first - mean**3) / variance**1.5
-    return variance, (1 - skew / math.sqrt(4 + skew**2)) / 2
+    variance = np.maximum(second - 2 * mean * first + mean**2, 0.0) + floor * mean + 1e-100
+    skew = (third - mean * (3 * second - mean * (3 * first - mean))) / (variance * np.sqrt(variance))
+    return variance, (1 - skew / np.sqrt(4 + skew**2)) / 2
 
 
-@in_place
-def _fill_log_tails(log_p: np.ndarray, sums: np.ndarray, signs: np.ndarray, of_events: bool, exact: bool) -> None:
+@np.errstate(all="ignore")
+def _log_tails(sums: np.ndarray, signs: np.ndarray, of_events: bool, exact: bool) -> np.ndarray:
     """Fisher's test of the 0/1 table that has the same correlation, skews and effective size.
 
     For 0/1 degrees that is the table itself. A normal tail would be far too thin for few events.
     """
+    w, wy, ww, www, wwy, wwyy, wwyyy, wx, wxy, wwx, wwxx, wwxxx = sums.T.copy()
     floor = 0.0 if exact else 2e-6
-    for t in range(len(sums)):
-        w, wy, ww, www, wwy, wwyy, wwyyy, wx, wxy, wwx, wwxx, wwxxx = sums[t]
-        excess = signs[t] * (wxy - wx * wy / w)
-        if not (excess > floor * wxy and www > 0):
-            continue
-        size = ww**3 / www**2
-        x_variance, x_share = _shape(wx / w, wwx / ww, wwxx / ww, wwxxx / ww, floor)
-        x_share = x_share if signs[t] > 0 else 1 - x_share
-        if of_events:
-            y_variance, y_share, size = max(wy / w, wwy / ww), wy / w / FINE, size * FINE
-        else:
-            y_variance, y_share = _shape(wy / w, wwy / ww, wwyy / ww, wwyyy / ww, floor)
-        spread = size * x_share * (1 - x_share) * y_share * (1 - y_share)
-        both = size * x_share * y_share + excess * math.sqrt(
-            spread / (ww * x_variance * y_variance)
-        )
-        log_p[t] = _log_fisher(both, size * x_share, size * y_share, size)
+    excess, size = signs * (wxy - wx * wy / w), ww * (ww / www) ** 2
+    x_variance, x_share = _shape(wx / w, wwx / ww, wwxx / ww, wwxxx / ww, floor)
+    x_share = np.where(signs > 0, x_share, 1 - x_share)
+    if of_events:
+        y_variance, y_share, size = np.maximum(wy / w, wwy / ww), wy / w / FINE, size * FINE
+    else:
+        y_variance, y_share = _shape(wy / w, wwy / ww, wwyy / ww, wwyyy / ww, floor)
+    spread = size * x_share * (1 - x_share) * y_share * (1 - y_share)
+    a, b = size * x_share, size * y_share
+    both = a * y_share + excess * np.sqrt(spread / (ww * x_variance * y_variance))
+    both = np.where((excess > floor * wxy) & (www > 0), np.minimum(both, np.minimum(a, b)), np.nan)
+    log_p = np.zeros(len(sums))
+    _fill_log_fisher(log_p, both, a, b, size, np.minimum(b - both, size - a))
+    return np.minimum(log_p, 0)
+
+
+@in_place
+def _fill_log_fisher(log_p: np.ndarray, *tables: np.ndarray) -> None:
+    """Fisher's exact test, extended to fractional counts through the gamma function."""
+    both, with_a, with_b, sizes, only_b = tables
+    for t in range(len(log_p)):
+        k, a, b, n = both[t], with_a[t], with_b[t], sizes[t]
+        if k * n > a * b:
+            first = 0.0
+            for sign, whole, part in (1.0, a, k), (1.0, n - a, only_b[t]), (-1.0, n, b):
+                ways = math.lgamma(whole + 1) - math.lgamma(part + 1) - math.lgamma(whole - part + 1)
+                first += sign * ways
+            term = tail = 1.0
+            while k < a and k < b and term > 1e-9 * tail:
+                term *= (a - k) * (b - k) / ((k + 1) * (n - a - b + k + 1))
+                tail += term
+                k += 1
+            log_p[t] = first + math.log(tail)
