@@ -1,6 +1,8 @@
 """The `farm` command. It imports a subcommand only to run it, so that help is instant."""
 
+import atexit
 import errno
+import gc
 import io
 import sys
 from importlib import import_module
@@ -45,3 +47,4 @@ class Commands(click.Group):
 @click.version_option(__version__, prog_name="farm")
 def main() -> None:
     """Fuzzy association rule mining. Start with: farm mine wdbc"""
+    atexit.register(gc.freeze)  # or Python's last search for cycles delays the prompt by 0.2 s

@@ -1,6 +1,7 @@
 """Count or fire itemsets that are given by their members: rows of items, padded with -1."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -50,10 +51,15 @@ def by_length(members: np.ndarray) -> list[tuple[np.ndarray, Candidates]]:
 
 def fire_in(rows: TiledRows, members: np.ndarray, t_norm: str = "product") -> np.ndarray:
     """Like `fire`, in tiles. An itemset with no member holds in every row."""
-    used = np.unique(members[members >= 0])
-    degrees = np.vstack([rows.degrees(used), np.ones(rows.n_rows, np.float32)])
-    places = np.where(members < 0, -1, np.searchsorted(used, members))
-    return fire(degrees, np.sort(places, axis=1)[:, ::-1], t_norm)
+    rows = rows.in_degrees(np.unique(members[members >= 0]))
+    blocks, _, chunks, lanes = rows.tiles.shape
+    fired = np.empty((len(members), blocks, chunks, lanes), np.float32)
+    for out, own in zip(fired, rows.placed(np.sort(members)[:, ::-1]).tolist(), strict=True):
+        first, *others = [rows.tiles[:, column] for column in own if column >= 0] or [1]
+        out[:] = first
+        for column in others:
+            _meet(out, column, t_norm)
+    return fired.reshape(len(members), blocks * chunks * lanes)[:, : rows.n_rows]
 
 
 def fire(degrees: np.ndarray, members: np.ndarray, t_norm: str) -> np.ndarray:
@@ -61,9 +67,12 @@ def fire(degrees: np.ndarray, members: np.ndarray, t_norm: str) -> np.ndarray:
     fired = degrees[members[:, 0]]
     for items in members.T[1:]:
         longer = np.flatnonzero(items >= 0)
-        a, b = fired[longer], degrees[items[longer]]
-        if t_norm == "lukasiewicz":
-            fired[longer] = np.maximum(a - (1 - b), 0)
-        else:
-            fired[longer] = np.minimum(a, b) if t_norm == "min" else a * b
+        fired[longer] = _meet(fired[longer], degrees[items[longer]], t_norm)
     return np.asarray(fired)
+
+
+def _meet(a: np.ndarray, b: Any, t_norm: str) -> np.ndarray:
+    """The t-norm, written over `a`."""
+    if t_norm == "lukasiewicz":
+        return np.maximum(np.subtract(a, 1 - b, out=a), 0, out=a)
+    return (np.minimum if t_norm == "min" else np.multiply)(a, b, out=a)
