@@ -143,7 +143,11 @@ def _fill_bins(
         room = (np.floor((rows + size) / most_rows) + 1) * most_rows - rows
         edge = values[0] + (np.floor(first / width - values[0] / width) + 1) * width
         crowded = n + 2 >= len(means)  # only if rounding has made steps of nothing
-        while start and end < last and (crowded or (size + weights[end] <= room and values[end] < edge)):
+        while (
+            start
+            and end < last
+            and (crowded or (size + weights[end] <= room and values[end] < edge))
+        ):
             size, excess = size + weights[end], excess + weights[end] * (values[end] - first)
             end += 1
         means[n], sizes[n] = min(first + excess / size, values[end - 1]), size

@@ -1,13 +1,14 @@
 """Rules from frequent itemsets."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from farm.compiling import kernel
+from farm.compiling import in_place
 from farm.errors import FarmError, check_count, check_share
-from farm.memory import empty_array
+from farm.memory import empty_array, joined
 from farm.mining import lanes, subsets
 from farm.mining.candidates import Level
 from farm.mining.itemsets import Itemsets
@@ -16,6 +17,7 @@ from farm.mining.search import DEFAULT_LIMIT, check_limit
 from farm.rules.arrays import RuleArrays
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
+from farm.threads import in_threads
 
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # antecedents, consequents, their joint sums
 
@@ -66,45 +68,56 @@ def split_itemsets(
     levels: Sequence[Level], n_items: int, n_rows: float, precision: Precision, settings: Settings
 ) -> RuleArrays:
     """The rules that come of moving items of each itemset to the consequent."""
-    links, starts = subsets.links(levels, n_items), subsets.level_starts(levels)
+    links, starts = subsets.links(levels, n_items, settings.n_jobs), subsets.level_starts(levels)
     min_confidence = settings.min_confidence or 0
     needed = [precision.floor(level.sums[0] * min_confidence) for level in levels[:-1]]
     single_item = np.zeros(n_items, np.int32)
     for level in levels[:1]:
         single_item[level.candidates.items] = np.arange(level.size)
-    room = min(sum(link.size for link in links), settings.limit + 1)
-    single = empty_array(room, np.int32), empty_array(room, np.int32), empty_array(room, np.float64)
-    n_single, longer = 0, list[Found]()
+    single, longer = [_room(0)], list[Found]()
     for k, level in enumerate(levels[1:], 1):
         own, last = (level.candidates, level.sums[0], links[k]), (starts[k - 1], needed[k - 1])
-        n_single = _add_one_consequent(single, n_single, own, last, single_item)
+        split = partial(_with_one_consequent, own, last, single_item)
+        for part in in_threads(split, subsets.task_runs(level), settings.n_jobs):
+            single.append(part)
+            check_limit(sum(len(both) for *_, both in single), settings.limit, "rules")
         if settings.max_consequent != 1:
             longer += _longer_consequents(level.sums[0], links[: k + 1], needed, starts, settings)
-        check_limit(n_single + sum(len(part[0]) for part in longer), settings.limit, "rules")
-    antecedents, consequents, both = (
-        np.concatenate([first[:n_single], *more]) if more else first[:n_single]
-        for first, *more in zip(single, *longer, strict=True)
-    )
+            check_limit(sum(len(both) for *_, both in single + longer), settings.limit, "rules")
+    antecedents, consequents, both = map(joined, zip(*single, *longer, strict=True))
     side_sums = np.concatenate([np.empty(0), *(level.sums[0] for level in levels[:-1])])
     sides = subsets.members(levels[:-1])
     return RuleArrays(sides, side_sums, antecedents, consequents, both, n_rows, precision)
 
 
-@kernel
-def _add_one_consequent(
-    found: Found, n_found: int, level: Any, last_level: Any, single_item: np.ndarray
+def _room(size: int) -> Found:
+    return empty_array(size, np.int32), empty_array(size, np.int32), empty_array(size, np.float64)
+
+
+def _with_one_consequent(
+    level: Any, last_level: Any, single_item: np.ndarray, run: tuple[int, int]
+) -> Found:
+    """The confident rules of a run of prefixes."""
+    offsets, length = level[0].offsets, level[0].length
+    antecedents, consequents, both = room = _room((offsets[run[1]] - offsets[run[0]]) * length)
+    n = _fill_one_consequent(room, run, level, last_level, single_item)
+    return antecedents[:n], consequents[:n], both[:n]
+
+
+@in_place
+def _fill_one_consequent(
+    found: Found, run: tuple[int, int], level: Any, last_level: Any, single_item: np.ndarray
 ) -> int:
-    """Write a level's rules after the first `n_found`, while there is room; give the new count."""
     (antecedents, consequents, both), ((prefixes, offsets, items), sums, links) = found, level
-    (start, needed), depth, n = last_level, prefixes.shape[1], np.uint64(n_found)
-    for p in range(len(prefixes)):
+    (start, needed), depth, n = last_level, prefixes.shape[1], np.uint64(0)
+    for p in range(*run):
         for c in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
             # Deciding before writing spares each load a wait for the last store's address.
             confident = 0
             for position in range(depth + 1):
                 rest = links[c, position]
                 confident |= ((rest >= 0) & (sums[c] >= needed[rest])) << position
-            while confident and np.int64(n) < len(both):
+            while confident:
                 position = lanes.lowest_bit(confident)
                 confident &= confident - 1
                 item = prefixes[p, position] if position < depth else items[c]

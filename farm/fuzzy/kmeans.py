@@ -109,7 +109,9 @@ def _bound(values: np.ndarray, scale: float, room: np.ndarray, bounds: np.ndarra
 
 
 @once_worthwhile
-def _best_starts(sums: np.ndarray, room: np.ndarray, bounds: np.ndarray, starts: np.ndarray) -> None:
+def _best_starts(
+    sums: np.ndarray, room: np.ndarray, bounds: np.ndarray, starts: np.ndarray
+) -> None:
     """For each cluster and each end, its start. Least squares is most `sum ** 2 / count`.
 
     The start never falls as the end rises, so each end is searched between two done before it.

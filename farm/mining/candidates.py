@@ -46,7 +46,9 @@ class Level(NamedTuple):
         size = np.count_nonzero(keep)
         kept, (n_prefixes, depth) = np.empty(size + 1, np.int64), self.candidates.prefixes.shape
         new = _room(min(size, n_prefixes), depth, size)
-        candidates, parents = _filled(new, _select(*self.candidates, self.parents, keep, *new, kept))
+        candidates, parents = _filled(
+            new, _select(*self.candidates, self.parents, keep, *new, kept)
+        )
         kept = kept[:size]
         sums = self.sums.take(kept, axis=1) if len(self.sums) else np.empty((0, len(kept)))
         return Level(candidates, parents, self.suffixes.take(kept), sums)
@@ -91,10 +93,15 @@ def join(level: Level, first_children: np.ndarray, groups: np.ndarray, batch: np
     """
     first_prefix = int(level.candidates.offsets.searchsorted(batch[0], side="right")) - 1
     start, end, pairs = batch.tolist()
-    new, suffixes = _room(end - start, level.candidates.length, pairs), np.empty(pairs + 1, np.int32)
+    new, suffixes = (
+        _room(end - start, level.candidates.length, pairs),
+        np.empty(pairs + 1, np.int32),
+    )
     lookup = first_children, groups, np.full(len(groups), -1, np.int32)
     run = first_prefix, start, end
-    candidates, parents = _filled(new, _join(*level.candidates, level.suffixes, *lookup, run, *new, suffixes))
+    candidates, parents = _filled(
+        new, _join(*level.candidates, level.suffixes, *lookup, run, *new, suffixes)
+    )
     size = len(candidates.items)
     return Level(candidates, parents, suffixes[:size], np.empty((0, size)))
 
@@ -108,7 +115,10 @@ def batches(offsets: np.ndarray, most: int) -> np.ndarray:
     # A batch ends within a prefix, before the most siblings whose pairs all lie past its mark.
     p = through.searchsorted(marks)
     left = ((1 + np.sqrt(1 + 8 * (through[p] - marks))) / 2).astype(np.int64)
-    ends, done = np.append(0, offsets[p + 1] - left), np.append(0, through[p] - left * (left - 1) // 2)
+    ends, done = (
+        np.append(0, offsets[p + 1] - left),
+        np.append(0, through[p] - left * (left - 1) // 2),
+    )
     table = np.column_stack([ends[:-1], ends[1:], np.diff(done)])
     return np.asarray(table[table[:, 2] > 0])
 

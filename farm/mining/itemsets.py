@@ -78,7 +78,7 @@ class Itemsets:
             return replace(self, chosen=self.listed.is_maximal)
         chosen = np.ones(len(self._lengths), bool)  # with no levels, as when listed, all stay
         starts = subsets.level_starts(self.levels)
-        links = subsets.links(self.levels, len(self.labels))
+        links = subsets.links(self.levels, len(self.labels), self.n_jobs)
         for k in range(1, len(self.levels)):
             for shorter in links[k].T:
                 covers, numbers = shorter >= 0, shorter + starts[k - 1]

@@ -1,12 +1,22 @@
 """From the search's levels: each itemset's items, and links to its subsets one item shorter."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from farm.compiling import in_place, kernel
 from farm.memory import empty_array
-from farm.mining.candidates import Level, first_children
+from farm.mining.candidates import Level, first_children, prefix_runs
+from farm.threads import run_all
+
+TASK_ITEMSETS = 1 << 15
+
+
+def task_runs(level: Level) -> list[tuple[int, int]]:
+    """Of a level's prefixes, each worth a thread."""
+    runs = prefix_runs(level.candidates.offsets, -(-level.size // TASK_ITEMSETS))
+    return [(run.start, run.stop) for run in runs]
 
 
 def level_starts(levels: Sequence[Level]) -> np.ndarray:
@@ -25,17 +35,18 @@ def members(levels: Sequence[Level]) -> np.ndarray:
     return table
 
 
-def links(levels: Sequence[Level], n_items: int) -> list[np.ndarray]:
+def links(levels: Sequence[Level], n_items: int, n_jobs: int = 1) -> list[np.ndarray]:
     """For each level, (itemset, position) -> the last level's itemset without that item.
 
     Positions follow the search's order. A subset that the search left out is -1.
     """
     found = [np.zeros((level.size, 1), np.int32) for level in levels[:1]]
     for k, level in enumerate(levels[1:], 1):
-        own = level.parents, level.candidates.offsets, level.candidates.items, level.suffixes
         children = first_children(levels[:k]), levels[k - 1].candidates.items
         found.append(empty_array(level.size * (k + 1), np.int32).reshape(level.size, k + 1))
-        _link(found[k], own, found[k - 1], children, n_items)
+        own = level.parents, level.candidates.offsets, level.candidates.items, level.suffixes
+        link = partial(_link, found[k], own, found[k - 1], children, n_items)
+        run_all(link, task_runs(level), n_jobs)
     return found
 
 
@@ -70,11 +81,12 @@ def _link(
     last_links: np.ndarray,
     children: tuple[np.ndarray, np.ndarray],
     n_items: int,
+    run: tuple[int, int],
 ) -> None:
     (parents, offsets, items, suffixes), (firsts, last_items) = level, children
     depth = last_links.shape[1]
     child_with = np.full(n_items, -1, np.int32)
-    for p in range(len(parents)):
+    for p in range(*run):
         own = range(np.uint64(offsets[p]), np.uint64(offsets[p + 1]))
         for c in own:
             found[c, 0], found[c, depth] = suffixes[c], parents[p]

@@ -92,7 +92,9 @@ def possible_itemsets(groups: np.ndarray, longest: int) -> np.ndarray:
 def _shape(mean: Any, first: Any, second: Any, third: Any, floor: float) -> tuple[Any, Any]:
     """From raw moments: the variance about `mean`, and the share of 1s that is as skewed."""
     variance = np.maximum(second - 2 * mean * first + mean**2, 0.0) + floor * mean + 1e-100
-    skew = (third - mean * (3 * second - mean * (3 * first - mean))) / (variance * np.sqrt(variance))
+    skew = (third - mean * (3 * second - mean * (3 * first - mean))) / (
+        variance * np.sqrt(variance)
+    )
     return variance, (1 - skew / np.sqrt(4 + skew**2)) / 2
 
 
@@ -129,7 +131,9 @@ def _fill_log_fisher(log_p: np.ndarray, *tables: np.ndarray) -> None:
         if k * n > a * b:
             first = 0.0
             for sign, whole, part in (1.0, a, k), (1.0, n - a, only_b[t]), (-1.0, n, b):
-                ways = math.lgamma(whole + 1) - math.lgamma(part + 1) - math.lgamma(whole - part + 1)
+                ways = (
+                    math.lgamma(whole + 1) - math.lgamma(part + 1) - math.lgamma(whole - part + 1)
+                )
                 first += sign * ways
             term = tail = 1.0
             while k < a and k < b and term > 1e-9 * tail:
