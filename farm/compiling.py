@@ -19,7 +19,7 @@ _LEAN: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, to run without the GIL, and keep the result on disk."""
-    compiled = numba.njit(function, nogil=True, **_LEAN, **options)
+    compiled: Any = numba.njit(function, nogil=True, **_LEAN, **options)
     compiled.compile = _without_collecting()(compiled.compile)
     _keep_on_disk(compiled)
     return cast(Function, compiled)
@@ -56,7 +56,8 @@ def once_worthwhile(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A helper for kernels. Keep it in their file: numba's cache watches only that one."""
-    return cast(Function, numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_LEAN))
+    options: dict[str, Any] = {**_LEAN, "forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(function, **options))
 
 
 def callback(function: Callable[[int], None]) -> Any:

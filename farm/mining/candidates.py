@@ -9,6 +9,8 @@ import numpy as np
 from farm.compiling import in_place
 from farm.memory import joined
 
+Room = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # prefixes, offsets, items, parents
+
 
 class Candidates(NamedTuple):
     """Itemset `c` is `prefixes[p]` and `items[c]`, where `offsets[p] <= c < offsets[p + 1]`."""
@@ -43,7 +45,7 @@ class Level(NamedTuple):
         return len(self.suffixes)
 
     def select(self, keep: np.ndarray) -> "Level":
-        size = np.count_nonzero(keep)
+        size = int(np.count_nonzero(keep))
         kept, (n_prefixes, depth) = np.empty(size + 1, np.int64), self.candidates.prefixes.shape
         new = _room(min(size, n_prefixes), depth, size)
         candidates, parents = _filled(
@@ -123,13 +125,13 @@ def batches(offsets: np.ndarray, most: int) -> np.ndarray:
     return np.asarray(table[table[:, 2] > 0])
 
 
-def _room(n_prefixes: int, depth: int, n_items: int) -> tuple[np.ndarray, ...]:
-    """For prefixes, offsets, items and parents. A kernel writes an item before it judges it."""
+def _room(n_prefixes: int, depth: int, n_items: int) -> Room:
+    """With one item to spare, since a kernel writes each before it judges it."""
     prefixes, offsets = np.empty((n_prefixes, depth), np.int32), np.zeros(n_prefixes + 1, np.int64)
     return prefixes, offsets, np.empty(n_items + 1, np.int32), np.empty(n_prefixes, np.int32)
 
 
-def _filled(room: tuple[np.ndarray, ...], n_prefixes: int) -> tuple[Candidates, np.ndarray]:
+def _filled(room: Room, n_prefixes: int) -> tuple[Candidates, np.ndarray]:
     prefixes, offsets, items, parents = room
     own = Candidates(prefixes[:n_prefixes], offsets[: n_prefixes + 1], items[: offsets[n_prefixes]])
     return own, parents[:n_prefixes]

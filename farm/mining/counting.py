@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from farm.compiling import in_place
+from farm.compiling import in_place, inlined
 from farm.mining import lanes, sweeps
 from farm.mining.lanes import CHUNK_BYTES
 from farm.mining.sweeps import BITS, LUKASIEWICZ, MIN, PRODUCT, SQUARES, WIDTH
@@ -25,6 +25,9 @@ T_NORMS = {"product": PRODUCT, "min": MIN, "lukasiewicz": LUKASIEWICZ}
 # different items falls in different cache sets.
 MOST_CHUNKS = 63
 STOREY_BYTES = MOST_CHUNKS * CHUNK_BYTES
+CHUNKS_AHEAD = 8  # fetched for each sweep
+STOREYS, ITEMS, VALUES, ADDRESSES = range(4)
+UNKNOWN = -1  # as a mask of live chunks
 EVERY_ROW = -1  # stands in `values` for a column of ones
 
 
@@ -51,85 +54,89 @@ def count_tiles(
         stack[0].view(np.int32).fill(-1)
     else:
         stack[0] = 1
-    # Live chunks: of each storey, each value and each item.
-    masks = np.empty((3, max(len(stack), len(values), tiles.shape[1])), np.int64)
-    masks[0, 0] = (1 << tiles.shape[2]) - 1
+    # The live chunks of each storey, item and value, and then each value's address.
+    scratch = np.empty((4, max(len(stack), len(values), tiles.shape[1])), np.int64)
+    scratch[STOREYS, 0] = (1 << tiles.shape[2]) - 1
     sums = np.zeros((len(values), offsets[-1] - offsets[0]))
     addresses = tuple(own.ctypes.data for own in (tiles, value_tiles, stack, items, sums))
     sizes = len(tiles), *tiles.strides[:2], value_tiles.strides[0], sums.strides[0]
-    loops = sweeps.sweeper(kind, int(values != (EVERY_ROW,))).address
-    _count(kind, loops, addresses, sizes, prefixes, offsets, np.array(values, np.int64), masks)
+    sweeper = sweeps.sweeper(kind, int(values != (EVERY_ROW,)))
+    columns = np.array(values, np.int64)
+    _count(kind, sweeper.address, addresses, sizes, prefixes, offsets, columns, scratch)
     return sums
 
 
 @in_place
 def _count(
     kind: int,
-    loops: int,
+    sweeper: int,
     addresses: Any,
     sizes: Any,
     prefixes: np.ndarray,
     offsets: np.ndarray,
     values: np.ndarray,
-    masks: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     block, own_values, ones, items, sums = addresses
     n_blocks, block_bytes, stride, value_block_bytes, sums_bytes = sizes
-    n_prefixes, depth = prefixes.shape
-    live, value_live, item_live = masks[0], masks[1], masks[2]
-    every, stacked = live[0], depth - (depth > 0)
+    every, depth = scratch[STOREYS, 0], prefixes.shape[1]
+    stacked = depth - (depth > 0)
     top = ones + stacked * STOREY_BYTES
     spare = top + STOREY_BYTES
-    for _ in range(n_blocks):
-        for item in range(len(item_live)):
-            item_live[item] = -1
+    for number in range(n_blocks):
+        for item in range(scratch.shape[1]):
+            scratch[ITEMS, item] = UNKNOWN
         for v in range(len(values)):
             value = ones if values[v] == EVERY_ROW else own_values + values[v] * stride
-            value_live[v] = sweeps.narrow(BITS, value, value, every, spare)
-        first = shared = 0
-        ahead = block + block_bytes
-        while first < n_prefixes:
+            scratch[VALUES, v] = sweeps.narrow(BITS, value, value, every, spare)
+            scratch[ADDRESSES, v] = value
+        first, shared, fetched = 0, 0, block_bytes * (number + 1 == n_blocks)
+        while first < len(prefixes):
             for d in range(shared, stacked):
                 source, column = ones + d * STOREY_BYTES, block + prefixes[first, d] * stride
-                live[d + 1] = sweeps.narrow(kind, source, column, live[d], source + STOREY_BYTES)
-            stop, most, shared = first, 0, stacked
-            while stop < n_prefixes and shared == stacked:
-                size = offsets[stop + 1] - offsets[stop]
-                stop, most, shared = stop + 1, size if size > most else most, 0
-                while (
-                    stop < n_prefixes
-                    and shared < stacked
-                    and prefixes[stop, shared] == prefixes[first, shared]
-                ):
-                    shared += 1
+                live, out = scratch[STOREYS, d], source + STOREY_BYTES
+                scratch[STOREYS, d + 1] = sweeps.narrow(kind, source, column, live, out)
+            stop, most, shared = _family(prefixes, offsets, first, stacked)
             # A family's prefixes end in much the same extensions. Taking a few from the end of
             # each in turn keeps those columns in the first-level cache.
-            done = 0
-            while done < most:
+            for done in range(0, most, WIDTH):
                 for p in range(first, stop):
                     left = offsets[p + 1] - offsets[p] - done
                     if left <= 0:
                         continue
-                    last, prefix_live = ones, live[stacked]
+                    last, live = ones, scratch[STOREYS, stacked]
                     if depth:
                         item = prefixes[p, stacked]
                         last = block + item * stride
-                        if item_live[item] < 0:
-                            item_live[item] = sweeps.narrow(BITS, last, last, every, spare)
-                        prefix_live &= item_live[item]
-                    if ahead < block + 2 * block_bytes:
-                        for _ in range(8):
-                            lanes.prefetch(ahead)
-                            ahead += CHUNK_BYTES
+                        if scratch[ITEMS, item] == UNKNOWN:
+                            scratch[ITEMS, item] = sweeps.narrow(BITS, last, last, every, spare)
+                        live &= scratch[ITEMS, item]
+                    if fetched < block_bytes:  # the next block comes in meanwhile
+                        for _ in range(CHUNKS_AHEAD):
+                            lanes.prefetch(block + block_bytes + fetched)
+                            fetched += CHUNK_BYTES
                     width = left if left < WIDTH else WIDTH
                     c = offsets[p] + left - width
-                    cells = sums + 8 * (c - offsets[0])
                     for v in range(len(values)):
-                        value = ones if values[v] == EVERY_ROW else own_values + values[v] * stride
-                        if prefix_live & value_live[v]:
-                            prefix = top, last, value, prefix_live & value_live[v]
-                            own = block, stride, items + 4 * c, cells + v * sums_bytes, width
-                            sweeps.sweep(loops, prefix, own)
-                done += WIDTH
+                        prefix = top, last, scratch[ADDRESSES, v], live & scratch[VALUES, v]
+                        cells = sums + v * sums_bytes + 8 * (c - offsets[0])
+                        if prefix[3]:
+                            sweeps.sweep(
+                                sweeper, prefix, (block, stride, items + 4 * c, cells, width)
+                            )
             first = stop
         block, own_values = block + block_bytes, own_values + value_block_bytes
+
+
+@inlined
+def _family(prefixes: np.ndarray, offsets: np.ndarray, first: int, stacked: int) -> Any:
+    """Its end, the most extensions of any of its prefixes, and the items that the next shares."""
+    stop, most, shared = first, 0, stacked
+    while stop < len(prefixes) and shared == stacked:
+        size = offsets[stop + 1] - offsets[stop]
+        stop, most, shared = stop + 1, size if size > most else most, 0
+        while stop < len(prefixes) and shared < stacked:
+            if prefixes[stop, shared] != prefixes[first, shared]:
+                break
+            shared += 1
+    return stop, most, shared

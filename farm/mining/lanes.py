@@ -2,17 +2,18 @@
 
 LLVM lowers it to whatever the processor has (AVX-512, AVX2, NEON). Left to itself, numba only
 vectorises contiguous loops, and counting jumps between the chunks that are not all zero.
-Numba's cache does not notice edits here: touch the files that import this one.
+Numba's cache does not notice edits here: delete `__pycache__` after one.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
+intrinsic: Any = extending.intrinsic  # numba's own hints count the context as an argument
 LANES = 16
 CHUNK_BYTES = 4 * LANES
 FLOATS = ir.VectorType(ir.FloatType(), LANES)

@@ -55,9 +55,9 @@ def fire_in(rows: TiledRows, members: np.ndarray, t_norm: str = "product") -> np
     blocks, _, chunks, lanes = rows.tiles.shape
     fired = np.empty((len(members), blocks, chunks, lanes), np.float32)
     for out, own in zip(fired, rows.placed(np.sort(members)[:, ::-1]).tolist(), strict=True):
-        first, *others = [rows.tiles[:, column] for column in own if column >= 0] or [1]
-        out[:] = first
-        for column in others:
+        columns = [rows.tiles[:, column] for column in own if column >= 0]
+        out[:] = columns[0] if columns else 1
+        for column in columns[1:]:
             _meet(out, column, t_norm)
     return fired.reshape(len(members), blocks * chunks * lanes)[:, : rows.n_rows]
 

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from farm.compiling import in_place
 from farm.mining import lanes, sweeps
 from farm.mining.counting import MOST_CHUNKS, STOREY_BYTES, empty_chunks
+from farm.mining.lanes import intrinsic
 from farm.mining.rows import TiledRows
 from farm.mining.sweeps import BITS, INT64, PRODUCT, ZEROS
 

@@ -13,11 +13,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from farm.compiling import callback
 from farm.mining import lanes
-from farm.mining.lanes import CHUNK_BYTES, FLOATS
+from farm.mining.lanes import CHUNK_BYTES, FLOATS, intrinsic
 
 PRODUCT, MIN, LUKASIEWICZ = range(3)
 SQUARES = 3  # sums the square of each row's product, which gives an itemset's variance

@@ -14,9 +14,10 @@ from support import baskets, itemset_supports, random_degrees, seeded
 import farm
 from farm.mining import search, tiling
 from farm.mining import sparse as sparse_rows
+from farm.mining.candidates import batches
 from farm.mining.counting import EVERY_ROW, SQUARES, T_NORMS
 from farm.mining.inputs import as_rows
-from farm.mining.members import count_members, fire
+from farm.mining.members import count_members, fire, fire_in
 
 seeds = st.integers(0, 10**6)
 row_counts = st.sampled_from([1, 2, 15, 17, 100, 513, 1009, 2500])
@@ -114,6 +115,54 @@ def test_threads_and_batches_change_nothing(monkeypatch, n_rows):
     monkeypatch.setattr(tiling, "PIECE_ROWS", 2_000)
     found = farm.frequent_itemsets(degrees, 0.05).to_frame()
     pd.testing.assert_frame_equal(found, expected, atol=1e-6)
+
+
+@seeded
+@given(st.lists(st.integers(1, 12), min_size=1, max_size=8), st.integers(1, 80))
+def test_batches_hold_every_pair_once(siblings, most):
+    offsets = np.cumsum([0, *siblings])
+    later = np.concatenate([np.arange(n)[::-1] for n in siblings])
+    taken = np.zeros(len(later), int)
+    for start, end, pairs in batches(offsets, most):
+        assert pairs == later[start:end].sum() < most + max(siblings)
+        taken[start:end] += 1
+    assert (taken[later > 0] == 1).all()
+
+
+@pytest.mark.parametrize("kind", [*naive.T_NORMS, "bits"])
+@seeded
+@given(seeds, row_counts)
+def test_families_with_any_number_of_extensions(kind, seed, n_rows):
+    degrees, random = random_degrees(seed, n_rows, 18, kind == "bits"), np.random.default_rng(seed)
+    t_norm = "min" if kind == "bits" else kind
+    every = [(17, a, b, c) for a in (16, 15) for b in range(10, a) for c in range(b)]
+    members = np.array(every)[random.random(len(every)) < random.uniform(0.1, 1)]
+    [sums] = count_members(as_rows(degrees, 1)[0], members, T_NORMS[t_norm], 1)
+    truth = fire(degrees.to_numpy(float).T, members, t_norm).mean(axis=1)
+    assert sums / n_rows == pytest.approx(truth, abs=1e-5)
+
+
+@pytest.mark.parametrize("t_norm", naive.T_NORMS)
+@seeded
+@given(seeds, row_counts, st.booleans())
+def test_itemsets_are_fired_in_tiles_as_in_the_table(t_norm, seed, n_rows, crisp):
+    degrees = random_degrees(seed, n_rows, 4, crisp)
+    columns = degrees.to_numpy(float).T
+    rows = tiling.lay_out(lambda r: columns[:, r], n_rows, 4, crisp=crisp, first=None, n_jobs=1)
+    fired = fire_in(rows, np.array([[-1, -1, -1], [-1, 3, -1], [0, 2, 3]]), t_norm)
+    truth = [np.ones(n_rows), columns[3], naive.degree(degrees, ["i0", "i2", "i3"], t_norm)]
+    assert fired == pytest.approx(np.array(truth, float), abs=1e-6)
+
+
+@seeded
+@given(seeds, st.floats(0.001, 0.05))
+def test_sparse_baskets_keep_groups_apart(seed, support):
+    random = np.random.default_rng(seed)
+    table = np.zeros((1_500, 300), bool)
+    table[np.arange(1_500)[:, None], (300 * random.random((1_500, 5)) ** 4).astype(int)] = True
+    options = {"min_support": support, "groups": random.integers(8, size=300)}
+    found = farm.frequent_itemsets(sparse.csr_array(table), **options)
+    assert found.to_frame().equals(farm.frequent_itemsets(table, **options).to_frame())
 
 
 def _count_in_child(degrees):
