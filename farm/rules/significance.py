@@ -92,9 +92,9 @@ def possible_itemsets(groups: np.ndarray, longest: int) -> np.ndarray:
 def _shape(mean: Any, first: Any, second: Any, third: Any, floor: float) -> tuple[Any, Any]:
     """From raw moments: the variance about `mean`, and the share of 1s that is as skewed."""
     variance = np.maximum(second - 2 * mean * first + mean**2, 0.0) + floor * mean + 1e-100
-    skew = (third - mean * (3 * second - mean * (3 * first - mean))) / (
-        variance * np.sqrt(variance)
-    )
+    lean = third - mean * (3 * second - mean * (3 * first - mean))
+    # Of a nearly constant degree, rounding could hide a skew. The greatest gives the fattest tail.
+    skew = (lean + np.copysign(floor * third, lean)) / (variance * np.sqrt(variance))
     return variance, (1 - skew / np.sqrt(4 + skew**2)) / 2
 
 

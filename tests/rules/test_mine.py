@@ -131,8 +131,9 @@ def test_a_search_without_thresholds_keeps_to_its_budget(monkeypatch):
 def test_the_order_of_rows_and_threads_changes_nothing():
     expected = farm.mine(WDBC, n_jobs=1).to_frame()
     assert farm.mine(WDBC, n_jobs=3).to_frame().equals(expected)
-    shuffled = farm.mine(WDBC.sample(frac=1, random_state=0))
-    assert rule_values(shuffled) == pytest.approx(rule_values(farm.mine(WDBC)), abs=1e-5)
+    in_order = pytest.approx(rule_values(farm.mine(WDBC)), abs=1e-5)
+    for seed in range(3):
+        assert rule_values(farm.mine(WDBC.sample(frac=1, random_state=seed))) == in_order
 
 
 @pytest.mark.parametrize(
