@@ -1,5 +1,6 @@
 """The miner against itself: naive numpy, threads, rows, and the in-cache rate of its inner loop."""
 
+import os
 import subprocess
 import sys
 from functools import partial
@@ -115,6 +116,10 @@ def start_up() -> None:
 
     base, mine = seconds("-c", "import pandas, numba"), seconds("-m", "farm", "mine", "wdbc")
     print(f"farm mine wdbc: {mine:.2f} s, {mine / base:.2f} times importing pandas and numba")
+    with TemporaryDirectory() as folder:
+        command, empty = [sys.executable, "-m", "farm", "mine", "wdbc"], {"NUMBA_CACHE_DIR": folder}
+        run = partial(subprocess.run, command, env=os.environ | empty, capture_output=True)
+        print(f"  the first time, when it compiles: {timed(run, repeats=0)[0]:.2f} s")
     print(f"farm --help: {seconds('-m', 'farm', '--help'):.2f} s")
 
 

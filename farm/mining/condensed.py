@@ -57,18 +57,18 @@ def list_condensed(
     ranked: np.ndarray,
     least: int,
     only_maximal: bool,
-    check_size: Callable[[int], None],
+    check_size: Callable[[int, int], None],
     n_jobs: int,
 ) -> Listed:
-    """`ranked` has the item of each rank. `check_size` may refuse the number found so far."""
-    sizes, abandoned = list[int](), Event()
+    """`ranked` has the item of each rank. `check_size` may refuse so many itemsets and items."""
+    sizes, abandoned = list[tuple[int, int]](), Event()
 
     def complete(task: Task) -> list[Listed]:
         parts = []
         for part in _steps(task, ranked, least, only_maximal):
             parts.append(part)
-            sizes.append(len(part.lengths))
-            check_size(sum(sizes))
+            sizes.append((len(part.lengths), len(part.items)))
+            check_size(*map(sum, zip(*sizes[:], strict=True)))
             if abandoned.is_set():
                 break
         return parts

@@ -10,11 +10,12 @@ from farm.mining.counting import PRODUCT, empty_chunks
 from farm.mining.members import count_members
 from farm.mining.projections import Projections
 from farm.mining.rows import TiledRows
-from farm.mining.search import Search, check_limit
+from farm.mining.search import DEFAULT_LIMIT, Search, check_limit
 from farm.mining.sparse import SparseRows
 from farm.threads import even_slices
 
 MOST_TASKS = 64
+ITEMS_EACH = 25  # on average at the limit, so that very long itemsets cannot exhaust memory
 TASK_BYTES = 1 << 29  # of bitsets
 
 
@@ -39,7 +40,12 @@ def find_directly(search: Search, only: str) -> Listed | None:
     else:
         assert isinstance(rows, TiledRows)
         tasks = _of_tiles(rows, ranked, counts)
-    check_size = partial(check_limit, limit=search.limit, what=f"{only} itemsets")
+
+    def check_size(n_itemsets: int, n_items: int) -> None:
+        check_limit(n_itemsets, search.limit, f"{only} itemsets")
+        most_items = ITEMS_EACH * max(search.limit, DEFAULT_LIMIT)
+        check_limit(n_items, most_items, f"items, in all the {only} itemsets,")
+
     try:
         return list_condensed(
             tasks, ranked, search.least_rows, only == "maximal", check_size, search.n_jobs

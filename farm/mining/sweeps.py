@@ -21,7 +21,7 @@ from farm.mining.lanes import CHUNK_BYTES, FLOATS, intrinsic
 PRODUCT, MIN, LUKASIEWICZ = range(3)
 SQUARES = 3  # sums the square of each row's product, which gives an itemset's variance
 BITS = 4
-WIDTH = 6  # sums in one loop: with the prefix, they fill AVX2's sixteen registers
+WIDTH = 8  # sums in one loop; more columns than this crowd the first-level cache
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
 ZEROS, ONES = FLOATS([0.0] * lanes.LANES), FLOATS([1.0] * lanes.LANES)
 

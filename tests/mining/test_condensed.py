@@ -123,6 +123,12 @@ def test_nothing_frequent_and_too_much(only):
         farm.frequent_itemsets(~np.eye(40, dtype=bool), 0.5, only=only, limit=1_000)
 
 
+def test_very_long_itemsets_reach_the_limit_sooner(monkeypatch):
+    monkeypatch.setattr(direct, "DEFAULT_LIMIT", 1)
+    with pytest.raises(farm.FarmError, match=r"items, in all the closed itemsets, outgrew .* 250"):
+        farm.frequent_itemsets([list(range(300))], 1, only="closed", limit=10)
+
+
 @pytest.mark.parametrize("only", ["all", True, ""])
 def test_an_unknown_kind(only):
     with pytest.raises(farm.FarmError, match=r"only.*closed.*maximal"):
