@@ -9,7 +9,6 @@ from farm.errors import FarmError
 from farm.mining.candidates import Candidates, Level, batches, concatenate, first_children, join
 from farm.mining.counting import EVERY_ROW, T_NORMS
 from farm.mining.precision import Precision
-from farm.mining.projections import Projections
 from farm.mining.rows import Rows
 from farm.mining.sparse import SparseRows, ranks_of
 from farm.notices import progress
@@ -18,7 +17,6 @@ from farm.threads import in_threads
 DEFAULT_LIMIT = 10_000_000
 BATCH_SUMS = 1 << 22  # sums counted at once, which bounds the memory that candidates take
 SMALL_BATCH = 1 << 14
-PROJECTED_BYTES = 1 << 29
 
 
 class Search:
@@ -105,15 +103,8 @@ class Search:
     def _pairs_that_meet(self, rows: SparseRows) -> Level:
         """Most pairs of sparse items never meet, so they are read off the baskets, not joined."""
         ranked, counts = self.levels[0].candidates.items, self.levels[0].sums[0]
-        index, parts = rows.index(ranked, counts, only_later=True), []
-        runs = index.runs()
-        room = PROJECTED_BYTES // len(runs)
-        project = partial(index.project, least=self.least_rows, most_bytes=room)
-        for part in in_threads(project, runs, self.n_jobs):
-            parts.append(part)
-            check_limit(sum(len(own.partners) for own in parts), self.limit, "frequent itemsets")
-            progress("Searching itemsets of 2", len(parts), len(runs))
-        found = Projections.joined(parts)
+        check_size = partial(check_limit, limit=self.limit, what="frequent itemsets")
+        found = rows.projected(ranked, counts, self.least_rows, check_size, self.n_jobs)
         if found.is_whole:
             self._count_projected = partial(found.sums, ranks=ranks_of(ranked, rows.n_items))
         offsets = np.append(found.spans[:, 0], len(found.partners))

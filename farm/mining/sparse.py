@@ -1,20 +1,22 @@
 """Count sparse baskets without expanding them to a table."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from farm.compiling import kernel
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW, MOST_CHUNKS
-from farm.mining.projections import BasketIndex
+from farm.mining.projections import BasketIndex, Projections
 from farm.mining.rows import Rows, TiledRows, Work
 from farm.mining.tiling import CHUNK_BITS, empty_tiles
-from farm.threads import even_slices, run_all
+from farm.notices import progress
+from farm.threads import even_slices, in_threads, run_all
 
 BITSET_BYTES = 1 << 26  # bitsets beyond this are made a piece at a time, and not kept
+PROJECTED_BYTES = 1 << 29  # beyond this, long itemsets are counted on whole bitsets
 
 
 def basket_rows(starts: np.ndarray, items: np.ndarray, n_items: int, n_jobs: int) -> Rows:
@@ -69,6 +71,24 @@ class SparseRows:
         """Of the items in `ranked`, which are in `counts` baskets."""
         ranks = ranks_of(ranked, self.n_items)
         return BasketIndex((self.starts, self.items), ranks, counts, only_later=only_later)
+
+    def projected(
+        self,
+        ranked: np.ndarray,
+        counts: np.ndarray,
+        least: int,
+        check_size: Callable[[int], None],
+        n_jobs: int,
+    ) -> Projections:
+        """On each of those items, with its later partners. `check_size` may refuse so many."""
+        index, parts, n_pairs = self.index(ranked, counts, only_later=True), [], 0
+        runs = index.runs()
+        project = partial(index.project, least=least, most_bytes=PROJECTED_BYTES // len(runs))
+        for part in in_threads(project, runs, n_jobs):
+            parts.append(part)
+            check_size(n_pairs := n_pairs + len(part.partners))
+            progress("Searching itemsets of 2", len(parts), len(runs))
+        return Projections.joined(parts)
 
     def _count_bits(
         self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int

@@ -72,7 +72,7 @@ def test_every_crisp_form_equals_mlxtend(seed, n_rows, n_items, support):
 def test_sparse_baskets_equal_the_dense_table(monkeypatch, tight):
     if tight:
         monkeypatch.setattr(sparse_rows, "BITSET_BYTES", 1)
-        monkeypatch.setattr(search, "PROJECTED_BYTES", 1)
+        monkeypatch.setattr(sparse_rows, "PROJECTED_BYTES", 1)
         monkeypatch.setattr(search, "BATCH_SUMS", 20_000)
     random = np.random.default_rng(0)
     items = (400 * random.random((40_000, 6)) ** 3).astype(int)
