@@ -12,7 +12,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 
 from farm.compiling import callback
 from farm.mining import lanes
@@ -21,7 +22,9 @@ from farm.mining.lanes import CHUNK_BYTES, FLOATS, intrinsic
 PRODUCT, MIN, LUKASIEWICZ = range(3)
 SQUARES = 3  # sums the square of each row's product, which gives an itemset's variance
 BITS = 4
-WIDTH = 8  # sums in one loop; more columns than this crowd the first-level cache
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# Sums in one loop. More would crowd the first-level cache, or AVX2's sixteen registers.
+WIDTH = 8 if "+avx512f" in _FEATURES else 6
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
 ZEROS, ONES = FLOATS([0.0] * lanes.LANES), FLOATS([1.0] * lanes.LANES)
 
