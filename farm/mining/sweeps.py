@@ -22,7 +22,7 @@ from farm.mining.lanes import CHUNK_BYTES, FLOATS, intrinsic
 PRODUCT, MIN, LUKASIEWICZ = range(3)
 SQUARES = 3  # sums the square of each row's product, which gives an itemset's variance
 BITS = 4
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_FEATURES = config.CPU_FEATURES or get_host_cpu_features()  # type: ignore[attr-defined]
 # Sums in one loop. More would crowd the first-level cache, or AVX2's sixteen registers.
 WIDTH = 8 if "+avx512f" in _FEATURES else 6
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
