@@ -90,7 +90,8 @@ def _count(
             value = ones if values[v] == EVERY_ROW else own_values + values[v] * stride
             scratch[VALUES, v] = sweeps.narrow(BITS, value, value, every, spare)
             scratch[ADDRESSES, v] = value
-        first, shared, fetched = 0, 0, block_bytes * (number + 1 == n_blocks)
+        first = shared = np.int64(0)  # a plain 0 would compile `_family` once more
+        fetched = block_bytes * (number + 1 == n_blocks)
         while first < len(prefixes):
             for d in range(shared, stacked):
                 source, column = ones + d * STOREY_BYTES, block + prefixes[first, d] * stride
@@ -129,7 +130,7 @@ def _count(
 
 
 @inlined
-def _family(prefixes: np.ndarray, offsets: np.ndarray, first: int, stacked: int) -> Any:
+def _family(prefixes: np.ndarray, offsets: np.ndarray, first: Any, stacked: int) -> Any:
     """Its end, the most extensions of any of its prefixes, and the items that the next shares."""
     stop, most, shared = first, 0, stacked
     while stop < len(prefixes) and shared == stacked:
