@@ -78,6 +78,17 @@ def chance(options: argparse.Namespace) -> None:
         show("100 x 1,000 of noise", by_seed(table, 1, target="class", **models))
 
 
+def large(options: argparse.Namespace) -> None:
+    for file in options.large:
+        table = farm.read_table(file)
+        models = {f"{n} rules": farm.FuzzyRuleClassifier(n) for n in (10, 30)}
+        held = {"classifiers": {**models, "boosting": "boosting"}, "holdout": 0.3}
+        show(
+            file.name,
+            by_seed(table, options.seeds, target=table.columns[-1], **held).groupby("model").mean(),
+        )
+
+
 def speed(options: argparse.Namespace) -> None:
     names = "FuzzyRuleClassifier MamdaniClassifier RuleSelector RedundancySelector"
     names += " CorrelationSelector EntropySelector GeneticSelector"
@@ -91,12 +102,13 @@ def speed(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, selection, prognosis, chance, speed)}
+    parts = {part.__name__: part for part in (accuracy, selection, prognosis, chance, large, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--seeds", type=int, default=5)
     files = ", ".join(file for file, *_ in UCI_FILES.values())
     parser.add_argument("--data", type=Path, help=f"a folder with {files}")
+    parser.add_argument("--large", type=Path, nargs="*", default=[], help="tables, target last")
     options = parser.parse_args()
     with muted():
         for name in options.only:

@@ -21,18 +21,19 @@ Jobs = Iterator[tuple[str, Callable[[], Any]]]
 
 
 def clinic_table(n_rows: int, n_columns: int) -> pd.DataFrame:
-    """Quantities with gaps, a category, a range, and a noisy outcome."""
+    """Quantities with gaps, a category, a range, a follow-up time and a noisy outcome."""
     random, table = np.random.default_rng(1), factor_table(n_rows, n_columns - 2).round(4)
     risk = table["gene 1"] + table["gene 11"] + random.normal(size=n_rows)
     return table.mask(random.random(table.shape) < 0.02).assign(
         site=random.choice(list("ABCDE"), n_rows),
         age=random.choice(["30-39", "40-49", "50-59", "60-69"], n_rows),
+        months=random.exponential(60, n_rows).round(1),
         outcome=np.where(risk > 0.8, "relapse", "free"),
     )
 
 
 def calls(table: pd.DataFrame, path: Path) -> Jobs:
-    X, y = table.drop(columns="outcome"), table["outcome"]
+    X, y = table.drop(columns=["outcome", "months"]), table["outcome"]
     yield "read_table", partial(farm.read_table, path)
     yield "Fuzzifier", partial(farm.Fuzzifier().fit_transform, table)
     itemsets = partial(
@@ -42,12 +43,16 @@ def calls(table: pd.DataFrame, path: Path) -> Jobs:
     yield "association_rules", partial(farm.association_rules, itemsets())
     yield "mine", partial(farm.mine, table, "outcome")
     yield "mine, no target", partial(farm.mine, table)
+    yield "mine, with a time", partial(farm.mine, table, "outcome", time="months")
     rules = farm.mine(table, "outcome")
+    yield "validate", partial(farm.validate, rules, table)
     yield "Rules.firing", partial(rules.firing, table)
     yield "Rules.score", partial(rules.score, table)
     for name in farm.__all__:
-        if name.endswith(("Selector", "Classifier")):
+        if name.endswith(("Selector", "Classifier", "Features")):
             yield f"{name}.fit", partial(getattr(farm, name)().fit, X, y)
+    follow_up = table[["outcome", "months"]]
+    yield "FuzzyRuleSurvival.fit", partial(farm.FuzzyRuleSurvival().fit, X, follow_up)
     yield "predict_proba", partial(farm.FuzzyRuleClassifier().fit(X, y).predict_proba, X)
     numbers = farm.NumericEncoder().fit_transform(X)
     yield "FuzzyCMeans.fit", partial(farm.FuzzyCMeans(n_clusters=4).fit, numbers)
@@ -64,8 +69,11 @@ def commands(table: pd.DataFrame, path: Path) -> Jobs:
     plain = "inspect", "mine", "select", "cluster", "evaluate", "compare"
     more = {**dict.fromkeys(plain, ()), "train": ("-o", model), "report": ("-o", page)}
     lines = [(name, path, "--target", "outcome", *options) for name, options in more.items()]
-    for line in [*lines, ("predict", model, path)]:
+    for line in [*lines, ("predict", model, path), ("validate", model, path)]:
         yield f"farm {line[0]}", partial(_command, line)
+    timed_outcome = path, "--target", "outcome", "--time", "months", "--positive", "relapse"
+    for name in "mine", "evaluate":
+        yield f"farm {name} --time", partial(_command, (name, *timed_outcome))
 
 
 def _command(line: tuple[Any, ...]) -> None:
@@ -88,7 +96,7 @@ def main(shapes: tuple[str, ...], only: str) -> None:
             for jobs in calls, commands:
                 for name, job in (entry for entry in jobs(table, path) if only in entry[0]):
                     try:
-                        seconds[shape][name] = timed(job, repeats=2, budget=3)[0]
+                        seconds[shape][name] = timed(job, repeats=2, budget=1.5)[0]
                         print(f"{shape}: {name}: {seconds[shape][name]:.3f} s", file=sys.stderr)
                     except farm.FarmError as error:
                         print(f"{shape}: {name}: refused: {error}", file=sys.stderr)
