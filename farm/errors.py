@@ -44,3 +44,22 @@ def check_lists(name: str, value: object, example: str) -> None:
         isinstance(own, Collection) and not isinstance(own, str) and len(own) for own in lists
     ):
         raise FarmError(f"{name} must give a list for each column, as in {example}.")
+
+
+_MLXTEND = {
+    "use_colnames": "FARM always uses the names, so leave it out",
+    "max_len": "FARM's is max_length",
+    "min_threshold": "FARM's is min_confidence",
+    "metric": 'FARM takes min_confidence; filter by another as in rules[rules["lift"] > 2]',
+    **dict.fromkeys(
+        ["num_itemsets", "low_memory", "verbose", "null_values", "support_only"],
+        "FARM has no need of it, so leave it out",
+    ),
+}
+
+
+def check_keywords(call: str, given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name in _MLXTEND:
+            raise FarmError(f"{name} is a keyword of mlxtend; {_MLXTEND[name]}.")
+        check_choice(f"A keyword of {call}", name, known)

@@ -1,7 +1,10 @@
 """`cluster_table`: from a raw table to fuzzy clusters, in one call."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from farm.cluster.cmeans import FuzzyCMeans
 from farm.cluster.fuzzy_kmeans import FuzzyKMeans
@@ -10,12 +13,14 @@ from farm.data.declarations import Declarations
 from farm.data.names import as_frame
 from farm.data.table import Table
 from farm.errors import FarmError, check_choice, check_count, check_share
-from farm.fuzzy.encoding import NumericEncoder
+from farm.fuzzy.encoding import Category, Coding, NumericEncoder
 from farm.fuzzy.preparation import COLUMN_OPTIONS, Preparation
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import muted, showing_progress
 
 METHODS = {"c-means": FuzzyCMeans, "k-means": FuzzyKMeans}
+
+MOST_CATEGORIES = 30  # of a column; the rarer ones are too small to make a cluster
 
 
 @showing_progress()
@@ -55,5 +60,14 @@ def cluster_table(
     with muted():  # clusters need no outcome, so rows that lack it take part too
         rows = Table.read(frame, terms.schema.without_outcome(), weighted=True).one_by_one()
     encoder = NumericEncoder().fit(rows.only(terms.schema.predictors))
+    encoder.columns_ = [_commonest(own, rows.values[own.name]) for own in encoder.columns_]
     model.set_params(**options).fit(encoder.transform(rows))
     return Clustering(rows, terms.schema.target, terms, encoder, method, model, cut)
+
+
+def _commonest(coding: Coding, codes: np.ndarray) -> Coding:
+    if not isinstance(coding, Category) or len(coding.categories) <= MOST_CATEGORIES:
+        return coding
+    sizes = np.bincount(codes[codes >= 0].astype(int))
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:MOST_CATEGORIES])
+    return replace(coding, kept=tuple(kept.tolist()))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 
 from farm.compiling import in_place
-from farm.errors import FarmError, check_count, check_share
+from farm.errors import FarmError, check_count, check_keywords, check_share
 from farm.memory import empty_array, joined
 from farm.mining import lanes, subsets
 from farm.mining.candidates import Level
@@ -28,6 +28,7 @@ def association_rules(
     *,
     max_consequent: int | None = 1,
     limit: int = DEFAULT_LIMIT,
+    **unknown: Never,
 ) -> Rules:
     """Every rule with at least `min_confidence`, unpruned and unranked, shortest first.
 
@@ -36,10 +37,11 @@ def association_rules(
     >>> association_rules(itemsets, 0.9).to_frame()[["antecedent", "consequent"]].values.tolist()
     [['B', 'A']]
     """
+    check_keywords("association_rules", unknown, ["min_confidence", "max_consequent", "limit"])
     if not isinstance(itemsets, Itemsets):
         raise FarmError("association_rules takes what farm.frequent_itemsets returns.")
     if itemsets.chosen is not None:
-        raise FarmError("Rules need all the frequent itemsets, not only the closed or maximal.")
+        raise FarmError("Rules need all the frequent itemsets, not a subset such as the closed.")
     check_share("min_confidence", min_confidence, zero=True)
     check_count("max_consequent", max_consequent, optional=True)
     check_count("limit", limit)

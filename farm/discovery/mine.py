@@ -14,7 +14,7 @@ from farm.data.table import Table
 from farm.discovery.advice import why_nothing
 from farm.discovery.rule_search import Discovery, asked_by
 from farm.discovery.stability import stability
-from farm.errors import FarmError, check_choice, check_count
+from farm.errors import FarmError, check_count, check_keywords
 from farm.fuzzy.preparation import COLUMN_OPTIONS, Preparation
 from farm.notices import notice, showing_progress
 from farm.preparing.opening import DEFAULT_MEMORY, is_baskets, opened, resolved
@@ -64,10 +64,7 @@ def mine(
     `require_consequent`, `min_antecedent`, `max_antecedent`, `min_consequent`, `max_consequent`,
     `alpha`, `sort`, `top` and `limit`. docs/mining.md explains them all.
     """
-    for name in options:
-        check_choice(
-            "A keyword of mine", name, [*COLUMN_OPTIONS, *(f.name for f in fields(Settings))]
-        )
+    check_keywords("mine", options, [*COLUMN_OPTIONS, *(f.name for f in fields(Settings))])
     columns = {name: options.pop(name) for name in COLUMN_OPTIONS if name in options}
     check_count("bootstrap", bootstrap, least=0)
     check_count("seed", seed, least=0)

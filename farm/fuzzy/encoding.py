@@ -49,6 +49,7 @@ class Category:
     name: str
     categories: tuple[str, ...]
     fill: str
+    kept: tuple[int, ...] = ()  # the places of those that have an output, unless all have
 
     @classmethod
     def fit(cls, column: Column, codes: np.ndarray) -> "Category":
@@ -57,11 +58,19 @@ class Category:
 
     @property
     def outputs(self) -> list[str]:
-        return [item_name(self.name, category) for category in self.categories]
+        return [item_name(self.name, term) for term in self.terms]
+
+    @property
+    def terms(self) -> list[str]:
+        return [self.categories[at] for at in self._places]
+
+    @property
+    def _places(self) -> Sequence[int]:
+        return self.kept or range(len(self.categories))
 
     def encode(self, codes: np.ndarray) -> np.ndarray:
         codes = np.where(np.isnan(codes), self.categories.index(self.fill), codes)
-        return np.asarray(np.arange(len(self.categories))[:, np.newaxis] == codes)
+        return np.asarray(np.array(self._places)[:, np.newaxis] == codes)
 
     def to_json(self) -> dict[str, Any]:
         return {"categories": list(self.categories), "fill": self.fill}
@@ -131,7 +140,7 @@ class NumericEncoder(TransformerMixin, TableEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        items = ((c.name, own) for c in self.columns_ for own in getattr(c, "categories", [""]))
+        items = ((c.name, own) for c in self.columns_ for own in getattr(c, "terms", [""]))
         return self._names_out(items, input_features)
 
     def to_json(self) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 """`frequent_itemsets`: check the settings once, then search."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 import pandas as pd
 
-from farm.errors import FarmError, check_choice, check_count, check_share
+from farm.errors import FarmError, check_choice, check_count, check_keywords, check_share
 from farm.frames import as_pandas
 from farm.mining.counting import T_NORMS
 from farm.mining.direct import find_directly
@@ -27,6 +27,7 @@ def frequent_itemsets(
     groups: Sequence[Hashable] | None = None,
     limit: int = DEFAULT_LIMIT,
     n_jobs: int = -1,
+    **unknown: Never,
 ) -> Itemsets:
     """Find every itemset whose support is at least `min_support`.
 
@@ -41,6 +42,7 @@ def frequent_itemsets(
     >>> frequent_itemsets(baskets, 0.6, only="maximal").to_frame()["itemset"].tolist()
     ['bacon AND eggs', 'bacon AND soup']
     """
+    check_keywords("frequent_itemsets", unknown, frequent_itemsets.__kwdefaults__ or ())
     check_share("min_support", min_support)
     if only is not None:
         check_choice("only", only, CONDENSED)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from farm.errors import check_choice
 from farm.mining import subsets
 from farm.mining.candidates import Level
 from farm.mining.condensed import Listed
@@ -36,6 +37,18 @@ class Itemsets:
         if self.chosen is not None:
             return int(self.chosen.sum())
         return sum(level.size for level in self.levels)
+
+    def __getitem__(self, which: Any) -> Any:
+        """Some of them, still shortest first; or a column of `to_frame`, by name."""
+        if isinstance(which, str):
+            check_choice("The column", which, ["itemset", "length", "support"])
+            return self.to_frame()[which]
+        chosen = np.zeros(len(self.sums), bool)
+        chosen[np.arange(len(chosen))[self._shown][which]] = True
+        return replace(self, chosen=chosen)
+
+    def head(self, n: int = 5) -> Any:
+        return self[:n]
 
     @property
     def precision(self) -> Precision:

@@ -166,3 +166,13 @@ def test_the_same_picture_is_the_same_bytes(table, tmp_path, suffix, mark):
 def test_importing_plots_loads_no_matplotlib():
     code = "import sys, farm.plot; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_rare_categories_take_no_part_in_the_distances():
+    common = ["a"] * 100 + ["b"] * 100
+    table = pd.DataFrame(
+        {"site": common + [f"clinic {k}" for k in range(50)] * 2, "side": ["l"] * 100 + ["r"] * 200}
+    )
+    found = farm.cluster_table(table, n_clusters=3)
+    assert found.centres().shape == (3, 32)
+    assert len(set(found.model.labels_[[0, 100, 299]])) == 3

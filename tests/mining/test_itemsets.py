@@ -288,3 +288,22 @@ def test_each_value_weighs_each_row(t_norm, seed, n_rows):
     sums = count_members(rows, members, T_NORMS.get(t_norm, SQUARES), 1, (5, EVERY_ROW, 7))
     expected = np.array([values[0], np.ones(n_rows), values[2]]) @ fired.T
     assert sums / n_rows == pytest.approx(expected / n_rows, abs=1e-5)
+
+
+def test_itemsets_index_as_people_type():
+    itemsets = farm.frequent_itemsets(baskets("ABC x3, AB x2, CD"), 0.1)
+    frame = itemsets.to_frame()
+    assert itemsets[:5].to_frame().equals(frame[:5]) and len(itemsets.head(2)) == 2
+    assert (
+        itemsets[itemsets["length"] == 2][1:]["itemset"].tolist() == frame["itemset"][5:8].tolist()
+    )
+
+
+def test_a_keyword_of_mlxtend_gets_our_own():
+    data = baskets("AB x2")
+    with pytest.raises(farm.FarmError, match="always uses the names"):
+        farm.frequent_itemsets(data, 0.1, use_colnames=True)
+    with pytest.raises(farm.FarmError, match="max_length"):
+        farm.mine(data, max_len=2)
+    with pytest.raises(farm.FarmError, match="min_confidence"):
+        farm.association_rules(farm.frequent_itemsets(data), min_threshold=0.5)
