@@ -1,6 +1,5 @@
 """Keep the garbage collector from searching modules, which last as long as the command."""
 
-import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,4 +14,3 @@ def lasting_imports() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-        atexit.register(gc.freeze)

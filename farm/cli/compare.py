@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from farm.cli import options
+from farm.cli.collector import lasting_imports
 from farm.cli.help import GroupedCommand
 from farm.cli.reading import Data, table_argument
 
@@ -43,10 +44,12 @@ def command(
 ) -> None:
     """Mine DATA crisp and fuzzy on one vocabulary, and show how the two differ."""
     import farm
-    from farm.cli.comparison_screen import comparison_screen
     from farm.cli.outputs import check_outputs
     from farm.cli.terminal import console, reporting
     from farm.saving.tables import save_table
+
+    with lasting_imports():
+        from farm.cli.comparison_screen import comparison_screen
 
     check_outputs(output, differences, plot=plot, inputs=[data.source, settings["vocabulary"]])
     with reporting():

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from farm.cli import model_options, options
+from farm.cli.collector import lasting_imports
 from farm.cli.help import GroupedCommand
 from farm.cli.reading import Data, table_argument
 from farm.registry import CLASSIFIERS, NO_SELECTOR, SELECTORS, SURVIVAL_MODELS, USUAL_CLASSIFIERS
@@ -41,10 +42,12 @@ def command(
     import pandas as pd
 
     import farm
-    from farm.cli.evaluation_screen import evaluation_screen
     from farm.cli.outputs import check_outputs
     from farm.cli.terminal import console, reporting
     from farm.saving.tables import save_table
+
+    with lasting_imports():
+        from farm.cli.evaluation_screen import evaluation_screen
 
     check_outputs(output, predictions, plot=plot, inputs=[data.source, settings["vocabulary"]])
     if settings["n_features"] is not None and not selector:

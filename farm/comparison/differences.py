@@ -11,9 +11,10 @@ from farm.rules.arrays import RuleArrays
 from farm.rules.measures import compute
 from farm.rules.ruleset import Rules
 from farm.text_type import TEXT
+from farm.threads import even_slices
 
 NEAR = 0.1  # a row is near a boundary if a rule's crisp and fuzzy degrees differ by more
-ROWS_NAMED = 5
+ROWS_NAMED, CELLS_AT_ONCE = 5, 1_000_000
 MOST_CELLS = 10_000_000  # rows x rules examined, which is every rule of a usual table
 
 
@@ -36,9 +37,11 @@ def _only_in(own: Rules, other: Rules, table: Table) -> pd.DataFrame:
         frame[f"crisp_{name}"], frame[f"fuzzy_{name}"] = crisp.measure(name), fuzzy.measure(name)
     frame["other_lacks"] = _shortfall(twins.arrays, own)
     most = max(ROWS_NAMED, MOST_CELLS // len(table))
-    gaps = _gaps(crisp[:most], fuzzy[:most], table)
-    frame["boundary_rows"] = pd.Series((gaps > NEAR).sum(axis=1), dtype="Int64")
-    frame["nearest_rows"] = pd.Series([_nearest(gap, table) for gap in gaps], dtype=TEXT)
+    batches = even_slices(min(most, len(rules)), max(1, CELLS_AT_ONCE // len(table)))
+    gaps = (gap for some in batches for gap in _gaps(crisp[some], fuzzy[some], table))
+    near = [((gap > NEAR).sum(), _nearest(gap, table)) for gap in gaps]
+    frame["boundary_rows"] = pd.Series([count for count, _ in near], dtype="Int64")
+    frame["nearest_rows"] = pd.Series([rows for _, rows in near], dtype=TEXT)
     return frame
 
 

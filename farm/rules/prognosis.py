@@ -16,9 +16,10 @@ from farm.preparing.items import Items
 from farm.preparing.plan import STEP
 from farm.rules.arrays import RuleArrays
 from farm.survival.hazard_ratios import FIGURES, POWERS, power_sums, prognoses
-from farm.threads import even_slices
+from farm.threads import even_slices, in_threads
 
 MOST_SUMS = 1 << 22
+FITTED_AT_ONCE = 25
 FIRED_AT_ONCE = 8  # rules, whose degrees stay in cache
 
 
@@ -64,7 +65,10 @@ def figures_of(members: np.ndarray, items: Items, t_norm: str) -> dict[str, np.n
     work = partial(
         _power_sums, used, places, t_norm, items.outcome + STEP, items.weight, _n_steps(items)
     )
-    return prognoses(items.rows.total(work, used, items.n_jobs), items.baseline.horizon_step)
+    sums, horizon = items.rows.total(work, used, items.n_jobs), items.baseline.horizon_step
+    some = even_slices(len(sums), FITTED_AT_ONCE)
+    parts = list(in_threads(lambda own: prognoses(sums[own], horizon), some, items.n_jobs))
+    return {name: np.concatenate([part[name] for part in parts]) for name in FIGURES}
 
 
 def _n_steps(items: Items) -> int:

@@ -31,7 +31,13 @@ class Baseline:
         horizon: float | None = None,
     ) -> "Baseline":
         """`until` is the user's horizon, and the limit too. The time's `name` may tell its unit."""
-        weights = np.ones(len(times)) if weights is None else weights
+        if weights is None:  # in order, a million times are placed several times as fast
+            by_status = [np.sort(times[status == own]) for own in range(3)]
+            times, status = (
+                np.concatenate(by_status),
+                np.repeat(range(3), list(map(len, by_status))),
+            )
+            weights = np.ones(len(times))
         if until is not None and not (isinstance(until, Real) and 0 < float(until) <= times.max()):
             raise FarmError(
                 f"horizon must be above 0 and at most the longest follow-up, "
