@@ -8,6 +8,9 @@ import numpy as np
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW
 from farm.mining.rows import Rows, TiledRows
+from farm.threads import even_slices
+
+CELLS_AT_ONCE = 1 << 18  # so that what `fire` copies stays in cache
 
 
 def lengths(members: np.ndarray) -> np.ndarray:
@@ -67,7 +70,9 @@ def fire(degrees: np.ndarray, members: np.ndarray, t_norm: str) -> np.ndarray:
     fired = degrees[members[:, 0]]
     for items in members.T[1:]:
         longer = np.flatnonzero(items >= 0)
-        fired[longer] = _meet(fired[longer], degrees[items[longer]], t_norm)
+        for some in even_slices(len(longer), max(1, CELLS_AT_ONCE // max(1, degrees.shape[1]))):
+            own = longer[some]
+            fired[own] = _meet(fired[own], degrees[items[own]], t_norm)
     return np.asarray(fired)
 
 
