@@ -10,27 +10,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
-from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from farm.data import cells
 from farm.data.deciding import typed
 from farm.data.declarations import Declarations
 from farm.data.names import as_frame, find_columns
 from farm.data.schema import Schema
 from farm.data.table import Table, tell_unknown
-from farm.data.values import label_of
 from farm.errors import FarmError
 from farm.frames import as_pandas
-from farm.fuzzy.follow_up import follow_up_table, is_follow_up
 from farm.fuzzy.outcome import Classes, Survival
 from farm.fuzzy.preparation import COLUMN_OPTIONS, Preparation
+from farm.fuzzy.targets import (
+    check_lengths,
+    checked_weights,
+    class_codes,
+    follow_up_table,
+    is_follow_up,
+)
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import muted
 from farm.saving.atomic import FilePath
 from farm.wording import item_name, numbered_names
 
-MAX_CLASSES = 100
 FEWEST_ROWS_OF_A_COPY = 20  # in fewer, a real predictor may equal the target by chance
 
 
@@ -65,7 +67,7 @@ class TableEstimator(BaseEstimator):
         preparation = self._preparation()
         data = X if isinstance(X, Table) else self._training_frame(X)
         kept = np.ones(len(data), bool) if known is None else known
-        if (weights := _checked_weights(sample_weight, len(data))) is not None:
+        if (weights := checked_weights(sample_weight, len(data))) is not None:
             weights = weights[kept := kept & (weights > 0)]
         if isinstance(data, Table):
             table = _with_own_options(data if kept.all() else data[kept], preparation)
@@ -84,9 +86,9 @@ class TableEstimator(BaseEstimator):
             raise FarmError(f"{type(self).__name__} needs classes, and takes no time to an event.")
         name = "class" if getattr(y, "name", None) is None else str(y.name)
         self.classes_, codes = class_codes(y)
-        _check_lengths(X, len(codes))
+        check_lengths(X, len(codes))
         tell_unknown(int((codes < 0).sum()), name)
-        if (weights := _checked_weights(sample_weight, len(codes))) is not None:
+        if (weights := checked_weights(sample_weight, len(codes))) is not None:
             labels = pd.Series(self.classes_[codes]).where((codes >= 0) & (weights > 0))
             present = class_codes(labels.dropna().astype(self.classes_.dtype))[0]
             self.classes_, codes = present, pd.Index(present).get_indexer(labels)
@@ -99,9 +101,9 @@ class TableEstimator(BaseEstimator):
         """The same for time to an event, by the estimator's `positive` and `horizon`."""
         own = follow_up_table(y, getattr(self, "positive", None))
         if not isinstance(y, Table):
-            _check_lengths(X, len(y))
+            check_lengths(X, len(y))
         known = np.isin(np.arange(len(y)), own.places) | isinstance(y, Table)
-        if (weights := _checked_weights(sample_weight, len(y))) is not None:
+        if (weights := checked_weights(sample_weight, len(y))) is not None:
             own = own[weights[known] > 0]
         table = self._training_table(X, y, weights, known)
         if clash := set(own.schema.columns) & set(table.schema.columns):
@@ -200,59 +202,6 @@ class TermEstimator(TableEstimator):
     def _fit_terms(self, table: Table) -> Vocabulary:
         self.vocabulary_ = Vocabulary.of_table(table, self._preparation())
         return self.vocabulary_
-
-
-def class_codes(y: Any, fewest: int = 2) -> tuple[np.ndarray, np.ndarray]:
-    """The classes in order, and each row's place among them, or -1 where it is unknown."""
-    if y is None:
-        raise FarmError("This estimator requires y to be passed, but the target y is None.")
-    try:
-        if isinstance(getattr(getattr(y, "dtype", None), "categories", None), pd.IntervalIndex):
-            y = pd.Series(y).map(str, na_action="ignore")  # as pd.cut gives them
-        labels = column_or_1d(y, warn=True)
-        if labels.dtype.kind == "f" and np.isinf(labels).any():
-            raise FarmError("Input y contains infinity, which is no class.")
-        codes, classes = pd.factorize(labels, sort=True)
-        known = np.array(
-            [label_of(label).casefold() not in cells.MISSING for label in classes], bool
-        )
-        classes = np.asarray(classes, labels.dtype)[known]
-        codes = np.r_[np.where(known, np.cumsum(known) - 1, -1), -1][codes]
-        if not len(classes):
-            raise FarmError("Input y contains NaN in every row, so no row has a class.")
-        kind = type_of_target(classes[:20], "y")
-        if kind not in ("binary", "multiclass") or (
-            labels.dtype.kind == "f" and (classes % 1).any()
-        ):
-            raise FarmError(
-                "Unknown label type: the target is continuous, or mixes kinds of value. "
-                "Give classes as text or whole numbers."
-            )
-    except (ValueError, TypeError) as error:
-        raise FarmError(str(error)) from error
-    if len(classes) < fewest:
-        raise FarmError("The target has only one class, and at least two are needed.")
-    if len(classes) > MAX_CLASSES:
-        raise FarmError(f"The target has {len(classes):,} classes; the limit is {MAX_CLASSES}.")
-    return classes, codes
-
-
-def _check_lengths(X: Any, n_outcomes: int) -> None:
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X, object))
-    if n_outcomes != n_rows:
-        raise FarmError(f"X has {n_rows:,} rows and y has {n_outcomes:,}; they must match.")
-
-
-def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    weights = pd.to_numeric(np.ravel(np.asarray(sample_weight)), errors="coerce").astype(float)
-    sound = np.isfinite(weights) & (weights >= 0)
-    if np.asarray(sample_weight).shape != (n_rows,) or not sound.all():
-        raise FarmError(f"sample_weight needs a number from 0 up for each of {n_rows:,} rows.")
-    if not weights.any():
-        raise FarmError("Every sample_weight is zero, so no row counts.")
-    return np.asarray(weights)
 
 
 def _with_own_options(table: Table, preparation: Preparation) -> Table:

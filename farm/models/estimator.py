@@ -9,7 +9,8 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from farm.fuzzy.estimators import TermEstimator, class_codes
+from farm.fuzzy.estimators import TermEstimator
+from farm.fuzzy.targets import class_codes
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.model_file import save_model
 from farm.rules.ruleset import Rules

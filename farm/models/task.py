@@ -17,9 +17,9 @@ from farm.data.schema import Schema
 from farm.data.table import Table
 from farm.data.values import factorized, label_of
 from farm.errors import FarmError, suggestion
-from farm.fuzzy.estimators import class_codes
 from farm.fuzzy.outcome import Survival
 from farm.fuzzy.preparation import Preparation
+from farm.fuzzy.targets import class_codes
 
 
 @dataclass(frozen=True, eq=False)

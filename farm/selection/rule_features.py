@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from farm.discovery.rule_search import Discovery, asked_by
 from farm.errors import FarmError, check_count
 from farm.fuzzy.estimators import TermEstimator
-from farm.fuzzy.follow_up import is_follow_up
 from farm.fuzzy.outcome import Outcome
+from farm.fuzzy.targets import is_follow_up
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.preparing.items import Items
 from farm.rules.ranking import first_of_each

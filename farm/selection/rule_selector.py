@@ -9,8 +9,8 @@ import pandas as pd
 from farm.data.names import find_column
 from farm.data.table import Table
 from farm.errors import check_count
-from farm.fuzzy.follow_up import is_follow_up
 from farm.fuzzy.outcome import Outcome
+from farm.fuzzy.targets import is_follow_up
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.additive.fitting import Fitting
 from farm.models.additive.learning import Choice, Learner

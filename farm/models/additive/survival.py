@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from farm.errors import check_count
-from farm.fuzzy.follow_up import follow_up_table
 from farm.fuzzy.outcome import Survival
+from farm.fuzzy.targets import follow_up_table
 from farm.models.additive.fitting import Fitting
 from farm.models.estimator import RuleEstimator
 from farm.notices import showing_progress
