@@ -28,7 +28,7 @@ def term_families(names: Iterable[Hashable]) -> dict[str, list[int]]:
     return {name: families[name] for name in sorted(families, key=len) if len(families[name]) > 1}
 
 
-def counted(number: float, noun: str) -> str:
+def with_noun(number: float, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 

@@ -9,7 +9,14 @@ from rich.text import Text
 from farm.cli.rule_screen import BRACKETS, item_texts, rule_lines
 from farm.cli.terminal import printable
 from farm.rules.ruleset import Rules
-from farm.rules.summary import drift_text, in_patients, measure_text, percent, ratio_text
+from farm.rules.summary import (
+    counts_and_rate,
+    drift_text,
+    in_patients,
+    measure_text,
+    percent,
+    ratio_text,
+)
 
 INDENT = " " * 4
 
@@ -82,7 +89,7 @@ def _figures(row: dict[str, Any], length: int) -> list[str]:
     chance += f"; found again in {row.get('stability', np.nan):.0%}" * ("stability" in row)
     if "risk" not in row:
         return [f"{in_patients(row)}; {without}; {chance}"]
-    counts, risk = in_patients(row).split(", ")
+    counts, risk = counts_and_rate(row)
     return [
         f"events in {counts}; hazard ratio {ratio_text(row)}; {chance}",
         f"risk {risk}; {without}",

@@ -11,7 +11,7 @@ from farm.data.names import find_column
 from farm.fuzzy.condition import Condition
 from farm.models.additive.inference import AdditiveModel
 from farm.models.rule_model import RuleModel
-from farm.wording import counted
+from farm.wording import with_noun
 
 MOST_PROBABILITIES = 4  # among more classes, only the predicted one's is shown
 
@@ -67,9 +67,8 @@ def _rules(model: RuleModel) -> list[Any]:
         return [
             Text(printable(f"No rule for {target!r} beats chance; all rows get the same answer."))
         ]
-    title = (
-        f"{counted(len(rules), 'rule')} for {target!r}, on {counted(len(rules.columns), 'column')}."
-    )
+    columns = with_noun(len(rules.columns), "column")
+    title = f"{with_noun(len(rules), 'rule')} for {target!r}, on {columns}."
     spans = "the values for which it holds" if crisp else "its degree at these values"
     note = Text(f"In brackets after a condition: {spans}.", "dim")
     return [Text(printable(f"{title} {how}")), "", table, "", note]

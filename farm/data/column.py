@@ -84,7 +84,7 @@ class Column:
             and (own := label if self.decimal == "," else label_of(label)) in self._places
         ):
             return self._places[own]
-        if (folded := label.casefold()) in self._missing_spellings:
+        if (folded := label.casefold()) in self.missing_spellings:
             return nan
         if spelt := numeral(_TRUTHS.get(folded, label)):
             unit, value = (
@@ -160,7 +160,7 @@ class Column:
         return numbers
 
     @cached_property
-    def _missing_spellings(self) -> frozenset[str]:
+    def missing_spellings(self) -> frozenset[str]:
         return cells.MISSING | cells.DASHES | set(map(str.casefold, self.missing))
 
     @cached_property

@@ -45,6 +45,11 @@ class Schema:
         """Its columns stay, but no row is dropped for lacking them."""
         return replace(self, target=None, time=None, status=None)
 
+    def absent_from(self, names: Iterable[str]) -> list[str]:
+        """Its columns that a table with these names lacks, in any letter case."""
+        present = {name.strip().casefold() for name in names}
+        return [name for name in self.columns if name.strip().casefold() not in present]
+
     def places_of_labels(self, names: Sequence[str]) -> set[int]:
         """Where, among a new file's columns, those of categories or ranges stand."""
         wanted = {

@@ -99,6 +99,11 @@ class Table:
         )
 
     @property
+    def row_weights(self) -> np.ndarray:
+        """`weights`, with 1 for each row where there are none."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
     def total(self) -> float:
         """How many the rows stand for."""
         return len(self) if self.weights is None else as_count(self.weights.sum())
@@ -167,8 +172,7 @@ def _known(schema: Schema, outcome: Mapping[str, np.ndarray], index: pd.Index) -
 
 
 def _matched(frame: pd.DataFrame, schema: Schema) -> dict[str, str]:
-    present = {name.strip().casefold() for name in frame.columns}
-    if len(absent := [n for n in schema.columns if n.strip().casefold() not in present]) > 1:
+    if len(absent := schema.absent_from(frame.columns)) > 1:
         raise FarmError(
             f"That needs {len(absent)} columns that this table lacks: "
             f"{listing(map(repr, absent), len(absent), most=8)}. Columns are matched by name."

@@ -20,7 +20,7 @@ from farm.evaluation.splits import Split
 from farm.models.task import Task
 from farm.saving.atomic import FilePath
 from farm.saving.tables import save_table
-from farm.wording import counted
+from farm.wording import with_noun
 
 # Other training rows would give another model. By simulation, this much more variance covers that.
 REFITTING = 1.5
@@ -173,7 +173,7 @@ class Evaluation:
     def summary(self) -> str:
         task = self.task
         sentences = [
-            f"{task.name!r} from {counted(task.X.shape[1], 'column')} in {len(task.X):,} rows,",
+            f"{task.name!r} from {with_noun(task.X.shape[1], 'column')} in {len(task.X):,} rows,",
             f"by {self.design}.",
             self._about_the_outcome(),
             *map(str, filter(None, [self.point])),

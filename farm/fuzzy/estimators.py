@@ -105,7 +105,7 @@ class TableEstimator(BaseEstimator):
         known = np.isin(np.arange(len(y)), own.places) | isinstance(y, Table)
         if (weights := checked_weights(sample_weight, len(y))) is not None:
             own = own[weights[known] > 0]
-        table = self._training_table(X, y, weights, known)
+        table = self._training_table(X, own, weights, known)
         if clash := set(own.schema.columns) & set(table.schema.columns):
             raise FarmError(f"{clash.pop()!r} is part of y, so it cannot be a column of X too.")
         own = replace(own, weights=table.weights)

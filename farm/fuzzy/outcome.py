@@ -41,7 +41,7 @@ class Outcome:
 
     @property
     def weights(self) -> np.ndarray:
-        return np.ones(len(self)) if self.table.weights is None else self.table.weights
+        return self.table.row_weights
 
     def sample(self, most: int) -> np.ndarray:
         """At most so many rows, in order, and always the same."""

@@ -39,15 +39,11 @@ def classes_of(vocabulary: Vocabulary, table: Table, target: Hashable | None) ->
     )
 
 
-def row_weights(table: Table) -> np.ndarray:
-    return np.ones(len(table)) if table.weights is None else table.weights
-
-
 def histogram(variable: Variable, table: Table, classes: Colouring, fewest: int = 1) -> Histogram:
     """No count lies between 0 and `fewest`, and no edge follows fewer rows than that."""
     values = table.values[variable.name]
     known = ~np.isnan(values)
-    weights = row_weights(table)
+    weights = table.row_weights
     members = (known & (classes.codes == code) for code in range(len(classes.names)))
     by_class = [(values[own], weights[own]) for own in members]
     if not variable.centres:

@@ -17,7 +17,7 @@ from farm.plot.leading import (
 )
 from farm.plot.style import styled
 from farm.rules.ruleset import Rules
-from farm.rules.summary import drift_text, in_patients, ratio_text
+from farm.rules.summary import counts_and_rate, drift_text, in_patients, ratio_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -90,7 +90,7 @@ def _height(lines: list[str]) -> int:
 
 def _ratio_lines(row: dict[str, Any]) -> str:
     drift = f", {drift_text(row)}" * bool(drift_text(row))
-    counts, risk = in_patients(row).split(", ")
+    counts, risk = counts_and_rate(row)
     return f"{ratio_text(row)}{drift}\nevents in {counts}; risk {risk}"
 
 

@@ -13,7 +13,7 @@ from farm.plot.leading import finding_places
 from farm.report.options import Options
 from farm.report.privacy import FEWEST, Renamed
 from farm.rules.ruleset import Rules
-from farm.validation.cohort import absent, lacking, mapped
+from farm.validation.cohort import lacking, mapped
 from farm.validation.of_models import ModelValidation
 from farm.validation.of_rules import STAGES, RuleValidation
 from farm.validation.validate import validate
@@ -32,7 +32,9 @@ class Outside:
         data = options.validate
         data = load_table(data, schema=schema) if isinstance(data, str | PathLike) else data
         cohort = mapped(data, options.rename, options.recode)
-        hidden = {n: new for n, new in renamed.items() if not absent(cohort, schema.only([n]))}
+        hidden = {
+            n: new for n, new in renamed.items() if not schema.only([n]).absent_from(cohort.columns)
+        }
         with muted():
             cohort = mapped(cohort, None, hidden)
         weight = schema.weight if schema.weight in cohort else None
@@ -41,7 +43,7 @@ class Outside:
         return cls(cohort, weight, checked)
 
     def with_model(self, model: Any, positive: Any) -> "Outside":
-        unknown = absent(self.cohort, model.model_.schema_)
+        unknown = model.model_.schema_.absent_from(self.cohort.columns)
         if len(unknown) == len(model.rules_.columns):  # which `validate` refuses
             unknown = []
         elif unknown:

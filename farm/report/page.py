@@ -21,7 +21,6 @@ from farm.errors import FarmError, check_choice
 from farm.fuzzy.preparation import COLUMN_OPTIONS
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import showing_progress
-from farm.plot.histograms import row_weights
 from farm.report import findings
 from farm.report.analysis import Analysis
 from farm.report.options import Options
@@ -134,7 +133,7 @@ def _asset(name: str) -> str:
 
 def _columns(found: Analysis) -> list[dict[str, Any]]:
     """Each column that was used, with its count of missing values."""
-    values, weights = found.table.values, row_weights(found.table)
+    values, weights = found.table.values, found.table.row_weights
     return [
         {"variable": variable, "missing": weights[np.isnan(values[variable.name])].sum()}
         for variable in found.vocabulary.variables

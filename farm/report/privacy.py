@@ -12,7 +12,6 @@ from farm.fuzzy.condition import Condition, degrees_of
 from farm.fuzzy.scales import quantiles
 from farm.fuzzy.variable import Variable
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.plot.histograms import row_weights
 from farm.rules.ruleset import Rules
 
 FEWEST = 5  # cases behind any bar, rule or named category. A row counts as its weight.
@@ -25,7 +24,7 @@ def without_rare_names(table: Table) -> tuple[Table, Renamed]:
     It comes before any fitting, so no part can print such a name. The categories stay apart and
     in order, so every result is what the table itself would give.
     """
-    columns, renamed, weights = dict(table.schema.columns), {}, row_weights(table)
+    columns, renamed, weights = dict(table.schema.columns), {}, table.row_weights
     taken = {label for column in columns.values() for label in column.categories}
     for name in table.schema.predictors:
         column, values = columns[name], table.values[name]
@@ -65,7 +64,7 @@ def twins_to_name(twins: str, rules: Rules, table: Table, stand_ins: list[str]) 
 
 def _sets_few_apart(condition: Condition, table: Table) -> bool:
     known, holds = degrees_of([condition.known(), condition], table, crisp=True)
-    return bool(((known - holds) * row_weights(table)).sum() < FEWEST)
+    return bool(((known - holds) * table.row_weights).sum() < FEWEST)
 
 
 def rounded_centres(table: Table, vocabulary: Vocabulary) -> dict[str, Variable]:
@@ -73,7 +72,7 @@ def rounded_centres(table: Table, vocabulary: Vocabulary) -> dict[str, Variable]
     rounded = {}
     for variable in (v for v in vocabulary.variables if v.centres and not v.given):
         values, centres = table.values[variable.name], np.array(variable.centres)
-        values, weights = values[known := ~np.isnan(values)], row_weights(table)[known]
+        values, weights = values[known := ~np.isnan(values)], table.row_weights[known]
         terms, gaps = np.searchsorted(variable.cuts, values), np.diff(centres)
         room = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
         for at in np.flatnonzero(np.bincount(terms, weights, len(centres)) < FEWEST):

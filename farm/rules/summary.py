@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from farm.rules.settings import Settings
+from farm.wording import with_noun
 
 USUAL_ALPHA = 0.05
 PLAIN_DRIFT = 2.81  # z for p = 0.005, so that ten findings raise a false alarm once in twenty
@@ -23,7 +24,7 @@ def summary(
     search: Mapping[str, Any],
     extras: Mapping[str, Any],
 ) -> str:
-    counted = f"{count:,} {'crisp' if settings.crisp else 'fuzzy'} rule{'s' * (count != 1)}"
+    counted = with_noun(count, "crisp rule" if settings.crisp else "fuzzy rule")
     if origin := _ORIGINS.get(str(search.get("origin"))):
         sentences = [origin.format(counted, n_rows)]
     else:
@@ -108,13 +109,17 @@ def percent(share: float, sign: str = "%") -> str:
 
 def in_patients(rule: Mapping[str, Any]) -> str:
     """From a row of a frame of rules, such as "41 of 61, 67% (55 to 78)"."""
+    return ", ".join(counts_and_rate(rule))
+
+
+def counts_and_rate(rule: Mapping[str, Any]) -> tuple[str, str]:
     name, count = (
         ("risk", rule["events"])
         if "risk" in rule
         else ("confidence", rule["n"] * np.nan_to_num(rule["confidence"]))
     )
     low, high = percent(rule[f"{name}_low"], ""), percent(rule[f"{name}_high"], "")
-    return f"{count:,.0f} of {rule['n']:,.0f}, {percent(rule[name])} ({low} to {high})"
+    return f"{count:,.0f} of {rule['n']:,.0f}", f"{percent(rule[name])} ({low} to {high})"
 
 
 def ratio_text(rule: Mapping[str, Any]) -> str:

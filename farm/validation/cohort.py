@@ -53,18 +53,13 @@ def _recoded(column: pd.Series, labels: Mapping[Any, Any]) -> pd.Series:
     return pd.Series(np.array([*values, None], object)[codes], column.index, object)
 
 
-def absent(frame: pd.DataFrame, schema: Schema) -> list[str]:
-    present = {name.strip().casefold() for name in frame.columns}
-    return [name for name in schema.columns if name.strip().casefold() not in present]
-
-
 def lacking(names: list[str]) -> str:
     return f"The cohort lacks {listing(map(repr, names), len(names), most=8)}"
 
 
 def read_cohort(frame: pd.DataFrame, schema: Schema) -> Table:
     """It refuses labels that would otherwise pass for missing, and so quietly spoil the result."""
-    if names := absent(frame, schema):
+    if names := schema.absent_from(frame.columns):
         raise FarmError(f"{lacking(names)}. Map its own columns with --rename THEIRS=OURS.")
     frame = frame.copy(deep=False)
     for name, column in schema.columns.items():
@@ -82,10 +77,8 @@ def read_cohort(frame: pd.DataFrame, schema: Schema) -> Table:
 def _check_labels(given: pd.Series, column: Column, most: float) -> None:
     with muted():
         unread = given[np.isnan(column.read(given))].dropna().map(label_of)
-    unknown = cells.MISSING | cells.DASHES | set(map(str.casefold, column.missing))
-    if len(unread := unread[[label.casefold() not in unknown for label in unread]]) > most * len(
-        given
-    ):
+    unread = unread[[label.casefold() not in column.missing_spellings for label in unread]]
+    if len(unread) > most * len(given):
         theirs, ours = (
             listing(map(repr, own), len(own)) for own in (unread.unique(), column.categories)
         )

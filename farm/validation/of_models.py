@@ -18,7 +18,7 @@ from farm.evaluation.training import predicted
 from farm.fuzzy.outcome import Classes, Survival
 from farm.models.task import Task
 from farm.notices import muted
-from farm.validation.cohort import absent, check_follow_up, lacking, read_cohort
+from farm.validation.cohort import check_follow_up, lacking, read_cohort
 from farm.validation.shifts import shift_sentence, shifts
 
 
@@ -50,7 +50,7 @@ class ModelValidation(Evaluation):
         unknown = {str(name).strip().casefold() for name in ignore}
         blank = {name: np.nan for name in schema.predictors if name.casefold() in unknown}
         cohort = cohort.drop(columns=[c for c in cohort if c.casefold() in unknown]).assign(**blank)
-        if (names := absent(cohort, schema)) and not set(names) & set(schema.outcome):
+        if (names := schema.absent_from(cohort.columns)) and not set(names) & set(schema.outcome):
             raise FarmError(
                 f"{lacking(names)}. Map its own columns with --rename THEIRS=OURS, or take them "
                 "as unknown in every row with --ignore."

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,9 @@ from farm.rules.ruleset import Rules
 from farm.rules.summary import USUAL_ALPHA, in_patients, measure_text, ratio_text
 from farm.saving.atomic import FilePath
 from farm.saving.tables import save_table
-from farm.validation.cohort import absent, check_follow_up, lacking, read_cohort
+from farm.validation.cohort import check_follow_up, lacking, read_cohort
 from farm.validation.shifts import FIELDS, shift_sentence, shifts
+from farm.wording import with_noun
 
 STAGES = ("discovery", "validation")
 _ENDS = ("", "_low", "_high")
@@ -33,7 +35,7 @@ class RuleValidation:
     inputs: tuple[str | None, ...] = ()
 
     @classmethod
-    def of(cls, rules: Rules, cohort: pd.DataFrame | list[list[object]]) -> "RuleValidation":
+    def of(cls, rules: Rules, cohort: Any) -> "RuleValidation":
         if not len(rules):
             raise FarmError("There is no rule to validate.")
         if rules.search.get("origin") == "shares":
@@ -42,7 +44,10 @@ class RuleValidation:
             return cls(
                 rules, rules.score(cohort), rules.p_values(cohort), pd.DataFrame(columns=FIELDS)
             )
-        schema, rules = rules.schema, _measurable(rules, set(absent(cohort, rules.schema)))
+        schema, rules = (
+            rules.schema,
+            _measurable(rules, set(rules.schema.absent_from(cohort.columns))),
+        )
         named = {
             c.column for at in range(len(rules)) for side in rules.conditions_of(at) for c in side
         }
@@ -106,7 +111,7 @@ class RuleValidation:
         )
         by = f" Risks are by {before.search['horizon']:g}." if before.settings.time else ""
         return (
-            f"{held.sum():,} of {len(held):,} {what}{'s' * (len(held) > 1)} from {before.n_rows:,} "
+            f"{held.sum():,} of {with_noun(len(held), what)} from {before.n_rows:,} "
             f"rows replicate{'s' * int(held.sum() == 1)} in "
             f"{self.validation.n_rows:,} new rows.{by} "
             + shift_sentence(self.shifts)

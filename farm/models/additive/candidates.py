@@ -64,7 +64,7 @@ def usual_degrees(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Degrees in which a missing value takes its condition's mean, and those means."""
     degrees = degrees_of(conditions, table, crisp, dtype)
-    weights = np.ones(len(table)) if table.weights is None else table.weights
+    weights = table.row_weights
     usual = (degrees @ weights.astype(dtype)).astype(float) / weights.sum()
     gaps = {name: np.isnan(table.values[name]) for name in {c.column for c in conditions}}
     gaps = {name: missing for name, missing in gaps.items() if missing.any()}
