@@ -1,7 +1,6 @@
 """Rules from frequent itemsets."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, Never
 
 import numpy as np
@@ -13,12 +12,15 @@ from farm.mining import lanes, subsets
 from farm.mining.candidates import Level
 from farm.mining.itemsets import Itemsets
 from farm.mining.precision import Precision
+from farm.mining.rough import RuleDoubts
+from farm.mining.rows import Rows
 from farm.mining.search import DEFAULT_LIMIT, check_limit
 from farm.rules.arrays import RuleArrays
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 from farm.threads import in_threads
 
+FEW_ITEMSETS = 1 << 15  # do not repay threads
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # antecedents, consequents, their joint sums
 
 
@@ -56,9 +58,8 @@ def association_rules(
         limit=limit,
         n_jobs=itemsets.n_jobs,
     )
-    arrays = split_itemsets(
-        itemsets.levels, len(itemsets.labels), itemsets.n_rows, itemsets.precision, settings
-    )
+    searched = itemsets.levels, len(itemsets.labels), itemsets.n_rows, itemsets.precision
+    arrays = split_itemsets(*searched, settings, itemsets.exact_rows)
     vocabulary = itemsets.vocabulary
     if conditions := vocabulary and vocabulary.conditions_for(itemsets.labels):
         schema = vocabulary.schema.without_outcome()
@@ -67,28 +68,51 @@ def association_rules(
 
 
 def split_itemsets(
-    levels: Sequence[Level], n_items: int, n_rows: float, precision: Precision, settings: Settings
+    levels: Sequence[Level],
+    n_items: int,
+    n_rows: float,
+    precision: Precision,
+    settings: Settings,
+    exact_rows: Rows | None = None,
 ) -> RuleArrays:
-    """The rules that come of moving items of each itemset to the consequent."""
-    links, starts = subsets.links(levels, n_items, settings.n_jobs), subsets.level_starts(levels)
-    min_confidence = settings.min_confidence or 0
-    needed = [precision.floor(level.sums[0] * min_confidence) for level in levels[:-1]]
+    """The rules that come of moving items of each itemset to the consequent.
+
+    Where the sums are rough, `exact_rows` decide the rules that are too near the threshold.
+    """
+    links, starts = (
+        subsets.links(levels[:-1], n_items, settings.n_jobs),
+        subsets.level_starts(levels),
+    )
+    if levels:  # the last level's links are made as they are needed, while they are in cache
+        last_links, fill_links = subsets.unfilled_links(levels, links, n_items)
+        links.append(last_links)
+    side_sums = np.concatenate([np.empty(0), *(level.sums[0] for level in levels[:-1])])
+    sides, confidence = subsets.members(levels[:-1]), settings.min_confidence or 0
+    doubts = exact_rows and RuleDoubts(exact_rows, sides, side_sums, confidence, precision)
+    least = doubts.possible if doubts else precision.floor(side_sums * confidence)
+    needed = np.split(least, starts[1:-2])
     single_item = np.zeros(n_items, np.int32)
     for level in levels[:1]:
         single_item[level.candidates.items] = np.arange(level.size)
-    single, longer = [_room(0)], list[Found]()
-    for k, level in enumerate(levels[1:], 1):
-        own, last = (level.candidates, level.sums[0], links[k]), (starts[k - 1], needed[k - 1])
-        split = partial(_with_one_consequent, own, last, single_item)
-        for part in in_threads(split, subsets.task_runs(level), settings.n_jobs):
-            single.append(part)
-            check_limit(sum(len(both) for *_, both in single), settings.limit, "rules")
-        if settings.max_consequent != 1:
-            longer += _longer_consequents(level.sums[0], links[: k + 1], needed, starts, settings)
-            check_limit(sum(len(both) for *_, both in single + longer), settings.limit, "rules")
-    antecedents, consequents, both = map(joined, zip(*single, *longer, strict=True))
-    side_sums = np.concatenate([np.empty(0), *(level.sums[0] for level in levels[:-1])])
-    sides = subsets.members(levels[:-1])
+
+    def split(task: tuple[int, tuple[int, int]]) -> Found:
+        k, run = task
+        if k == len(levels) - 1:
+            fill_links(run)
+        own = levels[k].candidates, levels[k].sums[0], links[k]
+        found = _with_one_consequent(own, (starts[k - 1], needed[k - 1]), single_item, run)
+        return doubts.settled(*found) if doubts else found
+
+    parts = [_room(0)]
+    tasks = [(k, run) for k in range(1, len(levels)) for run in subsets.task_runs(levels[k])]
+    for part in in_threads(split, tasks, settings.n_jobs if starts[-1] > FEW_ITEMSETS else 1):
+        parts.append(part)
+        check_limit(sum(len(both) for *_, both in parts), settings.limit, "rules")
+    for k in range(2, len(levels) * (settings.max_consequent != 1)):
+        longer = _longer_consequents(levels[k].sums[0], links[: k + 1], needed, starts, settings)
+        parts += (doubts.settled(*found) if doubts else found for found in longer)
+        check_limit(sum(len(both) for *_, both in parts), settings.limit, "rules")
+    antecedents, consequents, both = map(joined, zip(*parts, strict=True))
     return RuleArrays(sides, side_sums, antecedents, consequents, both, n_rows, precision)
 
 

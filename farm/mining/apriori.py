@@ -12,6 +12,8 @@ from farm.mining.counting import T_NORMS
 from farm.mining.direct import find_directly
 from farm.mining.inputs import Labels, as_rows, term_groups
 from farm.mining.itemsets import Itemsets
+from farm.mining.rough import RoughRows, is_worth_rounding
+from farm.mining.rows import TiledRows
 from farm.mining.search import DEFAULT_LIMIT, Search
 
 CONDENSED = {"closed": Itemsets.closed, "maximal": Itemsets.maximal}
@@ -53,6 +55,9 @@ def frequent_itemsets(
     codes = _group_codes(labels, term_groups(degrees, labels) if groups is None else groups)
     carried = degrees.attrs.get("farm") if isinstance(degrees, pd.DataFrame) else None
     search = Search(rows, codes, min_support=min_support, t_norm=t_norm, limit=limit, n_jobs=n_jobs)
+    exact = None
+    if isinstance(rows, TiledRows) and is_worth_rounding(rows, t_norm, min_support):
+        exact, search.rows = rows, RoughRows.of(rows, float(search.floor), n_jobs)
     listed = find_directly(search, only) if only and max_length is None else None
     found = Itemsets(
         [] if listed else search.run(max_length),
@@ -65,6 +70,7 @@ def frequent_itemsets(
         vocabulary=getattr(carried, "vocabulary", None),
         n_jobs=n_jobs,
         listed=listed,
+        exact_rows=exact,
     )
     return CONDENSED[only](found) if only else found
 

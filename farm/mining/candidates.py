@@ -27,6 +27,11 @@ class Candidates(NamedTuple):
     def length(self) -> int:
         return self.prefixes.shape[1] + 1
 
+    def take(self, numbers: np.ndarray) -> "Candidates":
+        """A few, each with a prefix of its own."""
+        prefixes = self.prefixes[self.offsets.searchsorted(numbers, side="right") - 1]
+        return Candidates(prefixes, np.arange(len(numbers) + 1), self.items[numbers])
+
     def each_with(self, item: int) -> "Candidates":
         first = np.full((len(self.prefixes), 1), item, np.int32)
         return self._replace(prefixes=np.hstack([first, self.prefixes]))

@@ -7,6 +7,7 @@ Rows lie in tiles shaped (block, column, chunk, lane), where a chunk is one vect
 512 bits. Values are columns of these or of other tiles. Prefixes that differ only in their last
 item are a family. Within a block, a stack holds the t-norm of each leading part of what a family
 shares, and a mask of its live chunks, those not all zero. Extensions are summed over these alone.
+The steps are the same in every block, so they are scheduled once, and `replay` goes through them.
 """
 
 import math
@@ -15,9 +16,19 @@ from typing import Any
 import numpy as np
 
 from farm.compiling import in_place, inlined
-from farm.mining import lanes, sweeps
+from farm.mining import lanes
 from farm.mining.lanes import CHUNK_BYTES
-from farm.mining.sweeps import BITS, LUKASIEWICZ, MIN, PRODUCT, SQUARES, WIDTH
+from farm.mining.replay import ADDRESS, ADVANCE, AT, SIZE, SLOT, SLOT_SIZE, STEP_SIZE, Job, replayer
+from farm.mining.sweeps import (
+    BITS,
+    LUKASIEWICZ,
+    MIN,
+    PRODUCT,
+    SHORT_MIN,
+    SHORT_ZERO,
+    SQUARES,
+    WIDTH,
+)
 
 __all__ = ["BITS", "MIN", "PRODUCT", "SQUARES"]
 T_NORMS = {"product": PRODUCT, "min": MIN, "lukasiewicz": LUKASIEWICZ}
@@ -25,9 +36,10 @@ T_NORMS = {"product": PRODUCT, "min": MIN, "lukasiewicz": LUKASIEWICZ}
 # different items falls in different cache sets.
 MOST_CHUNKS = 63
 STOREY_BYTES = MOST_CHUNKS * CHUNK_BYTES
-CHUNKS_AHEAD = 8  # fetched for each sweep
-STOREYS, ITEMS, VALUES, ADDRESSES = range(4)
-UNKNOWN = -1  # as a mask of live chunks
+ONES: dict[int, Any] = {
+    BITS: np.int8(-1),
+    SHORT_MIN: np.int16(~SHORT_ZERO),
+}  # for the other kinds, a float
 EVERY_ROW = -1  # stands in `values` for a column of ones
 
 
@@ -49,84 +61,67 @@ def count_tiles(
     prefixes, offsets, items = candidates
     items = np.ascontiguousarray(items, np.int32)
     value_tiles = tiles if value_tiles is None else value_tiles
-    stack = empty_chunks(prefixes.shape[1] + 2, MOST_CHUNKS)
-    if kind == BITS:
-        stack[0].view(np.int32).fill(-1)
-    else:
-        stack[0] = 1
-    # The live chunks of each storey, item and value, and then each value's address.
-    scratch = np.empty((4, max(len(stack), len(values), tiles.shape[1])), np.int64)
-    scratch[STOREYS, 0] = (1 << tiles.shape[2]) - 1
+    stack = empty_chunks(max(1, prefixes.shape[1]), MOST_CHUNKS)
+    one = ONES.get(kind, np.float32(1))
+    stack[0].view(one.dtype).fill(one)
+    ones, (block_bytes, column_bytes) = stack.ctypes.data, tiles.strides[:2]
+    slots = [(ones + d * STOREY_BYTES, (1 << tiles.shape[2]) - 1, 0) for d in range(len(stack))]
+    start, advance = value_tiles.ctypes.data - value_tiles.strides[0], value_tiles.strides[0]
+    slots += [
+        (ones, 0, 0) if v == EVERY_ROW else (start + v * column_bytes, 0, advance) for v in values
+    ]
     sums = np.zeros((len(values), offsets[-1] - offsets[0]))
-    addresses = tuple(own.ctypes.data for own in (tiles, value_tiles, stack, items, sums))
-    sizes = len(tiles), *tiles.strides[:2], value_tiles.strides[0], sums.strides[0]
-    sweeper = sweeps.sweeper(kind, int(values != (EVERY_ROW,)))
-    columns = np.array(values, np.int64)
-    _count(kind, sweeper.address, addresses, sizes, prefixes, offsets, columns, scratch)
+    every_slot = np.empty((len(slots) + tiles.shape[1], SLOT_SIZE), np.int64)
+    every_slot[: len(slots)] = slots
+    steps = np.empty((len(prefixes) * len(stack) + sums.shape[1] // WIDTH, STEP_SIZE), np.int32)
+    layout = tiles.ctypes.data, len(tiles), block_bytes, column_bytes
+    work = items[offsets[0] :].ctypes.data, sums.ctypes.data, sums.strides[0]
+    slot_of = np.zeros(tiles.shape[1], np.int32)
+    n_slots, n_steps = _schedule(prefixes, offsets, steps, every_slot, len(slots), slot_of, layout)
+    program = every_slot.ctypes.data, n_slots, steps.ctypes.data, n_steps
+    job = np.array(Job(*layout, *work, len(stack), len(values), *program))
+    replayer(kind, int(values != (EVERY_ROW,))).ctypes(job.ctypes.data)
     return sums
 
 
 @in_place
-def _count(
-    kind: int,
-    sweeper: int,
-    addresses: Any,
-    sizes: Any,
+def _schedule(
     prefixes: np.ndarray,
     offsets: np.ndarray,
-    values: np.ndarray,
-    scratch: np.ndarray,
-) -> None:
-    block, own_values, ones, items, sums = addresses
-    n_blocks, block_bytes, stride, value_block_bytes, sums_bytes = sizes
-    every, depth = scratch[STOREYS, 0], prefixes.shape[1]
-    stacked = depth - (depth > 0)
-    top = ones + stacked * STOREY_BYTES
-    spare = top + STOREY_BYTES
-    for number in range(n_blocks):
-        for item in range(scratch.shape[1]):
-            scratch[ITEMS, item] = UNKNOWN
-        for v in range(len(values)):
-            value = ones if values[v] == EVERY_ROW else own_values + values[v] * stride
-            scratch[VALUES, v] = sweeps.narrow(BITS, value, value, every, spare)
-            scratch[ADDRESSES, v] = value
-        first = shared = np.int64(0)  # a plain 0 would compile `_family` once more
-        fetched = block_bytes * (number + 1 == n_blocks)
-        while first < len(prefixes):
-            for d in range(shared, stacked):
-                source, column = ones + d * STOREY_BYTES, block + prefixes[first, d] * stride
-                live, out = scratch[STOREYS, d], source + STOREY_BYTES
-                scratch[STOREYS, d + 1] = sweeps.narrow(kind, source, column, live, out)
-            stop, most, shared = _family(prefixes, offsets, first, stacked)
-            # A family's prefixes end in much the same extensions. Taking a few from the end of
-            # each in turn keeps those columns in the first-level cache.
-            for done in range(0, most, WIDTH):
-                for p in range(first, stop):
-                    left = offsets[p + 1] - offsets[p] - done
-                    if left <= 0:
-                        continue
-                    last, live = ones, scratch[STOREYS, stacked]
-                    if depth:
-                        item = prefixes[p, stacked]
-                        last = block + item * stride
-                        if scratch[ITEMS, item] == UNKNOWN:
-                            scratch[ITEMS, item] = sweeps.narrow(BITS, last, last, every, spare)
-                        live &= scratch[ITEMS, item]
-                    if fetched < block_bytes:  # the next block comes in meanwhile
-                        for _ in range(CHUNKS_AHEAD):
-                            lanes.prefetch(block + block_bytes + fetched)
-                            fetched += CHUNK_BYTES
-                    width = left if left < WIDTH else WIDTH
-                    c = offsets[p] + left - width
-                    for v in range(len(values)):
-                        prefix = top, last, scratch[ADDRESSES, v], live & scratch[VALUES, v]
-                        cells = sums + v * sums_bytes + 8 * (c - offsets[0])
-                        if prefix[3]:
-                            sweeps.sweep(
-                                sweeper, prefix, (block, stride, items + 4 * c, cells, width)
-                            )
-            first = stop
-        block, own_values = block + block_bytes, own_values + value_block_bytes
+    steps: np.ndarray,
+    slots: np.ndarray,
+    n_slots: int,
+    slot_of: np.ndarray,
+    layout: Any,
+) -> tuple[int, int]:
+    """Fill in the steps, and a slot for each item of a prefix. Gives the numbers of both."""
+    (tiles, _, block_bytes, column_bytes), depth = layout, prefixes.shape[1]
+    stacked, n = depth - (depth > 0), 0
+    first = shared = np.int64(0)  # a plain 0 would compile `_family` once more
+    for p in range(len(prefixes)):
+        for d in range(depth):
+            item = prefixes[p, d]
+            if not slot_of[item]:
+                slots[n_slots, ADDRESS] = tiles + item * column_bytes - block_bytes
+                slots[n_slots, ADVANCE], slot_of[item] = block_bytes, n_slots
+                n_slots += 1
+    while first < len(prefixes):
+        for d in range(shared, stacked):
+            steps[n, SIZE], steps[n, SLOT], steps[n, AT] = 0, slot_of[prefixes[first, d]], d
+            n += 1
+        stop, most, shared = _family(prefixes, offsets, first, stacked)
+        # A family's prefixes end in much the same extensions. Taking a few from the end of
+        # each in turn keeps those columns in the first-level cache.
+        for done in range(0, most, WIDTH):
+            for p in range(first, stop):
+                left = offsets[p + 1] - offsets[p] - done
+                if left > 0:
+                    steps[n, SIZE] = size = left if left < WIDTH else WIDTH
+                    steps[n, SLOT] = slot_of[prefixes[p, stacked]] if depth else 0
+                    steps[n, AT] = offsets[p] - offsets[0] + left - size
+                    n += 1
+        first = stop
+    return n_slots, n
 
 
 @inlined

@@ -27,7 +27,7 @@ class DaskRows:
     n_rows: int
     n_items: int
     crisp: bool
-    is_small = False
+    cached_chunks = 0
 
     def count(
         self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int

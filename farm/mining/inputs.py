@@ -46,9 +46,10 @@ def term_groups(data: Any, labels: Labels) -> list[Hashable]:
     groups: list[Hashable] = list(range(len(labels)))
     families = term_families(labels) if isinstance(data, pd.DataFrame) else {}
     if families and not any(isinstance(dtype, pd.SparseDtype) for dtype in set(data.dtypes)):
-        sample = _numbers(data.iloc[:: max(1, len(data) // JUDGED_ROWS)])
+        step = len(data) // JUDGED_ROWS
+        sample = _numbers(data.iloc[::step] if step > 1 else data).T
         for column, places in families.items():
-            if not (sample[:, places].sum(axis=1) > 1.001).any():
+            if not np.fmax.reduce(sample[places].sum(axis=0)) > 1.001:
                 for place in places:
                     groups[place] = column
     return groups
@@ -79,33 +80,20 @@ def _refuse(value: float, label: Hashable, row: int) -> FarmError:
 
 def _from_dense(values: np.ndarray, labels: Labels, n_jobs: int) -> tuple[Rows, Labels]:
     _check_size(*values.shape)
-    by_item = values.T
-
-    def piece(rows: slice) -> np.ndarray:
-        if values.dtype == bool:
-            return by_item[:, rows]
-        degrees = by_item[:, rows].astype(np.float32, order="C")
-        if not _tidy(degrees.reshape(-1)):
-            item, row = np.argwhere((degrees < 0) | (degrees > 1))[0]
-            raise _refuse(degrees[item, row], labels[item], rows.start + row)
-        return degrees
-
-    n_rows, n_items = values.shape
+    by_item, (n_rows, n_items) = values.T, values.shape
     crisp = values.dtype == bool or all(
         not ((part > 0) & (part < 1)).any() for part in chain([values[:16]], by_item)
     )
-    return lay_out(piece, n_rows, n_items, crisp=crisp, n_jobs=n_jobs), labels
 
+    def check(rows: slice) -> None:
+        degrees = by_item[:, rows].astype(np.float32)
+        for item, row in np.argwhere((degrees < 0) | (degrees > 1))[:1]:
+            raise _refuse(degrees[item, row], labels[item], rows.start + row)
 
-@kernel
-def _tidy(degrees: np.ndarray) -> bool:
-    """Give missing values degree 0, and tell whether every degree is in range."""
-    wrong = False
-    for i in range(len(degrees)):
-        degree = degrees[i]
-        degrees[i] = degree if degree == degree else 0
-        wrong |= (degree < 0) | (degree > 1)
-    return not wrong
+    def piece(rows: slice) -> np.ndarray:
+        return by_item[:, rows]
+
+    return lay_out(piece, n_rows, n_items, crisp=crisp, n_jobs=n_jobs, check=check), labels
 
 
 def _from_sparse(matrix: Any, labels: Labels, n_jobs: int) -> tuple[Rows, Labels]:

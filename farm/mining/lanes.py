@@ -1,4 +1,4 @@
-"""A 64-byte vector for numba kernels: 16 float32 degrees, or 512 bits.
+"""A 64-byte vector for numba kernels: 16 float32 degrees, 32 short ones, or 512 bits.
 
 LLVM lowers it to whatever the processor has (AVX-512, AVX2, NEON). Left to itself, numba only
 vectorises contiguous loops, and counting jumps between the chunks that are not all zero.
@@ -10,7 +10,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, register_model
 
 intrinsic: Any = extending.intrinsic  # numba's own hints count the context as an argument
@@ -19,6 +20,8 @@ CHUNK_BYTES = 4 * LANES
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 WORDS = ir.VectorType(ir.IntType(64), LANES // 2)
+SHORTS = ir.VectorType(ir.IntType(16), 2 * LANES)
+FEATURES = config.CPU_FEATURES or get_host_cpu_features()  # type: ignore[attr-defined]
 
 
 class Lanes(types.Type):
@@ -65,8 +68,10 @@ def _as_integers(builder: Any, name: str, *values: Any) -> Any:
     return builder.bitcast(_call(builder, name, *integers), FLOATS)
 
 
-def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), LANES), picks))
+def shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(
+        a, b, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
+    )
 
 
 @_operation(lanes(types.uintp))
@@ -91,7 +96,7 @@ def prefetch(builder: Any, address: Any) -> None:
 @_operation(lanes(types.float32))
 def filled(builder: Any, value: Any) -> Any:
     first = builder.insert_element(FLOATS(ir.Undefined), value, ir.IntType(32)(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+    return shuffle(builder, first, first, [0] * LANES)
 
 
 @_operation(lanes(lanes, lanes))
@@ -138,11 +143,6 @@ def add_bit_counts(builder: Any, counts: Any, bits: Any) -> Any:
     return builder.bitcast(builder.add(builder.bitcast(counts, WORDS), ones), FLOATS)
 
 
-@_operation(lanes(lanes))
-def counts_as_floats(builder: Any, counts: Any) -> Any:
-    return builder.sitofp(builder.bitcast(counts, INTEGERS), FLOATS)
-
-
 @_operation(types.int64(lanes))
 def total_count(builder: Any, counts: Any) -> Any:
     kind = ir.FunctionType(ir.IntType(64), [WORDS])
@@ -162,18 +162,36 @@ def lowest_bit(builder: Any, mask: Any) -> Any:
     return builder.cttz(mask, cgutils.true_bit)
 
 
-@_operation(types.UniTuple(types.float32, 4)(lanes, lanes, lanes, lanes))
-def totals(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The sum of each vector's lanes. Folding them together shares the shuffles."""
+def least_shorts(builder: Any, a: Any, b: Any) -> Any:
+    shorts = (builder.bitcast(own, SHORTS) for own in (a, b))
+    return builder.bitcast(_call(builder, "llvm.smin.v32i16", *shorts), FLOATS)
 
-    def fold(left: Any, right: Any, width: int) -> Any:
+
+def add_shorts(builder: Any, total: Any, vector: Any) -> Any:
+    """Two shorts to each integer of `total`. It needs AVX2: LLVM finds no quick way by itself."""
+    wide = "+avx512bw" in FEATURES
+    name, size = ("avx512.pmaddw.d.512", 2 * LANES) if wide else ("avx2.pmadd.wd", LANES)
+    ones, shorts = ir.VectorType(ir.IntType(16), size)([1] * size), builder.bitcast(vector, SHORTS)
+    kind = ir.FunctionType(ir.VectorType(ir.IntType(32), size // 2), [ones.type] * 2)
+    in_pairs = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
+    parts = [
+        builder.call(in_pairs, [shuffle(builder, shorts, shorts, [*range(at, at + size)]), ones])
+        for at in range(0, 2 * LANES, size)
+    ]
+    pairs = shuffle(builder, parts[0], parts[-1], [*range(LANES)])
+    return builder.bitcast(builder.add(builder.bitcast(total, INTEGERS), pairs), FLOATS)
+
+
+def totals(builder: Any, vectors: list[Any]) -> Any:
+    """A vector with the sum of each one's lanes. Folding them together shares the shuffles."""
+    number, width = len(vectors), LANES  # the lanes that each one's sum is still spread over
+    plus = builder.fadd if vectors[0].type == FLOATS else builder.add
+    while width > 1:
+        width //= 2
         low = [lane for lane in range(2 * LANES) if lane % (2 * width) < width]
-        halves = [_shuffle(builder, left, right, [i + up for i in low]) for up in (0, width)]
-        return builder.fadd(*halves)
-
-    folded = fold(fold(a, b, 8), fold(c, d, 8), 4)
-    for step in (2, 1):
-        swapped = _shuffle(builder, folded, folded, [lane ^ step for lane in range(LANES)])
-        folded = builder.fadd(folded, swapped)
-    sums = [builder.extract_element(folded, ir.IntType(32)(4 * i)) for i in range(4)]
-    return cgutils.pack_array(builder, sums)
+        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+        vectors = [
+            plus(*(shuffle(builder, a, b, [lane + up for lane in low]) for up in (0, width)))
+            for a, b in pairs
+        ]
+    return shuffle(builder, vectors[0], vectors[0], list(range(number)))

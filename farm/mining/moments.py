@@ -59,7 +59,7 @@ def _add_up(builder: Any, kind: int, live: Any, sums: Any, n: int, terms: Any) -
     with sweeps.each_chunk(builder, live) as (_, place):
         for total, term in zip(totals, terms(place), strict=True):
             builder.store(plus.build(builder, builder.load(total), term), total)
-    sweeps.add_totals(builder, kind, totals, sums)
+    sweeps.add_totals(builder, kind, totals, live, sums)
 
 
 @intrinsic(prefer_literal=True)

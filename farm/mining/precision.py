@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from farm.compiling import in_place
+from farm.compiling import in_place, inlined
 
 # A lane adds at most 63 float32 numbers before its sum moves to float64.
 FUZZY_ERROR = 4e-6
@@ -46,7 +46,11 @@ def _snap(
     snapped: np.ndarray, parts: np.ndarray, wholes: np.ndarray, relative: float, absolute: float
 ) -> None:
     for i in range(len(parts)):
-        part, whole = parts[i], wholes[i]
-        is_near = part >= whole - (whole * relative + absolute)
-        # Half of the whole is never rounding, nor is half a row.
-        snapped[i] = whole if is_near & (part >= whole / 2) & (part >= whole - 0.5) else part
+        snapped[i] = snap(parts[i], wholes[i], relative, absolute)
+
+
+@inlined
+def snap(part: float, whole: float, relative: float, absolute: float) -> float:
+    is_near = part >= whole - (whole * relative + absolute)
+    # Half of the whole is never rounding, nor is half a row.
+    return whole if is_near & (part >= whole / 2) & (part >= whole - 0.5) else part

@@ -17,6 +17,7 @@ from farm.threads import even_slices, in_threads
 # repays the hand-over to a thread.
 MOST_WORK, LEAST_WORK = 1 << 25, 1 << 18
 MOST_CANDIDATES = 1 << 15
+CACHED_BYTES = 1 << 23
 RUN_ROWS = 1 << 15
 Work = Callable[["TiledRows"], np.ndarray]
 
@@ -31,8 +32,8 @@ class Rows(Protocol):
     @property
     def crisp(self) -> bool: ...
     @property
-    def is_small(self) -> bool:
-        """Whether making a candidate costs about as much as counting it."""
+    def cached_chunks(self) -> int:
+        """The chunks in a column, if the tiles are small enough to stay in cache; else 0."""
         ...
 
     def count(
@@ -61,8 +62,9 @@ class TiledRows:
         return int(self.tiles.shape[1])
 
     @property
-    def is_small(self) -> bool:
-        return len(self.tiles) == 1
+    def cached_chunks(self) -> int:
+        is_small = len(self.tiles) == 1 or self.tiles.nbytes <= CACHED_BYTES
+        return len(self.tiles) * self.tiles.shape[2] if is_small else 0
 
     def total(self, work: Work, columns: np.ndarray, n_jobs: int) -> np.ndarray:
         block_rows = self.tiles[0, 0].size * (32 if self.crisp else 1)
@@ -133,11 +135,11 @@ class TiledRows:
 
     def _tasks(self, candidates: Candidates, passes: int) -> list[tuple[slice, slice]]:
         """(prefixes, blocks) pairs. They depend on sizes alone, so sums never depend on threads."""
-        if self.is_small and len(candidates.items) < 4 * MOST_CANDIDATES:
-            return [(slice(0, len(candidates.prefixes)), slice(None))]
         n_blocks, _, chunks, _ = self.tiles.shape
         size = len(candidates.items)
         work = size * passes * chunks * n_blocks
+        if self.cached_chunks and size <= MOST_CANDIDATES and work <= MOST_WORK:
+            return [(slice(0, len(candidates.prefixes)), slice(None))]
         per_task = min(MOST_WORK, max(LEAST_WORK, work // 16))
         n_runs = max(-(-size // MOST_CANDIDATES), -(-work // (per_task * n_blocks)))
         tasks = []
@@ -171,8 +173,8 @@ class WeightedRows:
         return self.rows.n_items
 
     @property
-    def is_small(self) -> bool:
-        return self.rows.is_small
+    def cached_chunks(self) -> int:
+        return self.rows.cached_chunks
 
     def count(
         self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int

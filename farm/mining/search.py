@@ -16,7 +16,9 @@ from farm.threads import in_threads
 
 DEFAULT_LIMIT = 10_000_000
 BATCH_SUMS = 1 << 22  # sums counted at once, which bounds the memory that candidates take
-SMALL_BATCH = 1 << 14
+SMALL_BATCH = 1 << 15
+# In chunks visited: the least work that is worth a batch, and what it takes to make a candidate.
+BATCH_WORK, JOIN_WORK = 1 << 21, 40
 
 
 class Search:
@@ -118,13 +120,17 @@ class Search:
         last, firsts = self.levels[-1], first_children(self.levels)
         passes = self.sums_each
         # On a small table, threads share whole batches. On a large one they share the counting.
-        small = self.rows.is_small or self._count_projected is not None
+        chunks = 1 if self._count_projected else self.rows.cached_chunks
+        small, most = bool(chunks), BATCH_SUMS // passes
+        if small:
+            repaying = BATCH_WORK // (chunks * passes + JOIN_WORK)
+            most = min(SMALL_BATCH, max(1, repaying, min(self.next_pairs() // 16, 16 * repaying)))
 
         def frequent_of(batch: np.ndarray) -> Level:
             candidates = join(last, firsts, self.groups, batch)
             return self._frequent(candidates, 1 if small else self.n_jobs)
 
-        work = batches(last.candidates.offsets, SMALL_BATCH if small else BATCH_SUMS // passes)
+        work = batches(last.candidates.offsets, most)
         found, parts = sum(level.size for level in self.levels), []
         for part in in_threads(frequent_of, list(work), self.n_jobs if small else 1):
             parts.append(part)

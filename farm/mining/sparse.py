@@ -31,7 +31,7 @@ class SparseRows:
     """Only items that are still in the search ever become bitsets."""
 
     crisp = True
-    is_small = False
+    cached_chunks = 0
 
     def __init__(self, starts: np.ndarray, items: np.ndarray, n_items: int) -> None:
         self.starts = starts.astype(np.int64, copy=False)

@@ -16,7 +16,7 @@ from farm.notices import muted, progress
 class SpooledRows:
     """Use it in a `with` block. The file has no name, so it goes however the process ends."""
 
-    is_small = False
+    cached_chunks = 0
 
     def __init__(self, n_items: int, crisp: bool, budget: int) -> None:
         self.n_rows, self.n_items, self.crisp, self._budget = 0, n_items, crisp, budget

@@ -1,6 +1,6 @@
 """From the search's levels: each itemset's items, and links to its subsets one item shorter."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -40,14 +40,25 @@ def links(levels: Sequence[Level], n_items: int, n_jobs: int = 1) -> list[np.nda
 
     Positions follow the search's order. A subset that the search left out is -1.
     """
-    found = [np.zeros((level.size, 1), np.int32) for level in levels[:1]]
-    for k, level in enumerate(levels[1:], 1):
-        children = first_children(levels[:k]), levels[k - 1].candidates.items
-        found.append(empty_array(level.size * (k + 1), np.int32).reshape(level.size, k + 1))
-        own = level.parents, level.candidates.offsets, level.candidates.items, level.suffixes
-        link = partial(_link, found[k], own, found[k - 1], children, n_items)
-        run_all(link, task_runs(level), n_jobs)
+    found: list[np.ndarray] = []
+    for k in range(len(levels)):
+        own, fill = unfilled_links(levels[: k + 1], found, n_items)
+        run_all(fill, task_runs(levels[k]), n_jobs)
+        found.append(own)
     return found
+
+
+def unfilled_links(
+    levels: Sequence[Level], earlier: Sequence[np.ndarray], n_items: int
+) -> tuple[np.ndarray, Callable[[tuple[int, int]], None]]:
+    """Room for the last level's links, and what fills it for a run of prefixes."""
+    level, length = levels[-1], len(levels)
+    if length == 1:
+        return np.zeros((level.size, 1), np.int32), lambda run: None
+    room = empty_array(level.size * length, np.int32).reshape(level.size, length)
+    own = level.parents, level.candidates.offsets, level.candidates.items, level.suffixes
+    children = first_children(levels[:-1]), levels[-2].candidates.items
+    return room, partial(_link, room, own, earlier[-1], children, n_items)
 
 
 @in_place

@@ -32,7 +32,7 @@ _JOINER_BYTES, _ = encode([JOINER])
 def join_texts(texts: Texts, members: np.ndarray) -> Texts:
     """For each row of `members` (numbers of texts, padded with -1), those texts joined."""
     starts = np.empty(len(members) + 1, np.int64)
-    _fill_starts(starts, texts[1], members)
+    _fill_starts(starts, np.diff(texts[1]), members)
     content = empty_array(int(starts[-1]) + CHUNK_BYTES, np.uint8)
     _write_joined(texts, members, _JOINER_BYTES, (content, starts))
     return content, starts
@@ -50,14 +50,14 @@ def as_column(parts: Iterable[pa.Array]) -> Any:
 
 
 @once_worthwhile
-def _fill_starts(starts: np.ndarray, text_starts: np.ndarray, members: np.ndarray) -> None:
+def _fill_starts(starts: np.ndarray, sizes: np.ndarray, members: np.ndarray) -> None:
     starts[0] = end = 0
     for row in range(len(members)):
         for i in range(members.shape[1]):
             member = members[row, i]
             if member < 0:
                 break
-            end += text_starts[member + 1] - text_starts[member] + JOINER_SIZE * (i > 0)
+            end += sizes[np.uint32(member)] + JOINER_SIZE * (i > 0)
         starts[row + 1] = end
 
 
@@ -75,7 +75,9 @@ def _write_joined(texts: Texts, members: np.ndarray, joiner: np.ndarray, joined:
             if i > 0:
                 lanes.store(at, between)
                 at += JOINER_SIZE
-            start, size = text_starts[member], text_starts[member + 1] - text_starts[member]
-            for done in range(0, size, CHUNK_BYTES):
-                lanes.store(at + done, lanes.load(source + start + done))
-            at += size
+            start, end = text_starts[np.uint32(member)], text_starts[np.uint32(member + 1)]
+            while end - start > CHUNK_BYTES:
+                lanes.store(at, lanes.load(source + start))
+                start, at = start + CHUNK_BYTES, at + CHUNK_BYTES
+            lanes.store(at, lanes.load(source + start))
+            at += end - start

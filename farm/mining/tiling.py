@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from farm.compiling import in_place
 from farm.mining.counting import MOST_CHUNKS, empty_chunks
@@ -16,6 +17,7 @@ PIECE_ROWS, PIECE_CELLS = 1 << 16, 1 << 23
 KEY_BITS = 64 - 17  # the rest of a sort key is the row's number in its piece
 
 Piece = Callable[[slice], np.ndarray]
+Columns = tuple[np.ndarray, int]  # all the degrees in a line, and the step from an item to the next
 
 
 def empty_tiles(n_rows: int, n_items: int, crisp: bool) -> tuple[np.ndarray, int]:
@@ -35,24 +37,31 @@ def lay_out(
     crisp: bool,
     n_jobs: int,
     first: Sequence[int] | None = (),
+    check: Callable[[slice], None] | None = None,
 ) -> TiledRows:
     """`piece(rows)` gives degrees shaped (item, row). They never all exist twice in memory.
 
     Rows are grouped by the items in `first` before any other: those that most counts involve.
-    With None, they keep their order.
+    With None, they keep their order. NaN is 0. `check` is shown rows with a value outside 0 to 1.
     """
     tiles, block_rows = empty_tiles(n_rows, n_items, crisp)
     piece_rows = min(PIECE_ROWS, PIECE_CELLS // n_items, max(n_rows // 2 + block_rows, 1 << 15))
     pieces = even_slices(len(tiles), max(1, piece_rows // block_rows))
 
     def fill(blocks: slice) -> None:
-        degrees = piece(slice(blocks.start * block_rows, min(blocks.stop * block_rows, n_rows)))
+        rows = slice(blocks.start * block_rows, min(blocks.stop * block_rows, n_rows))
+        degrees = piece(rows)
         flat = tiles[blocks].reshape(blocks.stop - blocks.start, n_items, -1)
         if crisp:
-            _fill_bits(flat.view(np.uint8), np.packbits(degrees != 0, axis=1, bitorder="little"))
+            held = degrees if degrees.dtype == bool else degrees > 0
+            _fill_bits(flat.view(np.uint8), np.packbits(held, axis=1, bitorder="little"))
+            is_wrong = bool(check) and held is not degrees and bool((degrees != held).any())
         else:
-            degrees = np.ascontiguousarray(degrees, np.float32)
-            _fill_degrees(flat, degrees, _similar_rows_together(degrees, first))
+            columns = _columns(degrees)
+            order = _similar_rows_together(degrees, columns, first)
+            is_wrong = _fill_degrees(flat, *columns, order, np.empty(len(order), np.float32))
+        if check and is_wrong:
+            check(rows)
 
     for done, _ in enumerate(in_threads(fill, pieces, n_jobs)):
         progress("Laying out rows", done + 1, len(pieces))
@@ -67,7 +76,23 @@ def _fill_bits(tiles: np.ndarray, packed: np.ndarray) -> None:
         block[:, part.shape[1] :] = 0
 
 
-def _similar_rows_together(degrees: np.ndarray, first: Sequence[int] | None) -> np.ndarray:
+def _columns(degrees: np.ndarray) -> Columns:
+    """A run of rows in a frame needs no copy, but numba is slow unless it knows its layout."""
+    (n_items, n_rows), (step, size) = degrees.shape, degrees.strides
+    if (
+        degrees.dtype not in (np.float32, float)
+        or size != degrees.itemsize
+        or step < 0
+        or step % size
+    ):
+        degrees, step, size = np.ascontiguousarray(degrees, np.float32), 4 * n_rows, 4
+    span = (n_items - 1) * step // size + n_rows
+    return as_strided(degrees, (span,), (size,), writeable=False), step // size
+
+
+def _similar_rows_together(
+    degrees: np.ndarray, columns: Columns, first: Sequence[int] | None
+) -> np.ndarray:
     """An order of rows in which zeros run together, so that many chunks can be skipped."""
     if first is None:
         return np.arange(degrees.shape[1], dtype=np.uint32)
@@ -76,30 +101,39 @@ def _similar_rows_together(degrees: np.ndarray, first: Sequence[int] | None) -> 
     imbalance[list(first)] -= 1
     splitting_first = np.argsort(imbalance, kind="stable")[:KEY_BITS]
     keys = np.zeros(degrees.shape[1], np.uint64)
-    _fill_keys(keys, degrees, splitting_first)
+    _fill_keys(keys, *columns, splitting_first)
     keys.sort()
     return (keys & np.uint64((1 << 64 - KEY_BITS) - 1)).astype(np.uint32)
 
 
 @in_place
-def _fill_keys(keys: np.ndarray, degrees: np.ndarray, items: np.ndarray) -> None:
+def _fill_keys(keys: np.ndarray, degrees: np.ndarray, step: int, items: np.ndarray) -> None:
     """Which items a row has, ranked as a Gray code: neighbours then differ in few items."""
     one = np.uint64(1)
     for item in items:
+        own = degrees[item * step :]
         for row in range(len(keys)):
-            keys[row] = keys[row] << one | (keys[row] ^ np.uint64(degrees[item, row] > 0)) & one
+            keys[row] = keys[row] << one | (keys[row] ^ np.uint64(own[row] > 0)) & one
     for row in range(len(keys)):
         keys[row] = keys[row] << np.uint64(64 - KEY_BITS) | np.uint64(row)
 
 
 @in_place
-def _fill_degrees(tiles: np.ndarray, degrees: np.ndarray, order: np.ndarray) -> None:
-    width = tiles.shape[2]
-    for item in range(len(degrees)):
-        column = degrees[item]
+def _fill_degrees(
+    tiles: np.ndarray, degrees: np.ndarray, step: int, order: np.ndarray, column: np.ndarray
+) -> bool:
+    """Whether a value lies outside 0 to 1. Each item is first read in order, which caches it."""
+    width, is_wrong = tiles.shape[2], False
+    for item in range(tiles.shape[1]):
+        own = degrees[item * step :]
+        for row in range(len(column)):
+            degree = np.float32(own[row])
+            column[row] = degree if degree == degree else np.float32(0)
+            is_wrong |= bool((degree < 0) | (degree > 1))
         for block in range(len(tiles)):
             rows, tile = order[block * width : (block + 1) * width], tiles[block, item]
             for i in range(len(rows)):
                 tile[i] = column[rows[i]]
             for i in range(len(rows), width):
                 tile[i] = 0
+    return is_wrong

@@ -1,17 +1,25 @@
 """Rules as a frame. Writing their text can take longer than finding them, so it is threaded."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from farm.compiling import in_place, inlined
 from farm.memory import empty_array
 from farm.mining.itemsets import label_sets
+from farm.mining.precision import snap
 from farm.mining.text import TASK_ROWS, as_arrow, as_column, encode, join_texts
 from farm.rules.arrays import RuleArrays
-from farm.rules.measures import compute
+from farm.rules.measures import BASIC, MEASURES, Counts, compute
 from farm.threads import even_slices, in_threads
+
+MANY_RULES = 50_000
+_support, _confidence, _lift, _leverage, _conviction = (
+    inlined(MEASURES[name].compute) for name in BASIC
+)
 
 
 def rule_frame(
@@ -25,10 +33,19 @@ def rule_frame(
     sides = join_texts(encode([str(label) for label in labels]), arrays.sides)
     values = {name: empty_array(len(arrays), np.float64) for name in names if name not in ready}
 
+    # In numpy, the usual measures of many rules take longer than finding them.
+    at_once = BASIC if len(arrays) >= MANY_RULES and set(BASIC) <= set(values) else ()
+
     def write(run: slice) -> list[pa.Array]:
         some = arrays.take(run)
-        for name, column in values.items():
-            column[run] = compute(name, some.counts)
+        if at_once:
+            own = some.antecedents, some.consequents, some.both, some.side_sums
+            rounding = some.precision.relative, float(some.precision.absolute)
+            _fill_basic(
+                tuple(values[name][run] for name in BASIC), own, float(some.n_rows), rounding
+            )
+        for name in values.keys() - at_once:
+            values[name][run] = compute(name, some.counts)
         numbers = some.antecedents, some.consequents
         return [as_arrow(join_texts(sides, side[:, np.newaxis])) for side in numbers]
 
@@ -38,6 +55,24 @@ def rule_frame(
     return pd.DataFrame(
         {"antecedent": antecedents, "consequent": consequents, **columns}, copy=False
     )
+
+
+@in_place
+def _fill_basic(columns: Any, rules: Any, n_rows: float, rounding: tuple[float, float]) -> None:
+    """`RuleArrays.counts` and the `BASIC` measures, rule by rule."""
+    (antecedents, consequents, sums, side_sums), (relative, absolute) = rules, rounding
+    supports, confidences, lifts, leverages, convictions = columns
+    for r in range(len(sums)):  # apart, so that the divisions below take whole vectors
+        lifts[r], leverages[r] = (
+            side_sums[np.uint32(antecedents[r])],
+            side_sums[np.uint32(consequents[r])],
+        )
+    for r in range(len(sums)):
+        left, right = lifts[r], leverages[r]
+        both = snap(sums[r], left if left < right else right, relative, absolute)
+        n: Any = Counts(both, left, right, n_rows)  # type: ignore[arg-type]
+        supports[r], confidences[r], lifts[r] = _support(n), _confidence(n), _lift(n)
+        leverages[r], convictions[r] = _leverage(n), _conviction(n)
 
 
 def mlxtend_frame(arrays: RuleArrays, labels: Sequence[Hashable]) -> pd.DataFrame:

@@ -89,9 +89,8 @@ def leverage(n: Counts) -> np.ndarray:
 
 @_measure("(1 - P(B)) / (1 - confidence); infinite without a counterexample")
 def conviction(n: Counts) -> np.ndarray:
-    values = (n.rows - n.consequent) * n.antecedent / n.rows / (n.antecedent - n.both)
-    values[(n.both == n.antecedent) & (n.both > 0)] = np.inf
-    return values
+    is_certain = (n.both == n.antecedent) & (n.both > 0)  # even if the consequent always holds
+    return ((n.rows - n.consequent) * n.antecedent / n.rows + is_certain) / (n.antecedent - n.both)
 
 
 @_measure(

@@ -104,6 +104,24 @@ def test_sparse_degrees_and_missing_degrees():
         assert farm.frequent_itemsets(form, 0.1).to_frame()["support"].equals(expected)
 
 
+def test_degrees_count_alike_however_they_lie_in_memory():
+    values = random_degrees(1, 3_000, 5).to_numpy().round(2)
+    expected = farm.frequent_itemsets(values, 0.1).to_frame()
+    by_column, padded = np.asfortranarray(values), np.asfortranarray(values.repeat(2, axis=0))
+    backwards = np.asfortranarray(values[:, ::-1])[:, ::-1]
+    for form in (
+        by_column,
+        by_column.astype(np.float32),
+        padded[::2],
+        backwards,
+        values.astype(">f8"),
+    ):
+        assert farm.frequent_itemsets(form, 0.1).to_frame().equals(expected)
+    by_column[2_500, 3] = 1.5
+    with pytest.raises(farm.FarmError, match=r"'col4' is 1\.5 in row 2501"):
+        farm.frequent_itemsets(by_column, 0.1)
+
+
 @pytest.mark.parametrize("n_rows", [300, 20_000])
 def test_threads_and_batches_change_nothing(monkeypatch, n_rows):
     degrees = random_degrees(2, n_rows, 14)

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import naive
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from sklearn.metrics import mutual_info_score
 from support import baskets, itemset_supports, random_degrees, rule_values, seeded
 
 import farm
+from farm.rules import frames
 
 seeds = st.integers(0, 10**6)
 row_counts = st.sampled_from([1, 9, 40, 1200])
@@ -112,3 +115,14 @@ def test_too_many_rules_stop():
     itemsets = farm.frequent_itemsets([list(range(14))], 1)
     with pytest.raises(farm.FarmError, match="rules outgrew the limit"):
         farm.association_rules(itemsets, max_consequent=None, limit=200_000)
+
+
+@seeded
+@given(st.integers(0, 10**6), st.booleans())
+def test_the_measures_of_many_rules_equal_those_of_few(seed, crisp):
+    degrees = random_degrees(seed, 40, 5, crisp).assign(always=True).astype(float)
+    rules = farm.association_rules(farm.frequent_itemsets(degrees, 0.02), 0.1)
+    with patch.object(frames, "MANY_RULES", 1):
+        compiled = rules.to_frame("all")
+    assert compiled.equals(rules.to_frame("all"))
+    assert np.isinf(compiled["conviction"][compiled["consequent"] == "always"]).all()
