@@ -3,8 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from contextvars import copy_context
 from functools import cache
 from itertools import islice
 from numbers import Integral
@@ -76,3 +77,19 @@ def _libraries() -> ThreadpoolController:
 def serial_algebra() -> AbstractContextManager[Any]:
     """The matrices are small: threads would slow them, and make sums depend on the machine."""
     return _libraries().limit(limits=1, user_api="blas")
+
+
+def one_ahead(items: Iterator[Result], n_jobs: int | None) -> Iterator[Result]:
+    """Make the next item, which is not None, in another thread while the caller uses the last."""
+    if thread_count(n_jobs) == 1:
+        yield from items
+        return
+    with ThreadPoolExecutor(1) as maker:
+
+        def start() -> Future[Result | None]:
+            return maker.submit(copy_context().run, lambda: next(items, None))
+
+        coming = start()
+        while (item := coming.result()) is not None:
+            coming = start()
+            yield item

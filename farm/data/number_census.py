@@ -11,6 +11,7 @@ from farm.memory import empty_array
 
 Tally = tuple[np.ndarray, np.ndarray]  # sorted distinct values, and how many rows have each
 HEAD_ROWS = 4_096
+MOST_CROWDING = 30  # times a bin's share of the rows
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,9 @@ class NumberCensus:
 
     def bounded(self, size: int) -> "NumberCensus":
         """Numbers that are too many to keep merge into the means of narrow bins."""
+        is_long = self.counts is None and not self.whole and len(self.values) > 2 * size
+        if is_long and (even := _evenly_binned(self.values, self.span(), size // 2)):
+            return replace(self, values=even[0], counts=even[1])
         values, counts = self.tally()
         repeats = self.repeats or (self.counts is None and len(values) < counts.sum())
         values, counts = (
@@ -117,6 +121,30 @@ def _tally_sorted(values: np.ndarray, counts: np.ndarray) -> int:
         n, run, last = n + fresh, run * (1 - fresh) + 1, values[i]
         values[np.uint64(n - 1)], counts[np.uint64(n - 1)] = last, run
     return n
+
+
+def _evenly_binned(values: np.ndarray, span: tuple[float, float], bins: int) -> Tally | None:
+    """Bins of one width need no sorting. None if that crowds one, as a long tail or a code does."""
+    if not 1e-290 < span[1] - span[0] < np.inf:
+        return None
+    table = np.zeros((bins + 3, 3))
+    _fill_even_bins(np.ascontiguousarray(values), *span, table)
+    first, excess, counts = table[table[:, 2] > 0].T
+    if counts.max() > MOST_CROWDING * counts.sum() / bins:
+        return None
+    return first + excess / counts, counts.copy()
+
+
+@in_place
+def _fill_even_bins(values: np.ndarray, low: float, high: float, table: np.ndarray) -> None:
+    """Each bin's first value, the others' excess over it, and their number. The ends stay apart."""
+    scale = (len(table) - 3) / (high - low)
+    for value in values:
+        if value == value:
+            at = np.uint64(np.int64((value - low) * scale) + (value > low) + (value == high))
+            first = table[at, 0] if table[at, 2] else value
+            table[at, 0], table[at, 1] = first, table[at, 1] + (value - first)
+            table[at, 2] += 1
 
 
 def _binned(values: np.ndarray, weights: np.ndarray, bins: int) -> Tally:

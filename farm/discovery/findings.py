@@ -17,6 +17,7 @@ from farm.wording import Z_95
 
 MOST_FINDINGS, MOST_FOR_A_CLASS = 10, 5  # the latter among more than two classes
 CONTENDERS, VARIANTS = 300, 4  # rules weighed, and how many of them may have the same columns
+FIRST_TESTED = 6
 MOST_REFUSALS = 3  # by the refit, after which a conclusion gets no more findings
 # In a long table every rule adds something. One with no new column must add this share of the rest.
 LEAST_REFINEMENT = 0.02
@@ -119,7 +120,8 @@ class _Chooser:
         self.groups = np.append(contest.items.groups, -1)[self.members]
         self.regression: Regression | None = None
         self.offer: int | None = None
-        self.tested, self.refusals, self.gained, self.columns = False, 0, 0.0, [-1]
+        self.refusals, self.gained, self.columns = 0, 0.0, [-1]
+        self.z, self.steps = np.full(len(own), np.nan), dict[int, np.ndarray]()
 
     def look(self) -> float | None:
         """How pressing its next finding is, if it has one."""
@@ -127,21 +129,27 @@ class _Chooser:
         if not (self.room and self.refusals < MOST_REFUSALS and contest.open[own].any()):
             return None
         self.regression = self.regression or Regression.start(contest.items, self.conclusion)
-        if not self.tested:
-            z, self.steps = self.regression.tests(self.members)
-            self.z, self.tested = z * contest.signs[own], True
         refines = np.isin(self.groups, self.columns).all(axis=1)
         self.needed = np.maximum(
             contest.needed[own], np.sqrt(2 * LEAST_REFINEMENT * self.gained) * refines
         )
         if self._is_first:  # which `p_adjusted` has tested, and more exactly
             self.needed = np.zeros(len(own))
-        if not (adds := contest.open[own] & (self.z > self.needed)).any():
-            return None
+        while not (adds := contest.open[own] & (self.z > self.needed)).any():
+            if not len(untested := self._untested()):
+                return None
+            z, steps = self.regression.tests(self.members[untested])
+            self.z[untested] = z * contest.signs[own[untested]]
+            self.steps |= zip(untested.tolist(), steps, strict=True)
         # A rule and its mirror tie. The one for the event wins, and then the better ranked.
-        merit = adds * self.z * (1 + 1e-3 * contest.signs[own])
+        merit = np.where(adds, self.z, 0) * (1 + 1e-3 * contest.signs[own])
         self.offer = int(np.argmax(adds if contest.in_order else merit >= merit.max() * (1 - 1e-4)))
         return -own[self.offer] if contest.in_order else float(self.z[self.offer] ** 2)
+
+    def _untested(self) -> np.ndarray:
+        """In order, the first few mostly give the next finding, and need far fewer columns."""
+        untested = np.flatnonzero(self.contest.open[self.own] & np.isnan(self.z))
+        return untested[:FIRST_TESTED] if self.contest.in_order and not self.steps else untested
 
     @property
     def _is_first(self) -> bool:
@@ -164,12 +172,8 @@ class _Chooser:
         if 2 * gain < self.needed[offer] ** 2 and not self._is_first:
             self.refusals += 1
             return None
-        self.regression, self.tested, self.room, self.gained = (
-            after,
-            False,
-            self.room - 1,
-            self.gained + gain,
-        )
+        self.regression, self.room, self.gained = after, self.room - 1, self.gained + gain
+        self.z[:], self.steps = np.nan, {}
         self.columns += self.groups[offer].tolist()
         return place
 

@@ -10,16 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from farm.discovery.residuals import N_OTHERS, row_values
 from farm.mining.candidates import Candidates
-from farm.mining.counting import PRODUCT, SQUARES
-from farm.mining.members import by_length, fire_in, padded
-from farm.mining.rows import TiledRows
+from farm.mining.counting import PRODUCT, SQUARES, count_tiles
+from farm.mining.members import by_length, padded
+from farm.mining.rows import Rows, TiledRows
 from farm.preparing.items import Items
 from farm.preparing.plan import EXPECTED
 
 RIDGE = 0.05  # keeps a rule with no counterexample, or a term that others imply, finite
 MOST_STEPS, LONGEST_STEP, CLOSE_ENOUGH = 30, 3.0, 0.05
 LEAST_NEW = 1e-3  # share of a rule's variance that the others must leave; less is rounding
+NO_RULES = np.empty((0, 1), np.int32)
+Groups = list[tuple[np.ndarray, Candidates]]
 
 
 class Model(NamedTuple):
@@ -29,54 +32,62 @@ class Model(NamedTuple):
     of_events: bool
     coefficients: np.ndarray
 
-    def on(self, rows: TiledRows) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-        """The features, the residuals, their variances, and the log-likelihood."""
-        fired = fire_in(rows, self.members)
-        outcome, mass, features = fired[0], fired[1], fired[2:]
-        scores = np.clip(self.coefficients.astype(np.float32) @ features, -30, 30)
-        odds = np.exp(scores)
-        if self.of_events:
-            expected = variances = cost = mass * odds
-        else:
-            outcome, expected = outcome * mass, mass * odds / (1 + odds)
-            variances, cost = expected / (1 + odds), mass * np.log1p(odds)
-        return (
-            features,
-            outcome - expected,
-            variances,
-            float((outcome * scores - cost).sum(dtype=float)),
-        )
-
-    def slopes(self, rows: TiledRows) -> np.ndarray:
-        """The Hessian, with the gradient as one more row and the log-likelihood in another."""
-        features, residuals, variances, likelihood = self.on(rows)
-        sums = np.vstack([features * variances, residuals]) @ features.T
-        return np.vstack([sums, np.full(len(features), likelihood)], dtype=float)
-
-    def against(
-        self, groups: list[tuple[np.ndarray, Candidates]], used: np.ndarray, rows: TiledRows
-    ) -> np.ndarray:
-        """Rules' sums with each feature's variances and the residuals, then their own variance."""
-        features, residuals, variances, _ = self.on(rows)
-        rows = rows.in_degrees(used)
-        values, alone = (
-            rows.beside(np.vstack([features * variances, residuals])),
-            rows.beside(variances[None]),
-        )
-        sums = np.empty((len(features) + 2, sum(len(places) for places, _ in groups)))
-        for places, candidates in groups:
-            sums[:-1, places] = rows.count_against(candidates, PRODUCT, values)
-            sums[-1:, places] = rows.count_against(candidates, SQUARES, alone)
+    def sums(self, groups: Groups, used: np.ndarray, rows: TiledRows) -> np.ndarray:
+        """For each feature and then each rule, its sums with each feature's variances and with the
+        residuals; then for a feature with the log-likelihood, and for a rule its own variance."""
+        rows, n = rows.in_degrees(used), len(self.coefficients)
+        values = row_values(rows, self.members, self.coefficients, self.of_events)
+        sums = np.empty((n + N_OTHERS, n + sum(len(places) for places, _ in groups)))
+        against = tuple(range(n, 2 * n + N_OTHERS))
+        sums[:, :n] = count_tiles(values, Candidates.of_single(np.arange(n)), PRODUCT, against)
+        for places, rules in groups:
+            sums[:-1, n + places] = rows.count_against(rules, PRODUCT, values, against[:-1])
+            sums[-1:, n + places] = rows.count_against(rules, SQUARES, values, against[:1])
         return sums
+
+    def summed(self, rows: Rows, rules: np.ndarray, n_jobs: int) -> np.ndarray:
+        used = np.union1d(_used(rules), _used(self.members))
+        return rows.total(partial(self.sums, by_length(rules), used), used, n_jobs)
+
+    @property
+    def penalties(self) -> np.ndarray:
+        return np.r_[1e-9, np.full(len(self.coefficients) - 1, RIDGE)]
+
+    def newton(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From the Hessian and the gradient below it: the covariance, and the ridge's gradient."""
+        hessian, penalties = sums[:-1], self.penalties
+        covariance = np.linalg.inv(hessian + np.diag(penalties + 1e-6 * np.diag(hessian)))
+        return covariance, sums[-1] - penalties * self.coefficients
+
+    def fitted(self, rows: Rows, n_jobs: int) -> tuple["Model", float]:
+        """Newton's method, which steps half way back wherever it went downhill.
+
+        Also gives the log-likelihood, less the ridge's penalty.
+        """
+        model, best, highest = self, self, -np.inf
+        for _ in range(MOST_STEPS):
+            sums = model.summed(rows, NO_RULES, n_jobs)
+            likelihood = sums[-1, 0] - model.penalties @ model.coefficients**2 / 2
+            if likelihood < highest - CLOSE_ENOUGH - 1e-6 * abs(likelihood):
+                model = model._replace(coefficients=(model.coefficients + best.coefficients) / 2)
+                continue
+            covariance, gradient = model.newton(sums[:-1])
+            best, highest, step = model, likelihood, covariance @ gradient
+            model = model._replace(coefficients=model.coefficients + _shortened(step))
+            # So near the top that one more step lands on it, and needs no pass to check.
+            near = CLOSE_ENOUGH + min(1e-4 * abs(likelihood), 0.1 * abs(likelihood) ** 0.5)
+            if (left := gradient @ step) < near:
+                return model, likelihood + left / 2
+        return best, highest
 
 
 @dataclass(frozen=True)
 class Regression:
     items: Items
     model: Model
-    covariance: np.ndarray
-    likelihood: float  # less the ridge's penalty
     dispersion: float  # below 1 for an outcome whose degrees vary less than 0s and 1s do
+    likelihood: float = np.nan
+    sample_error: np.ndarray | None = None  # of the coefficients that a long table's sample gives
 
     @classmethod
     def start(cls, items: Items, conclusion: Sequence[int]) -> "Regression":
@@ -93,27 +104,28 @@ class Regression:
         members = padded([outcome, mass, [], *([column] for column in adjusting)])
         coefficients, dispersion = np.zeros(len(members) - 2), 1.0
         if not items.baseline:
-            total, first, second = items.rows.total(
-                partial(_outcome_sums, members[:2]), _used(members), items.n_jobs
-            )
+            # At even odds each variance is a quarter, so this Hessian has the outcome's moments.
+            probe = Model(members[[0, 1, 2, 0]], False, np.zeros(2))
+            (total, first), (_, second) = 4 * probe.summed(items.rows, NO_RULES, items.n_jobs)[:2]
             mean = float(np.clip(first / max(total, 1e-300), 1e-9, 1 - 1e-9))
             coefficients[0] = np.log(mean / (1 - mean))
             dispersion = float(
                 np.clip((second / max(total, 1e-300) - mean**2) / (mean * (1 - mean)), 0.05, 1)
             )
-        return cls(
-            items, Model(members, bool(items.baseline), coefficients), np.empty(0), 0, dispersion
-        )._fitted()
+            if not adjusting:  # the constant is fitted already
+                likelihood = first * np.log(mean) + (total - first) * np.log1p(-mean)
+                return cls(items, Model(members, False, coefficients), dispersion, likelihood)
+        model = Model(members, bool(items.baseline), coefficients)
+        return cls(items, model, dispersion)._fitted()
 
     def tests(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each rule, the z of its score test, and the step that adding it would begin with."""
-        used = _used(members)
-        work = partial(self.model.against, by_length(members), used)
-        sums = self.items.rows.total(
-            work, np.union1d(used, _used(self.model.members)), self.items.n_jobs
-        )
-        shared, slopes, own = sums[:-2], sums[-2], sums[-1]
-        explained = self.covariance @ shared
+        sums = self.model.summed(self.items.rows, members, self.items.n_jobs)
+        of_model, sums = np.split(sums, [len(self.model.coefficients)], axis=1)
+        covariance, gradient = self.model.newton(of_model[:-1])
+        shared, own = sums[:-2], sums[-1]
+        explained = covariance @ shared
+        slopes = sums[-2] - gradient @ explained  # as if the fit had gone on to the very top
         new = own - (explained * shared).sum(axis=0)
         sizes = np.where(new > LEAST_NEW * own, slopes / (np.abs(new) + RIDGE), 0)
         z = np.sign(sizes) * np.sqrt(sizes * slopes / self.dispersion)
@@ -125,34 +137,15 @@ class Regression:
         return replace(self, model=Model(members, self.model.of_events, coefficients))._fitted()
 
     def _fitted(self) -> "Regression":
-        """Newton's method, which steps half way back wherever it went downhill."""
-        model, best = self.model, None
-        penalties = np.r_[1e-9, np.full(len(model.coefficients) - 1, RIDGE)]
-        for _ in range(MOST_STEPS):
-            sums = self.items.rows.total(model.slopes, _used(model.members), self.items.n_jobs)
-            likelihood = sums[-1, 0] - penalties @ model.coefficients**2 / 2
-            if best and likelihood < best.likelihood - CLOSE_ENOUGH - 1e-6 * abs(likelihood):
-                model = model._replace(
-                    coefficients=(model.coefficients + best.model.coefficients) / 2
-                )
-                continue
-            gradient = sums[-2] - penalties * model.coefficients
-            covariance = np.linalg.inv(sums[:-2] + np.diag(penalties + 1e-6 * np.diag(sums[:-2])))
-            best, step = (
-                replace(self, model=model, covariance=covariance, likelihood=likelihood),
-                covariance @ gradient,
-            )
-            model = model._replace(coefficients=model.coefficients + _shortened(step))
-            # So near the top that one more step lands on it, and needs no pass to check.
-            if (left := gradient @ step) < CLOSE_ENOUGH + 1e-5 * abs(likelihood):
-                return replace(best, model=model, likelihood=likelihood + left / 2)
-        assert best is not None
-        return best
-
-
-def _outcome_sums(members: np.ndarray, rows: TiledRows) -> np.ndarray:
-    outcome, mass = fire_in(rows, members).astype(float)
-    return np.array([mass.sum(), mass @ outcome, mass @ outcome**2])
+        """A sample only says where to start, after which one pass over all rows mostly does."""
+        model, sample, n_jobs = self.model, self.items.sample, self.items.n_jobs
+        if sample:
+            guess, _ = model.fitted(sample, n_jobs)
+            known = 0 if self.sample_error is None else np.append(self.sample_error, 0)
+            model = model._replace(coefficients=guess.coefficients - known)
+        model, likelihood = model.fitted(self.items.rows, n_jobs)
+        error = guess.coefficients - model.coefficients if sample else None
+        return replace(self, model=model, likelihood=likelihood, sample_error=error)
 
 
 def _used(members: np.ndarray) -> np.ndarray:

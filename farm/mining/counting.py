@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from farm.compiling import in_place, inlined
+from farm.memory import empty_array
 from farm.mining import lanes
 from farm.mining.lanes import CHUNK_BYTES
 from farm.mining.replay import ADDRESS, ADVANCE, AT, SIZE, SLOT, SLOT_SIZE, STEP_SIZE, Job, replayer
@@ -43,9 +44,12 @@ ONES: dict[int, Any] = {
 EVERY_ROW = -1  # stands in `values` for a column of ones
 
 
-def empty_chunks(*shape: int) -> np.ndarray:
-    """Room for chunks, shaped (*shape, lane), none of which straddles two cache lines."""
-    room = np.empty((math.prod(shape) + 1) * lanes.LANES, np.float32)
+def empty_chunks(*shape: int, reused: bool = False) -> np.ndarray:
+    """Room for chunks, shaped (*shape, lane), none of which straddles two cache lines.
+
+    Room that is `reused` for one piece after another comes from a pool, which keeps its pages.
+    """
+    room = (empty_array if reused else np.empty)((math.prod(shape) + 1) * lanes.LANES, np.float32)
     start = -room.ctypes.data % CHUNK_BYTES // room.itemsize
     return room[start : start + len(room) - lanes.LANES].reshape(*shape, lanes.LANES)
 

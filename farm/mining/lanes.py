@@ -5,6 +5,7 @@ vectorises contiguous loops, and counting jumps between the chunks that are not 
 Numba's cache does not notice edits here: delete `__pycache__` after one.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,7 @@ from numba.extending import models, register_model
 
 intrinsic: Any = extending.intrinsic  # numba's own hints count the context as an argument
 LANES = 16
-CHUNK_BYTES = 4 * LANES
+CHUNK_BYTES, MANTISSA_BITS = 4 * LANES, 23
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 WORDS = ir.VectorType(ir.IntType(64), LANES // 2)
@@ -112,6 +113,47 @@ def subtract(builder: Any, a: Any, b: Any) -> Any:
 @_operation(lanes(lanes, lanes))
 def multiply(builder: Any, a: Any, b: Any) -> Any:
     return builder.fmul(a, b)
+
+
+@_operation(lanes(lanes, lanes))
+def divide(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fdiv(a, b)
+
+
+@_operation(lanes(lanes, lanes, lanes))
+def clipped(builder: Any, vector: Any, low: Any, high: Any) -> Any:
+    vector = builder.select(builder.fcmp_ordered(">", vector, low), vector, low)
+    return builder.select(builder.fcmp_ordered("<", vector, high), vector, high)
+
+
+def _series(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    total = FLOATS([coefficients[-1]] * LANES)
+    for coefficient in coefficients[-2::-1]:
+        total = multiply_add.build(builder, total, x, FLOATS([coefficient] * LANES))
+    return total
+
+
+@_operation(lanes(lanes))
+def exp(builder: Any, x: Any) -> Any:
+    """From -80 to 80. LLVM's own would call the C library once for each lane."""
+    twos = _call(builder, "llvm.rint.v16f32", builder.fmul(x, FLOATS([1 / math.log(2)] * LANES)))
+    rest = multiply_add.build(builder, twos, FLOATS([-math.log(2)] * LANES), x)
+    near_one = _series(builder, rest, [1 / math.factorial(k) for k in range(8)])
+    shift = builder.shl(builder.fptosi(twos, INTEGERS), INTEGERS([MANTISSA_BITS] * LANES))
+    return builder.bitcast(builder.add(builder.bitcast(near_one, INTEGERS), shift), FLOATS)
+
+
+@_operation(lanes(lanes))
+def log(builder: Any, x: Any) -> Any:
+    """Of positive numbers: a power of two, times a number near 1 whose log is an atanh."""
+    bits, places = builder.bitcast(x, INTEGERS), INTEGERS([MANTISSA_BITS] * LANES)
+    root_half, ones = builder.bitcast(FLOATS([0.5**0.5] * LANES), INTEGERS), FLOATS([1.0] * LANES)
+    twos = builder.ashr(builder.sub(bits, root_half), places)
+    near_one = builder.bitcast(builder.sub(bits, builder.shl(twos, places)), FLOATS)
+    ratio = builder.fdiv(builder.fsub(near_one, ones), builder.fadd(near_one, ones))
+    series = _series(builder, builder.fmul(ratio, ratio), [2 / k for k in (1, 3, 5, 7, 9)])
+    whole = builder.fmul(builder.sitofp(twos, FLOATS), FLOATS([math.log(2)] * LANES))
+    return multiply_add.build(builder, ratio, series, whole)
 
 
 @_operation(lanes(lanes, lanes, lanes))

@@ -7,7 +7,7 @@ import numpy as np
 
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW
-from farm.mining.rows import Rows, TiledRows
+from farm.mining.rows import Rows
 from farm.threads import even_slices
 
 CELLS_AT_ONCE = 1 << 18  # so that what `fire` copies stays in cache
@@ -50,19 +50,6 @@ def by_length(members: np.ndarray) -> list[tuple[np.ndarray, Candidates]]:
         )
         groups.append((chosen, candidates))
     return groups
-
-
-def fire_in(rows: TiledRows, members: np.ndarray, t_norm: str = "product") -> np.ndarray:
-    """Like `fire`, in tiles. An itemset with no member holds in every row."""
-    rows = rows.in_degrees(np.unique(members[members >= 0]))
-    blocks, _, chunks, lanes = rows.tiles.shape
-    fired = np.empty((len(members), blocks, chunks, lanes), np.float32)
-    for out, own in zip(fired, rows.placed(np.sort(members)[:, ::-1]).tolist(), strict=True):
-        columns = [rows.tiles[:, column] for column in own if column >= 0]
-        out[:] = columns[0] if columns else 1
-        for column in columns[1:]:
-            _meet(out, column, t_norm)
-    return fired.reshape(len(members), blocks * chunks * lanes)[:, : rows.n_rows]
 
 
 def fire(degrees: np.ndarray, members: np.ndarray, t_norm: str) -> np.ndarray:

@@ -63,11 +63,11 @@ def _add_up(builder: Any, kind: int, live: Any, sums: Any, n: int, terms: Any) -
 
 
 @intrinsic(prefer_literal=True)
-def _sum_shared(_: Any, kind: Any, stack: Any, masses: Any, live: Any, sums: Any) -> Any:
+def _sum_shared(_: Any, kind: Any, stack: Any, factors: Any, live: Any, sums: Any) -> Any:
     """It leaves, each times the mass, `w` in `WEIGHT`, `wy` in `OUTCOME` and `ww` in `SQUARE`."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        _, stack, masses, live, sums = arguments
+        _, stack, factors, live, sums = arguments
         times, load = (
             partial(sweeps.meet, builder, kind.literal_value),
             partial(sweeps.load, builder),
@@ -75,8 +75,8 @@ def _sum_shared(_: Any, kind: Any, stack: Any, masses: Any, live: Any, sums: Any
 
         def terms(place: Any) -> tuple[Any, ...]:
             at = builder.add(stack, place)
-            alone, y = load(at, INT64(WEIGHT)), load(at, INT64(OUTCOME))
-            w = times(alone, load(masses, place))
+            alone, y, mass = (load(own, place) for own in cgutils.unpack_tuple(builder, factors))
+            w = times(alone, mass)
             wy, ww = times(w, y), times(w, alone)
             wwyy = times(wwy := times(ww, y), y)
             for storey, vector in (WEIGHT, w), (OUTCOME, wy), (SQUARE, ww):
@@ -85,50 +85,53 @@ def _sum_shared(_: Any, kind: Any, stack: Any, masses: Any, live: Any, sums: Any
 
         _add_up(builder, kind.literal_value, live, sums, SHARED, terms)
 
-    return types.void(kind, *[types.int64] * 4), generate
+    return types.void(
+        kind, types.int64, types.UniTuple(types.int64, 3), *[types.int64] * 2
+    ), generate
 
 
 @intrinsic(prefer_literal=True)
-def _sum_tested(_: Any, kind: Any, stack: Any, live: Any, sums: Any) -> Any:
+def _sum_tested(_: Any, kind: Any, stack: Any, tested: Any, live: Any, sums: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        _, stack, live, sums = arguments
+        _, stack, tested, live, sums = arguments
         times = partial(sweeps.meet, builder, kind.literal_value)
 
         def terms(place: Any) -> tuple[Any, ...]:
             load = partial(sweeps.load, builder, builder.add(stack, place))
-            w, wy, x, ww = (load(INT64(storey)) for storey in (WEIGHT, OUTCOME, TESTED, SQUARE))
+            w, wy, ww = (load(INT64(storey)) for storey in (WEIGHT, OUTCOME, SQUARE))
+            x = sweeps.load(builder, tested, place)
             wwxx = times(wwx := times(ww, x), x)
             return times(w, x), times(wy, x), wwx, wwxx, times(wwxx, x)
 
         _add_up(builder, kind.literal_value, live, sums, len(NAMES) - SHARED, terms)
 
-    return types.void(kind, *[types.int64] * 3), generate
+    return types.void(kind, *[types.int64] * 4), generate
 
 
 @cache
 def _summer(kind: int) -> Callable[..., None]:
     def add_up(addresses: Any, sizes: Any, columns: Any, ends: Any, fresh: Any, mass: int) -> None:
         (block, real, stack, sums), (n_blocks, chunks, block_bytes, stride) = addresses, sizes
-        every, live = (1 << chunks) - 1, 0
+        every, live, weights = (1 << chunks) - 1, 0, real
         for _ in range(n_blocks):
             for t in range(len(columns)):
                 own_sums = sums + 8 * len(NAMES) * t
                 for factor in range(0 if fresh[t] else 2, 3):
                     source, out = real, stack + factor * STOREY_BYTES
-                    within, held = live if factor else every, 0
+                    held = live if factor else every
                     for place in range(ends[factor], ends[factor + 1]):
                         if columns[t, place] >= 0:
                             column = block + columns[t, place] * stride
-                            source, held = out, sweeps.narrow(kind, source, column, within, out)
-                    if source == real:
-                        held = sweeps.narrow(kind, real, real, within, out)
-                    if out == stack + WEIGHT:
-                        live = held
-                    elif out == stack + OUTCOME:
+                            if source != real or not factor:  # the weights' live chunks are needed
+                                held, column = sweeps.narrow(kind, source, column, held, out), out
+                            source = column
+                    if not factor:
+                        weights, live = source, held
+                    elif factor == 1:
                         masses = real if mass < 0 else block + mass * stride
-                        _sum_shared(kind, stack, masses, live, own_sums)
+                        _sum_shared(kind, stack, (weights, source, masses), live, own_sums)
                     else:
-                        _sum_tested(kind, stack, held, own_sums + 8 * SHARED)
+                        _sum_tested(kind, stack, source, held, own_sums + 8 * SHARED)
             block, real = block + block_bytes, real + stride
 
     add_up.__qualname__ = f"add_up_{kind}"  # which names its cache file

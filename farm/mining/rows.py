@@ -18,7 +18,7 @@ from farm.threads import even_slices, in_threads
 MOST_WORK, LEAST_WORK = 1 << 25, 1 << 18
 MOST_CANDIDATES = 1 << 15
 CACHED_BYTES = 1 << 23
-RUN_ROWS = 1 << 15
+RUN_ROWS = 1 << 17
 Work = Callable[["TiledRows"], np.ndarray]
 
 
@@ -98,20 +98,23 @@ class TiledRows:
         places = np.full(columns.max(initial=0) + 1, -1)
         places[columns] = np.arange(len(columns))
         chunks = min(-(-self.n_rows // LANES), MOST_CHUNKS)
-        return TiledRows(_tiled(self.degrees(columns), chunks), self.n_rows, False, places)
+        return TiledRows(tiled(self.degrees(columns), chunks), self.n_rows, False, places)
 
     def beside(self, values: np.ndarray) -> np.ndarray:
         """Values shaped (value, row), as tiles that match these."""
-        return _tiled(values, self.tiles.shape[2])
+        return tiled(values, self.tiles.shape[2])
 
     def count_against(
-        self, candidates: Candidates, kind: int, value_tiles: np.ndarray
+        self,
+        candidates: Candidates,
+        kind: int,
+        value_tiles: np.ndarray,
+        values: tuple[int, ...] = (),
     ) -> np.ndarray:
-        """Like `count`, with values that are not among the tiles."""
+        """Like `count`, with values from other tiles: by default, each of their columns."""
         placed = self.placed(candidates.prefixes), candidates.offsets, self.placed(candidates.items)
-        return count_tiles(
-            self.tiles, placed, kind, tuple(range(value_tiles.shape[1])), value_tiles
-        )
+        values = values or tuple(range(value_tiles.shape[1]))
+        return count_tiles(self.tiles, placed, kind, values, value_tiles)
 
     def count(
         self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int
@@ -150,7 +153,7 @@ class TiledRows:
         return tasks
 
 
-def _tiled(values: np.ndarray, chunks: int) -> np.ndarray:
+def tiled(values: np.ndarray, chunks: int) -> np.ndarray:
     whole, rest = divmod(values.shape[1], width := chunks * LANES)
     tiles = empty_chunks(whole + bool(rest), len(values), chunks)
     flat = tiles.reshape(len(tiles), len(values), width)

@@ -13,20 +13,21 @@ from farm.notices import progress
 from farm.threads import even_slices, in_threads
 
 CHUNK_BITS = 32 * LANES
-PIECE_ROWS, PIECE_CELLS = 1 << 16, 1 << 23
+PIECE_ROWS, PIECE_CELLS = 1 << 17, 1 << 23
 KEY_BITS = 64 - 17  # the rest of a sort key is the row's number in its piece
 
 Piece = Callable[[slice], np.ndarray]
-Columns = tuple[np.ndarray, int]  # all the degrees in a line, and the step from an item to the next
 
 
-def empty_tiles(n_rows: int, n_items: int, crisp: bool) -> tuple[np.ndarray, int]:
+def empty_tiles(
+    n_rows: int, n_items: int, crisp: bool, reused: bool = False
+) -> tuple[np.ndarray, int]:
     """Tiles with room for the rows, and the number of rows in a block."""
     chunk_rows = CHUNK_BITS if crisp else LANES
     n_chunks = -(-n_rows // chunk_rows)
     n_blocks = -(-n_chunks // MOST_CHUNKS)
     chunks = -(-n_chunks // n_blocks) | 1
-    return empty_chunks(-(-n_chunks // chunks), n_items, chunks), chunks * chunk_rows
+    return empty_chunks(-(-n_chunks // chunks), n_items, chunks, reused=reused), chunks * chunk_rows
 
 
 def lay_out(
@@ -57,9 +58,8 @@ def lay_out(
             _fill_bits(flat.view(np.uint8), np.packbits(held, axis=1, bitorder="little"))
             is_wrong = bool(check) and held is not degrees and bool((degrees != held).any())
         else:
-            columns = _columns(degrees)
-            order = _similar_rows_together(degrees, columns, first)
-            is_wrong = _fill_degrees(flat, *columns, order, np.empty(len(order), np.float32))
+            order = row_order(degrees := _in_lines(degrees), first)
+            is_wrong = _fill_degrees(flat, *_line(degrees), order, np.empty(len(order), np.float32))
         if check and is_wrong:
             check(rows)
 
@@ -76,23 +76,21 @@ def _fill_bits(tiles: np.ndarray, packed: np.ndarray) -> None:
         block[:, part.shape[1] :] = 0
 
 
-def _columns(degrees: np.ndarray) -> Columns:
-    """A run of rows in a frame needs no copy, but numba is slow unless it knows its layout."""
-    (n_items, n_rows), (step, size) = degrees.shape, degrees.strides
-    if (
-        degrees.dtype not in (np.float32, float)
-        or size != degrees.itemsize
-        or step < 0
-        or step % size
-    ):
-        degrees, step, size = np.ascontiguousarray(degrees, np.float32), 4 * n_rows, 4
-    span = (n_items - 1) * step // size + n_rows
-    return as_strided(degrees, (span,), (size,), writeable=False), step // size
+def _in_lines(degrees: np.ndarray) -> np.ndarray:
+    """With each item's degrees side by side. A run of rows in a frame needs no copy."""
+    step, size = degrees.strides
+    is_ready = degrees.dtype in (np.float32, float) and size == degrees.itemsize
+    return degrees if is_ready and step > 0 == step % size else degrees.astype(np.float32, "C")
 
 
-def _similar_rows_together(
-    degrees: np.ndarray, columns: Columns, first: Sequence[int] | None
-) -> np.ndarray:
+def _line(degrees: np.ndarray) -> tuple[np.ndarray, int]:
+    """One flat view, and the step from item to item: numba is slow on any other layout."""
+    step = degrees.strides[0] // degrees.itemsize
+    span = (len(degrees) - 1) * step + degrees.shape[1]
+    return as_strided(degrees, (span,), (degrees.itemsize,), writeable=False), step
+
+
+def row_order(degrees: np.ndarray, first: Sequence[int] | None) -> np.ndarray:
     """An order of rows in which zeros run together, so that many chunks can be skipped."""
     if first is None:
         return np.arange(degrees.shape[1], dtype=np.uint32)
@@ -101,7 +99,7 @@ def _similar_rows_together(
     imbalance[list(first)] -= 1
     splitting_first = np.argsort(imbalance, kind="stable")[:KEY_BITS]
     keys = np.zeros(degrees.shape[1], np.uint64)
-    _fill_keys(keys, *columns, splitting_first)
+    _fill_keys(keys, *_line(degrees), splitting_first)
     keys.sort()
     return (keys & np.uint64((1 << 64 - KEY_BITS) - 1)).astype(np.uint32)
 

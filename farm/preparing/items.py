@@ -14,6 +14,7 @@ from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW, PRODUCT
 from farm.mining.inputs import as_rows
 from farm.mining.rows import Rows, WeightedRows
+from farm.mining.thinning import thinned
 from farm.preparing.plan import NONE, Asked, ItemPlan
 from farm.survival.baseline import Baseline
 
@@ -102,6 +103,10 @@ class Items:
         if not self.plan or items != list(range(self.outcome, len(self.labels))):
             return False
         return not any(condition.at for condition in self.plan.concluded)
+
+    @cached_property
+    def sample(self) -> Rows | None:
+        return thinned(self.rows)
 
     @cached_property
     def sums(self) -> np.ndarray:

@@ -17,13 +17,13 @@ from farm.errors import FarmError
 from farm.frames import listed_baskets
 from farm.fuzzy.preparation import Preparation
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.mining.rows import TiledRows
 from farm.mining.spooled import SpooledRows
 from farm.notices import progress
 from farm.preparing.in_pieces import plan_in_pieces
 from farm.preparing.items import Items
-from farm.preparing.plan import Asked, ItemPlan
-from farm.threads import even_slices
+from farm.preparing.packer import Packer
+from farm.preparing.plan import Asked, ItemPlan, read_piece
+from farm.threads import even_slices, one_ahead
 
 DEFAULT_MEMORY = "1GB"
 INTERPRETER_BYTES = 300e6  # Python, the libraries and the compiled kernels
@@ -91,8 +91,8 @@ def opened(
             count = partial(_census, data, _piece_rows(budget, 8 * len(data.names)), n_jobs)
             plan, total = plan_in_pieces(data.names, data, count, preparation, asked)
             pieces = data.pieces(_piece_rows(budget, plan.row_bytes + 8 * len(data.names)))
-            tiles = (plan.tiles_of_piece(piece, n_jobs) for piece in pieces)
-            rows = stack.enter_context(_spooled(tiles, plan, data.rows, budget))
+            tables = filter(None, (read_piece(piece, plan.schema) for piece in pieces))
+            rows = stack.enter_context(_spooled(tables, plan, data.rows, budget, n_jobs))
             yield Items.of_rows(rows, plan, total, n_jobs)
         else:
             plan = ItemPlan.of_table(data, Vocabulary.of_table(data, preparation), asked)
@@ -101,26 +101,28 @@ def opened(
                 yield Items.laid_out(data, plan, n_jobs)
             else:
                 runs = even_slices(len(data), _piece_rows(budget, plan.row_bytes))
-                tiles = (plan.tiles(data[run], n_jobs) for run in runs)
-                rows = stack.enter_context(_spooled(tiles, plan, len(data), budget))
+                some = (data[run] for run in runs)
+                rows = stack.enter_context(_spooled(some, plan, len(data), budget, n_jobs))
                 yield Items.of_rows(rows, plan, data.total, n_jobs)
 
 
 def _census(file: TableFile, piece_rows: int, n_jobs: int, taker: Callable[..., Census]) -> Census:
-    census = Census()
-    for piece in file.pieces(piece_rows):
-        census += taker(piece, n_jobs)
-        progress("Summarising columns", piece.index[-1] + 1, file.rows)
+    census, pieces = Census(), one_ahead(file.pieces(piece_rows), n_jobs)
+    for done, own in enumerate(one_ahead((taker(piece, n_jobs) for piece in pieces), n_jobs), 1):
+        census += own
+        progress("Summarising columns", min(done * piece_rows, file.rows), file.rows)
     return census
 
 
 @contextmanager
 def _spooled(
-    pieces: Iterator[TiledRows | None], plan: ItemPlan, n_rows: int, budget: int
+    tables: Iterator[Table], plan: ItemPlan, n_rows: int, budget: int, n_jobs: int
 ) -> Iterator[SpooledRows]:
-    with SpooledRows(plan.n_columns, plan.in_bits, budget // 4) as rows:
-        for piece in filter(None, pieces):
-            rows.add(piece)
+    packer = Packer(plan)
+    with SpooledRows(plan.n_columns, plan.in_bits, budget // 4, packer.unpacked) as rows:
+        parts = (own for table in one_ahead(tables, n_jobs) for own in packer.parts(table, n_jobs))
+        for part in one_ahead(parts, n_jobs):  # reading, packing and writing go on together
+            rows.add(*part)
             progress("Fuzzifying", rows.n_rows, n_rows)
         yield rows
 

@@ -90,10 +90,23 @@ class ItemPlan:
     def conditions(self) -> list[Condition]:
         return [*self.predictors, *self.concluded]
 
+    @property
+    def items(self) -> Sequence[Condition]:
+        """Those with degrees in the tiles, which the conclusions about risk have not."""
+        return self.predictors if self.baseline else self.conditions
+
     @cached_property
     def _known(self) -> dict[str, Condition]:
-        own = self.predictors if self.baseline else self.conditions
-        return {c.column: c.known() for c in own if c.column in self.gappy}
+        return {c.column: c.known() for c in self.items if c.column in self.gappy}
+
+    @property
+    def helpers(self) -> list[Condition]:
+        return [*self._known.values(), *self.adjusting]
+
+    @property
+    def grouping(self) -> range:
+        """The columns by which rows are grouped first, since most counts involve them."""
+        return range(self.starts[0], self.starts[0] + 1 if self.baseline else self.starts[1])
 
     @cached_property
     def starts(self) -> list[int]:
@@ -125,13 +138,12 @@ class ItemPlan:
 
     def tiles(self, table: Table, n_jobs: int) -> TiledRows:
         outcome, tests, _, end = self.starts
-        items = self.predictors if self.baseline else self.conditions
-        degrees = degrees_by_piece(items, table, self.crisp)
-        helpers = degrees_by_piece([*self._known.values(), *self.adjusting], table)
+        degrees = degrees_by_piece(self.items, table, self.crisp)
+        helpers = degrees_by_piece(self.helpers, table)
         survival = Survival.of(table) if self.baseline else None
 
         def piece(rows: slice) -> np.ndarray:
-            columns = degrees(rows, spare=self.n_columns - len(items))
+            columns = degrees(rows, spare=self.n_columns - len(self.items))
             if survival and self.baseline:
                 columns[outcome:tests] = survival[rows].against(self.baseline)
             columns[tests:end] = helpers(rows)
@@ -139,9 +151,13 @@ class ItemPlan:
                 columns[end:] = table.weights[rows]
             return columns
 
-        first = range(outcome, outcome + 1 if self.baseline else tests)
         return lay_out(
-            piece, len(table), self.n_columns, crisp=self.in_bits, first=first, n_jobs=n_jobs
+            piece,
+            len(table),
+            self.n_columns,
+            crisp=self.in_bits,
+            first=self.grouping,
+            n_jobs=n_jobs,
         )
 
     def tiles_of_piece(self, piece: pd.DataFrame, n_jobs: int = 1) -> TiledRows | None:

@@ -44,11 +44,6 @@ def overview(items: Items) -> dict[str, Any]:
             "horizon": baseline.horizon,
             **{name: float(everyone[name][0]) for name in ("events", "risk")},
         }
-    sizes = dict(
-        zip(
-            map(str, items.labels[items.outcome :]),
-            items.sums[items.outcome :].tolist(),
-            strict=True,
-        )
-    )
+    classes = range(items.outcome, len(items.labels))
+    sizes = {str(items.labels[item]): float(items.sums[item]) for item in classes}
     return {"classes": sizes} if sizes else {}

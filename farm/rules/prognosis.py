@@ -65,7 +65,11 @@ def figures_of(members: np.ndarray, items: Items, t_norm: str) -> dict[str, np.n
     work = partial(
         _power_sums, used, places, t_norm, items.outcome + STEP, items.weight, _n_steps(items)
     )
-    sums, horizon = items.rows.total(work, used, items.n_jobs), items.baseline.horizon_step
+    read = np.r_[used, items.outcome + STEP, items.weight]
+    sums, horizon = (
+        items.rows.total(work, read[read >= 0], items.n_jobs),
+        items.baseline.horizon_step,
+    )
     some = even_slices(len(sums), FITTED_AT_ONCE)
     parts = list(in_threads(lambda own: prognoses(sums[own], horizon), some, items.n_jobs))
     return {name: np.concatenate([part[name] for part in parts]) for name in FIGURES}

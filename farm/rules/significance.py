@@ -74,7 +74,7 @@ def _tests(
     log_p = np.empty(len(tested))
     for run in (order[some] for some in even_slices(len(order), MOST_TESTS)):
         w, x, y = (np.ascontiguousarray(s[run], np.int32) for s in (weights, tested, outcomes))
-        used = np.flatnonzero(np.bincount(np.hstack([w, x, y]).ravel() + 1)[1:])
+        used = np.flatnonzero(np.bincount(np.append(np.hstack([w, x, y]), mass) + 1)[1:])
         sums = items.rows.total(partial(moments, w, x, y, mass), used, items.n_jobs)
         log_p[run] = _log_tails(sums, signs[run], bool(items.baseline), items.rows.crisp)
     return log_p

@@ -17,7 +17,7 @@ from farm.mining import sparse as sparse_rows
 from farm.mining.candidates import batches
 from farm.mining.counting import EVERY_ROW, SQUARES, T_NORMS
 from farm.mining.inputs import as_rows
-from farm.mining.members import count_members, fire, fire_in
+from farm.mining.members import count_members, fire
 
 seeds = st.integers(0, 10**6)
 row_counts = st.sampled_from([1, 2, 15, 17, 100, 513, 1009, 2500])
@@ -158,18 +158,6 @@ def test_families_with_any_number_of_extensions(kind, seed, n_rows):
     [sums] = count_members(as_rows(degrees, 1)[0], members, T_NORMS[t_norm], 1)
     truth = fire(degrees.to_numpy(float).T, members, t_norm).mean(axis=1)
     assert sums / n_rows == pytest.approx(truth, abs=1e-5)
-
-
-@pytest.mark.parametrize("t_norm", naive.T_NORMS)
-@seeded
-@given(seeds, row_counts, st.booleans())
-def test_itemsets_are_fired_in_tiles_as_in_the_table(t_norm, seed, n_rows, crisp):
-    degrees = random_degrees(seed, n_rows, 4, crisp)
-    columns = degrees.to_numpy(float).T
-    rows = tiling.lay_out(lambda r: columns[:, r], n_rows, 4, crisp=crisp, first=None, n_jobs=1)
-    fired = fire_in(rows, np.array([[-1, -1, -1], [-1, 3, -1], [0, 2, 3]]), t_norm)
-    truth = [np.ones(n_rows), columns[3], naive.degree(degrees, ["i0", "i2", "i3"], t_norm)]
-    assert fired == pytest.approx(np.array(truth, float), abs=1e-6)
 
 
 @seeded

@@ -17,8 +17,10 @@ from support import rule_values, run
 
 import farm
 from farm.data import census
-from farm.data.number_census import tally
+from farm.data.codes import codes_for_unknown
+from farm.data.number_census import NumberCensus, tally
 from farm.fuzzy.kmeans import term_centres
+from farm.mining.packed import Packing
 from farm.notices import progress_listener
 from farm.preparing import on_dask
 
@@ -106,14 +108,42 @@ def test_a_frame_keeps_to_a_memory_bound(table):
 
 @pytest.mark.parametrize("shape", ["normal", "lognormal", "exponential", "standard_cauchy"])
 @pytest.mark.parametrize("in_order", [False, True])
-def test_summarised_centres_are_close_to_exact(shape, in_order):
+@pytest.mark.parametrize("n_pieces", [2, 30])
+def test_summarised_centres_are_close_to_exact(shape, in_order, n_pieces):
     values = getattr(np.random.default_rng(0), shape)(size=200_000)
-    pieces = np.array_split(np.sort(values) if in_order else values, 30)
+    pieces = np.array_split(np.sort(values) if in_order else values, n_pieces)
     taker = census.CensusTaker(["x"], (), (), (), {})
     summary = sum((taker(pd.DataFrame({"x": p})) for p in pieces), census.Census()).columns["x"]
     assert len(summary.counts) <= census.MOST_VALUES
+    assert (summary.span(), summary.counts.sum()) == ((values.min(), values.max()), len(values))
     exact = term_centres(*tally(values), 3)
     assert term_centres(*summary.tally(), 3) == pytest.approx(exact, abs=0.01 * values.std())
+
+
+@pytest.mark.parametrize("share", [0.0001, 0.2])
+def test_a_code_for_unknown_outlasts_the_summary_of_a_long_piece(share):
+    random = np.random.default_rng(0)
+    values = random.uniform(0, 400, 100_000)
+    values[random.random(len(values)) < share], values[::7] = 999, np.nan
+    summary = NumberCensus.of(values).bounded(census.MOST_VALUES)
+    assert codes_for_unknown(summary) == [999]
+    assert summary.counts[-1] == (values == 999).sum()
+    assert summary.values @ summary.counts == pytest.approx(np.nansum(values), rel=1e-12)
+
+
+@pytest.mark.parametrize("more", [{}, {"time": "months"}, {"weight": "count", "adjust": ["y"]}])
+def test_a_pass_names_every_column_that_it_reads(table, more, monkeypatch):
+    random, fill = np.random.default_rng(0), Packing._fill
+    table = table.assign(months=random.exponential(30, len(table)), count=1 + table["dose"])
+
+    def spoilt(self, tiles, *rest):
+        tiles.fill(np.nan)
+        fill(self, tiles, *rest)
+
+    monkeypatch.setattr(Packing, "_fill", spoilt)
+    found, expected = (farm.mine(table, "sick", memory=size, **more) for size in ("1MB", None))
+    assert len(expected.findings())
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), rtol=2e-3, atol=1e-5)
 
 
 @contextmanager

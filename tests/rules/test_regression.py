@@ -1,0 +1,62 @@
+"""The regression behind the findings, against plain float64 algebra."""
+
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import random_degrees, seeded
+
+import farm
+from farm.discovery.regression import Model
+from farm.mining import thinning
+from farm.mining.inputs import as_rows
+from farm.mining.members import padded
+
+
+@seeded
+@given(st.integers(0, 10**6), st.sampled_from([1, 17, 1009, 2500]), *[st.booleans()] * 2)
+def test_the_sums_of_a_pass_are_as_defined(seed, n_rows, crisp, of_events):
+    degrees = random_degrees(seed, n_rows, 6, crisp)
+    members, rules = [[0, 1], [1], [], [2], [3, 4]], [[5], [2, 5], [3, 4, 5]]
+    coefficients = np.random.default_rng(seed).normal(size=3) * 4 ** (seed % 3)
+    model = Model(padded(members), of_events, coefficients)
+    sums = model.summed(as_rows(degrees, 1)[0], padded(rules), 1)
+
+    fired = np.array([degrees.to_numpy(float)[:, own].prod(axis=1) for own in members + rules])
+    outcome, mass, features = fired[0], fired[1], fired[2:5]
+    score = np.clip(coefficients @ features, -30, 30)
+    expected = variance = cost = mass * np.exp(score)
+    if not of_events:
+        outcome, expected = outcome * mass, mass / (1 + np.exp(-score))
+        variance, cost = expected / (1 + np.exp(score)), mass * np.logaddexp(0, score)
+    near = {"rel": 2e-5, "abs": 2e-5 * (expected.sum() + n_rows)}
+    assert sums[:3] == pytest.approx((features * variance) @ fired[2:].T, rel=2e-5)
+    assert sums[3] == pytest.approx(fired[2:] @ (outcome - expected), **near)
+    assert sums[4, 0] == pytest.approx((outcome * score - cost).sum(), **near)
+    assert sums[4, 3:] == pytest.approx(fired[5:] ** 2 @ variance, rel=2e-5)
+
+
+@pytest.mark.parametrize("memory", [None, "30MB"])
+@pytest.mark.parametrize("more", [{}, {"time": "months"}, {"adjust": ["x3"]}, {"weight": "count"}])
+def test_starting_from_a_sample_changes_no_finding(memory, more):
+    random, n = np.random.default_rng(1), 40_000
+    table = pd.DataFrame(random.normal(size=(n, 6)), columns=[f"x{i}" for i in range(6)])
+    table["rare"] = np.where(random.random(n) < 0.02, "yes", "no")
+    risk = (
+        2.0 * ((table.x0 > 0) & (table.x1 > 0)) - 0.7 * table.x2 + 2.0 * (table.rare == "yes") - 3
+    )
+    table["dead"] = (random.logistic(size=n) < risk).astype(int)
+    extra = {"months": random.exponential(30, n), "count": random.integers(1, 4, n)}
+    table = table.assign(**{name: extra[name] for name in extra if name in more.values()})
+
+    def findings():
+        found = farm.mine(table, "dead", memory=memory, **more).findings()
+        return found["antecedent"].tolist()
+
+    expected = findings()
+    assert "rare" in " ".join(expected)
+    with patch.object(thinning, "FEWEST_ROWS", 20_000):
+        assert findings() == expected
