@@ -24,6 +24,7 @@ class NumberCensus:
     head: np.ndarray  # the first rows of a table's first column, whose order may show a counter
     single: bool = False  # float32, which prints with fewer digits
     repeats: bool = False  # within a piece; set once it is bounded
+    ends: tuple[float, float] = (np.nan, np.nan)  # the span, while the values are in no order
 
     def without(self, codes: list[float]) -> "NumberCensus":
         values, counts = self.tally()
@@ -40,7 +41,8 @@ class NumberCensus:
     ) -> "NumberCensus":
         head, whole = values[: HEAD_ROWS * first].copy(), is_whole(values)
         if weights is None:
-            return cls(values, None, whole, head, single)
+            ends = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+            return cls(values, None, whole, head, single, ends=ends)
         return cls(*tally(values, weights), whole, head, single, repeats=True)
 
     def tally(self) -> Tally:
@@ -72,7 +74,9 @@ class NumberCensus:
         )
 
     def span(self) -> tuple[float, float]:
-        return float(np.fmin.reduce(self.values)), float(np.fmax.reduce(self.values))
+        if self.counts is None:
+            return self.ends
+        return float(self.values[0]), float(self.values[-1])
 
     def labels(self) -> list[str]:
         values = self.tally()[0]

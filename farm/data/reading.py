@@ -28,8 +28,10 @@ from farm.errors import FarmError, check_count, suggestion
 from farm.notices import notice, progress
 from farm.saving.atomic import FilePath, expanded, real_path
 from farm.text_type import TEXT
+from farm.threads import in_threads
 
 Values: TypeAlias = np.ndarray | pa.Array  # numbers, or text with nulls
+MANY_ROWS = 100_000  # repay threads
 CHANGED = "it changed while it was being read."
 
 
@@ -139,10 +141,15 @@ class TableFile:
         """Join the blocks that the survey kept, letting go of each column once it is done."""
         parts = dict(enumerate(zip(*self._survey.blocks, strict=True)))
         self._survey.blocks.clear()
-        columns = {}
-        for name, at in zip(self.names, self._survey.places, strict=True):
+
+        def column(at: int) -> Any:
             values = _joined([self._values(at, part) for part in parts.pop(at)])
-            columns[name] = _narrowed(values) if isinstance(values, np.ndarray) else values
+            return _narrowed(values) if isinstance(values, np.ndarray) else values
+
+        columns = {}
+        joined = in_threads(column, self._survey.places, -1 if self.rows > MANY_ROWS else 1)
+        for name, values in zip(self.names, joined, strict=True):
+            columns[name] = values
             progress("Reading columns", len(columns), len(self.names))
         return declaring(self._frame(columns), self.attrs)
 

@@ -11,6 +11,7 @@ from farm.data.cells import quantity
 from farm.data.table import Table
 from farm.data.values import label_of
 from farm.errors import FarmError
+from farm.memory import empty_array
 from farm.wording import item_name
 
 
@@ -130,9 +131,10 @@ def degrees_by_piece(
         )
 
     def piece(rows: slice, spare: int = 0) -> np.ndarray:
-        degrees: np.ndarray = np.empty(
-            (len(conditions) + spare, len(range(len(table))[rows])), dtype
-        )
+        shape = len(conditions) + spare, len(range(len(table))[rows])
+        # One piece after another can take the same pages, which a whole table should give back.
+        room = np.empty if shape[1] == len(table) else empty_array
+        degrees: np.ndarray = room(shape[0] * shape[1], dtype).reshape(shape)
         for places, values, at, shapes in runs:
             _fill_degrees(degrees[places], values[rows], at, shapes, bool(crisp))
         return degrees

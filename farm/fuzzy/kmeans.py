@@ -16,14 +16,14 @@ SUM, COUNT = range(2)
 def term_centres(values: np.ndarray, weights: np.ndarray, n_terms: int) -> np.ndarray:
     """K-means centres of a tally. If strays would take a term, they are left out of the fit."""
     centres = kmeans(values, weights, n_terms)
-    low, high = _fences(values, weights)
+    low, high = _fences(values, weights, float(weights.sum()))
     if len(centres) and not low <= centres[0] <= centres[-1] <= high:
         return kmeans(*without_strays(values, weights), n_terms)
     return centres
 
 
 def without_strays(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    low, high = _fences(values, weights)
+    low, high = _fences(values, weights, float(weights.sum()))
     inside = slice(np.searchsorted(values, low), np.searchsorted(values, high, side="right"))
     return values[inside], weights[inside]
 
@@ -44,11 +44,8 @@ def kmeans(values: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
 
 
 @once_worthwhile
-def _fences(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+def _fences(values: np.ndarray, weights: np.ndarray, total: float) -> tuple[float, float]:
     """Bounds well outside the middle 98% of the rows."""
-    total = 0.0
-    for weight in weights:
-        total += weight
     if total < FEWEST_ROWS_FOR_A_FENCE:
         return -np.inf, np.inf
     tail = np.ceil(total * TAIL_SHARE)
