@@ -9,6 +9,7 @@ from farm.data.names import find_column
 from farm.discovery.presence import usual_items
 from farm.errors import FarmError, suggestion
 from farm.mining.candidates import Candidates
+from farm.mining.members import across
 from farm.preparing.items import Items
 from farm.rules.arrays import RuleArrays
 from farm.rules.settings import Names, Settings
@@ -24,11 +25,11 @@ class Side:
     def accepts(self, sides: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         fits = (self.shortest <= lengths) & (lengths <= self.longest)
         for mask in self.required:
-            fits &= np.append(mask, False)[sides].any(axis=1)
+            fits &= across(np.logical_or, np.append(mask, False).take(sides))
         return np.asarray(fits)
 
     def permits(self, sides: np.ndarray) -> np.ndarray:
-        return np.asarray(np.append(self.allowed, True)[sides].all(axis=1))
+        return across(np.logical_and, np.append(self.allowed, True).take(sides))
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,17 @@ class Constraints:
     def permit(self, rules: RuleArrays) -> np.ndarray:
         """Whether each rule holds only allowed items. Its simpler rules then do so too."""
         left, right = self.antecedent.permits(rules.sides), self.consequent.permits(rules.sides)
-        return np.asarray(left[rules.antecedents] & right[rules.consequents])
+        return _on_both_sides(left, right, rules)
 
     def accept(self, rules: RuleArrays) -> np.ndarray:
         """Whether each rule has the required items and lengths."""
         left = self.antecedent.accepts(rules.sides, rules.side_lengths)
         right = self.consequent.accepts(rules.sides, rules.side_lengths)
-        return np.asarray(left[rules.antecedents] & right[rules.consequents])
+        return _on_both_sides(left, right, rules)
+
+
+def _on_both_sides(left: np.ndarray, right: np.ndarray, rules: RuleArrays) -> np.ndarray:
+    return np.asarray(left.take(rules.antecedents) & right.take(rules.consequents))
 
 
 def has_room(candidates: Candidates, required: Sequence[np.ndarray], longest: int) -> np.ndarray:

@@ -74,10 +74,12 @@ def split_itemsets(
     precision: Precision,
     settings: Settings,
     exact_rows: Rows | None = None,
+    concluded: np.ndarray | slice = slice(None),
 ) -> RuleArrays:
     """The rules that come of moving items of each itemset to the consequent.
 
     Where the sums are rough, `exact_rows` decide the rules that are too near the threshold.
+    Only the items in `concluded` stand alone as a consequent.
     """
     links, starts = (
         subsets.links(levels[:-1], n_items, settings.n_jobs),
@@ -91,9 +93,10 @@ def split_itemsets(
     doubts = exact_rows and RuleDoubts(exact_rows, sides, side_sums, confidence, precision)
     least = doubts.possible if doubts else precision.floor(side_sums * confidence)
     needed = np.split(least, starts[1:-2])
-    single_item = np.zeros(n_items, np.int32)
+    numbers, single_item = np.full((2, n_items), -1, np.int32)
     for level in levels[:1]:
-        single_item[level.candidates.items] = np.arange(level.size)
+        numbers[level.candidates.items] = np.arange(level.size)
+    single_item[concluded] = numbers[concluded]
 
     def split(task: tuple[int, tuple[int, int]]) -> Found:
         k, run = task
@@ -148,8 +151,8 @@ def _fill_one_consequent(
                 confident &= confident - 1
                 item = prefixes[p, position] if position < depth else items[c]
                 antecedents[n], both[n] = start + links[c, position], sums[c]
-                consequents[n] = single_item[np.uint32(item)]
-                n += np.uint64(1)
+                consequents[n] = consequent = single_item[np.uint32(item)]
+                n += np.uint64(consequent >= 0)
     return int(np.int64(n))
 
 

@@ -16,7 +16,7 @@ from farm.rules.arrays import RuleArrays
 from farm.rules.describing import describe, overview
 from farm.rules.measures import MEASURES, compute
 from farm.rules.pruning import improving
-from farm.rules.ranking import best_first, first_of_each
+from farm.rules.ranking import best_first, best_of_each_consequent
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 from farm.rules.significance import log_p_values
@@ -174,11 +174,13 @@ class Discovery:
     def _qualifying(self) -> tuple[RuleArrays, int]:
         """The rules of the levels so far that meet the settings, and how many were pruned."""
         settings, rules = self.settings, self.strategy.rules()
-        wanted = self.constraints.accept(rules)
+        wanted, judged = self.constraints.accept(rules), None
+        if settings.prune:
+            judged = improving(rules, settings.n_jobs)
         if settings.min_confidence is None:
-            wanted &= rules.beat_base_rate()
-        kept = wanted & improving(rules, settings.n_jobs) if settings.prune else wanted
-        return rules.take(kept), int(wanted.sum() - kept.sum())
+            wanted &= judged[0] if judged else rules.beat_base_rate()
+        kept = wanted & judged[1] if judged else wanted
+        return rules.take(kept), int(np.count_nonzero(wanted) - np.count_nonzero(kept))
 
     def _merit(self, rules: RuleArrays, log_p: np.ndarray | None) -> np.ndarray:
         sort = self.settings.sort
@@ -193,8 +195,7 @@ class Discovery:
             return best_first(rules, merit, top and times * top + spare * BEST_PER_CLASS)
         if not self.strategy.outside:
             return best_first(rules, merit, times * BEST_OVERALL)
-        order = best_first(rules, merit)
-        return np.asarray(order[first_of_each(rules.consequents[order], times * BEST_PER_CLASS)])
+        return best_of_each_consequent(rules, merit, times * BEST_PER_CLASS)
 
     def _log_p_adjusted(self, rules: RuleArrays) -> np.ndarray:
         return log_p_values(rules, self.items, np.log(self._rivals(rules)))

@@ -11,6 +11,7 @@ from farm.discovery.constraints import Constraints, has_room
 from farm.discovery.generation import conclude, split_itemsets
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW, PRODUCT, T_NORMS
+from farm.mining.members import across
 from farm.mining.search import Search
 from farm.preparing.items import Items
 from farm.preparing.plan import EVENTS, EXPECTED
@@ -104,8 +105,9 @@ class ByAntecedent(Strategy):
         search, concluded = self.search, self.concluded
         common = search.floor, self.n_rows, search.precision, self.settings
         rules = conclude(search.levels, concluded, self.items.sums[concluded], *common)
-        groups = np.append(self.items.groups, -1)[rules.sides]
-        return rules.take((groups[rules.antecedents] != groups[rules.consequents, :1]).all(axis=1))
+        groups = np.append(self.items.groups, -1).take(rules.sides)
+        left, right = groups.take(rules.antecedents, 0), groups[:, :1].take(rules.consequents, 0)
+        return rules.take(across(np.logical_and, left != right))
 
     def possible_rules(self, longest: int) -> np.ndarray:
         items, searched = self.items, self.search.items
@@ -134,7 +136,8 @@ class BySplitting(Strategy):
 
     def rules(self) -> RuleArrays:
         search, n_items = self.search, len(self.items.groups)
-        rules = split_itemsets(search.levels, n_items, self.n_rows, search.precision, self.settings)
+        searched = search.levels, n_items, self.n_rows, search.precision
+        rules = split_itemsets(*searched, self.settings, concluded=self.concluded)
         return rules.take(self.constraints.permit(rules) & (rules.both >= search.floor))
 
     def possible_rules(self, longest: int) -> np.ndarray:

@@ -116,8 +116,8 @@ def predicted(model: Any, X: Any, classes: np.ndarray, horizon: float | None = N
     if horizon is not None:
         scores, risks = model.predict(X), 1 - _event_free(model, X, horizon)
         return Predicted(1 * (risks > 0.5), np.c_[1 - risks, risks], np.c_[-scores, scores])
-    codes = pd.Index(classes).get_indexer(model.predict(X))
-    order = pd.Index(getattr(model, "classes_", classes)).get_indexer(classes)
+    codes = _places(model.predict(X), classes)
+    order = _places(classes, getattr(model, "classes_", classes))
     if hasattr(model, "predict_proba"):
         probabilities = model.predict_proba(X)[:, order]
         return Predicted(codes, probabilities, probabilities)
@@ -126,6 +126,11 @@ def predicted(model: Any, X: Any, classes: np.ndarray, horizon: float | None = N
         scores = model.decision_function(X)
         scores = (np.c_[-scores, scores] if scores.ndim == 1 else scores)[:, order]
     return Predicted(codes, sure, scores)
+
+
+def _places(labels: Any, among: Any) -> np.ndarray:
+    place = {label: at for at, label in enumerate(np.asarray(among).tolist())}
+    return np.array([place.get(label, -1) for label in np.asarray(labels).tolist()])
 
 
 def _event_free(model: Any, X: Any, horizon: float) -> np.ndarray:

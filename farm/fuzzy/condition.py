@@ -42,8 +42,8 @@ class Condition(NamedTuple):
     @property
     def trend(self) -> int:
         """1 if its degree only rises along its values or categories, -1 if it only falls."""
-        steps = [high - low for low, high in pairwise(self.degrees)]
-        return int(min(steps, default=0) >= 0) - int(max(steps, default=0) <= 0)
+        own, rising = list(self.degrees), sorted(self.degrees)
+        return (own == rising) - (own == rising[::-1])
 
     def bounds(self) -> tuple[float, float]:
         """Between these, a quantity's degree is above a half."""

@@ -1,6 +1,7 @@
 """Centres for a skewed column, where plain k-means would give one term most of the rows."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,8 @@ def _scales(values: np.ndarray, weights: np.ndarray, crowded: int, n_terms: int)
 def _shares(values: np.ndarray, weights: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Of the rows for which each term is the strongest."""
     ends = np.searchsorted(values, centres[:-1] + np.diff(centres) * (0.5 + 1e-9), side="right")
-    return np.array([own.sum() for own in np.split(weights, ends)]) / max(weights.sum(), 1e-300)
+    sizes = [weights[start:stop].sum() for start, stop in pairwise([0, *ends.tolist(), None])]
+    return np.array(sizes) / max(sum(sizes), 1e-300)
 
 
 def _snapped(centres: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -43,15 +43,15 @@ def meet(builder: Any, kind: int, a: Any, b: Any) -> Any:
 
 
 def _add_meet(builder: Any, kind: int, total: Any, prefix: Any, item: Any, value: Any) -> Any:
-    """Under product and for bits, the prefix has met the value already."""
-    if kind == PRODUCT:
+    """Under product, for squares and for bits, the prefix has met the value already."""
+    if kind in (PRODUCT, SQUARES):
+        item = builder.fmul(item, item) if kind == SQUARES else item
         return lanes.multiply_add.build(builder, prefix, item, total)
     both = meet(builder, kind, prefix, item)
     if kind == BITS:
         return lanes.add_bit_counts.build(builder, total, both)
     if kind == SHORT_MIN:
         return lanes.add_shorts(builder, total, both)
-    both = builder.fmul(both, both) if kind == SQUARES else both
     if value is None:
         return builder.fadd(total, both)
     return lanes.multiply_add.build(builder, both, value, total)
@@ -135,7 +135,8 @@ def sweep(
         with each_chunk(builder, live) as (_, place):
             met = meet(builder, kind, *(load(builder, factor, place) for factor in prefix))
             weights = value and load(builder, value, place)
-            if value and kind in (PRODUCT, BITS):
+            met = builder.fmul(met, met) if kind == SQUARES else met
+            if value and kind in (PRODUCT, SQUARES, BITS):
                 met = meet(builder, kind, met, weights)
             for total, column in zip(totals, columns, strict=True):
                 item = load(builder, column, place)

@@ -28,9 +28,12 @@ class Logistic(RidgeFit):
         return softmax(self.scores())
 
     def hessian(self) -> np.ndarray:
+        same = self.concluded[:, np.newaxis] == self.concluded
+        if self.n_scores == 2:  # what raises one class lowers the other as much
+            spread = self.features * (self.row_weights * self.expected[0] * self.expected[1])
+            return np.asarray(spread @ self.features.T * (2 * same - 1))
         features = self.features * np.sqrt(self.row_weights)
         expected = features * self.expected[self.concluded]
-        same = self.concluded[:, np.newaxis] == self.concluded
         return np.asarray((expected @ features.T) * same - expected @ expected.T)
 
     def log_likelihood(self) -> float:

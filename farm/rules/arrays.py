@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from farm.mining.members import lengths, padded
+from farm.mining.members import across, lengths, padded
 from farm.mining.precision import Precision
 from farm.rules.measures import Counts
 
@@ -74,12 +74,20 @@ class RuleArrays:
         left, right = self.sides[[self.antecedents[rule], self.consequents[rule]]].tolist()
         return [item for item in left if item >= 0], [item for item in right if item >= 0]
 
+    @cached_property
+    def least_confidence(self) -> np.ndarray:
+        """That each rule may truly have, given rounding."""
+        return self.precision.least_ratio(self.counts.both, self.counts.antecedent)
+
     def beat_base_rate(self) -> np.ndarray:
         """Whether each rule is more confident than its consequent is common."""
-        n = self.counts
-        return np.asarray(n.consequent / n.rows < self.precision.least_ratio(n.both, n.antecedent))
+        return np.asarray(self.counts.consequent / self.n_rows < self.least_confidence)
 
     def take(self, rules: np.ndarray | slice) -> "RuleArrays":
+        if isinstance(rules, np.ndarray) and rules.dtype == bool:
+            if rules.all():
+                return self
+            rules = np.flatnonzero(rules)
         return replace(
             self,
             antecedents=self.antecedents[rules],
@@ -92,7 +100,7 @@ class RuleArrays:
         used = np.zeros(len(self.sides), bool)
         used[self.antecedents] = used[self.consequents] = True
         numbers = (np.cumsum(used) - 1).astype(np.int32)
-        sides = self.sides[used]
+        sides = self.sides.compress(used, axis=0)
         return replace(
             self,
             sides=np.ascontiguousarray(sides[:, : lengths(sides).max(initial=1)]),
@@ -103,12 +111,12 @@ class RuleArrays:
 
     def keys(self) -> np.ndarray:
         """A 64-bit number for each rule, equal for equal rules over the same items."""
-        as_antecedent, as_consequent = (item_codes(self.sides, side).sum(axis=1) for side in (1, 2))
-        return np.asarray(as_antecedent[self.antecedents] + as_consequent[self.consequents])
+        left, right = (across(np.add, item_codes(self.sides, side)) for side in (1, 2))
+        return np.asarray(left.take(self.antecedents) + right.take(self.consequents))
 
 
 def item_codes(items: np.ndarray, side: int) -> np.ndarray:
     """A fixed random number for each item on a rule's side, and 0 for padding."""
     codes = np.random.PCG64(side).random_raw(int(items.max(initial=0)) + 2)
     codes[-1] = 0
-    return np.asarray(codes[items])
+    return np.asarray(codes.take(items))

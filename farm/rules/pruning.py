@@ -6,29 +6,28 @@ from farm.compiling import in_place, inlined
 from farm.rules.arrays import RuleArrays, item_codes
 from farm.threads import even_slices, run_all
 
-TASK_RULES = 1 << 14
+TASK_RULES = 1 << 15
 
 
-def improving(rules: RuleArrays, n_jobs: int) -> np.ndarray:
-    """Whether each rule is more confident than every rule with part of its antecedent.
-
-    The empty antecedent counts too, so a rule must beat the base rate of its consequent.
-    """
-    counts, keys = rules.counts, rules.keys()
-    confidence = counts.both / np.maximum(counts.antecedent, 1e-300)
-    to_beat = rules.precision.least_ratio(counts.both, counts.antecedent)
-    keep = rules.beat_base_rate()
-    size = 2 << len(keys).bit_length()
+def improving(rules: RuleArrays, n_jobs: int) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each rule beats its consequent's base rate; and whether it is also more confident
+    than every rule with part of its antecedent."""
+    lengths, keys = rules.side_lengths, rules.keys()
+    own = lengths.take(rules.antecedents)
+    short = np.flatnonzero(own < own.max(initial=0))  # the longest, and most, are part of none
+    counts, size = rules.take(short).counts, 4 << len(short).bit_length()
     table = np.zeros(size, np.uint64), np.zeros(size)
-    _fill_table(*table, keys, confidence)
-    codes = item_codes(rules.sides, 1)
+    _fill_table(*table, keys[short], counts.both / np.maximum(counts.antecedent, 1e-300))
+    codes, (beats_base, keep) = item_codes(rules.sides, 1), np.empty((2, len(rules)), bool)
 
-    def check(some: slice) -> None:
-        own = keys[some], rules.antecedents[some], to_beat[some]
-        _drop_beaten(keep[some], own, codes, rules.side_lengths, table)
+    def check(run: slice) -> None:
+        some = rules.take(run)
+        beats_base[run] = keep[run] = some.beat_base_rate()
+        own = keys[run], some.antecedents, some.least_confidence
+        _drop_beaten(keep[run], own, codes, lengths, table)
 
     run_all(check, even_slices(len(rules), TASK_RULES), n_jobs)
-    return np.asarray(keep)
+    return beats_base, keep
 
 
 @inlined

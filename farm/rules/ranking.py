@@ -25,6 +25,18 @@ def best_first(rules: RuleArrays, merit: np.ndarray, top: int | None = None) -> 
     return chosen[np.lexsort([by_sides, -rounded(rules.both), -merit[chosen]])[:top]]
 
 
+def best_of_each_consequent(rules: RuleArrays, merit: np.ndarray, most: int) -> np.ndarray:
+    """As `best_first`, but with only the `most` best for each conclusion."""
+    merit, near = np.where(np.isnan(merit), -np.inf, merit), np.ones(len(rules), bool)
+    for consequent in np.flatnonzero(np.bincount(rules.consequents) > most):
+        own = np.flatnonzero(rules.consequents == consequent)
+        last = np.partition(merit[own], -most)[-most]
+        near[own] = np.isclose(merit[own], last, 10.0 ** (1 - DIGITS), 0) | (merit[own] > last)
+    chosen = np.flatnonzero(near)
+    order = chosen[best_first(rules.take(chosen), merit[chosen])]
+    return np.asarray(order[first_of_each(rules.consequents[order], most)])
+
+
 def first_of_each(groups: np.ndarray, most: int) -> np.ndarray:
     """Whether each entry is among the first `most` of its group."""
     order = np.argsort(groups, kind="stable")

@@ -158,7 +158,7 @@ class Rules:
 
     def prune(self) -> "Rules":
         """Without the rules that are no more confident than a simpler one of this set."""
-        kept = self[improving(self._compared, self.settings.n_jobs)]
+        kept = self[improving(self._compared, self.settings.n_jobs)[1]]
         pruned = self.search.get("pruned", 0) + len(self) - len(kept)
         search = {"found": len(self), **self.search, "pruned": pruned}
         return replace(kept, settings=replace(self.settings, prune=True), search=search)

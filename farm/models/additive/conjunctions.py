@@ -5,7 +5,7 @@ import numpy as np
 from farm.mining.candidates import Candidates
 from farm.mining.counting import PRODUCT, SQUARES
 from farm.mining.search import Search
-from farm.mining.tiling import lay_out
+from farm.mining.tiling import lay_out, row_order
 from farm.models.additive.candidates import Shortlist
 from farm.models.additive.offers import Breadth
 from farm.models.ridge_fit import ScoreTest
@@ -16,11 +16,11 @@ MOST_PAIRED, PAIR_SUPPORT = 100, 0.02
 def extensions(antecedents: np.ndarray, groups: np.ndarray) -> Candidates:
     """Each antecedent with each condition on a column that it does not have yet."""
     free = (groups[antecedents][:, :, np.newaxis] != groups).all(axis=1)
-    offsets = np.r_[0, np.cumsum(sizes := free.sum(axis=1))]
+    sizes, every = free.sum(axis=1), np.arange(len(groups), dtype=np.int32)
     return Candidates(
         np.ascontiguousarray(antecedents[sizes > 0], np.int32),
-        np.unique(offsets),
-        np.nonzero(free)[1].astype(np.int32),
+        np.append(0, sizes[sizes > 0].cumsum()),
+        np.broadcast_to(every, free.shape)[free],
     )
 
 
@@ -29,8 +29,9 @@ class Conjunctions:
 
     def __init__(self, shortlist: Shortlist, n_jobs: int) -> None:
         degrees, self.n_jobs = shortlist.degrees, n_jobs
+        self.order = order = row_order(degrees, ())
         self.rows = lay_out(
-            lambda rows: degrees[:, rows],
+            lambda rows: degrees.take(order[rows], axis=1, mode="wrap"),
             *degrees.shape[::-1],
             crisp=False,
             first=None,
@@ -47,8 +48,8 @@ class Conjunctions:
         return levels[1].candidates if len(levels) == 2 else None
 
     def aim(self, test: ScoreTest) -> None:
-        self.values = self.rows.beside(np.array([test.residuals, test.variances]))
-        self.variances = self.rows.beside(test.variances[np.newaxis])
+        values = np.array([test.residuals, test.variances], np.float32)
+        self.values = self.rows.beside(values.take(self.order, axis=1))
         self.total, self.ridge = test.variances.sum() + 1e-30, test.model.ridge
 
     def best(self, candidates: Candidates, costs: np.ndarray, count: int) -> np.ndarray:
@@ -57,11 +58,9 @@ class Conjunctions:
         if not len(items):
             return np.empty((0, candidates.length), np.int32)
         slopes, spreads = self.rows.count_against(candidates, PRODUCT, self.values)
-        [squares] = self.rows.count_against(candidates, SQUARES, self.variances)
+        [squares] = self.rows.count_against(candidates, SQUARES, self.values, (1,))
         variances = np.maximum(squares - spreads**2 / self.total, 0) + self.ridge
-        owners = np.repeat(np.arange(len(prefixes)), np.diff(offsets))
-        merit = slopes**2 / variances / 2
-        raises = (slopes > 0).astype(int)
-        merit -= costs[:, prefixes].sum(axis=2)[raises, owners] + costs[raises, items]
-        top = np.argpartition(-merit, min(count, len(merit)) - 1)[:count]
-        return np.sort(np.column_stack([prefixes[owners[top]], items[top]]), axis=1)
+        own = costs[:, prefixes].sum(axis=2).repeat(np.diff(offsets), 1) + costs.take(items, 1)
+        merit = slopes**2 / variances / 2 - np.where(slopes > 0, own[1], own[0])
+        top = candidates.take(np.argpartition(-merit, min(count, len(merit)) - 1)[:count])
+        return np.sort(np.column_stack([top.prefixes, top.items]), axis=1)

@@ -186,6 +186,6 @@ class Learner:
                 )
             if not len(members):
                 break
-            members = np.unique(members, axis=0)
+            members = np.array(sorted(set(map(tuple, members.tolist()))))
             gains = test.gains(fire(shortlist.degrees, members, "product"))
         return best

@@ -42,10 +42,17 @@ def tuned(
 
 def _ramps(values: np.ndarray, spans: np.ndarray, rises: bool, shortlist: Shortlist) -> np.ndarray:
     """The degrees of all of them at once, which is several times quicker than as conditions."""
-    along = ((values - spans[:, :1]) / np.diff(spans)).clip(0, 1)
-    along = (along > 0.5 + 1e-9 if shortlist.crisp else along).astype(np.float32)
+    ends, places = np.unique(spans, return_inverse=True)
+    lows, widths = places.reshape(spans.shape)[:, 0], np.diff(spans)
+    if shortlist.crisp:
+        along = (values > spans[:, :1] + (0.5 + 1e-9) * widths).astype(np.float32)
+    else:  # the spans share a few ends, so only those distances need float64
+        scale = widths.max()
+        along = ((values - ends[:, np.newaxis]) / scale).clip(0, 1).astype(np.float32)[lows]
+        along *= np.minimum(scale / widths, 1e30).astype(np.float32)
+        np.minimum(along, np.float32(1), out=along)
     if (gaps := np.isnan(values)).any():
         weights = shortlist.table.weights
         usual = np.average(along[:, ~gaps], 1, None if weights is None else weights[~gaps])
         along[:, gaps] = usual[:, np.newaxis]
-    return np.asarray(along if rises else 1 - along)
+    return np.asarray(along if rises else np.subtract(1, along, out=along))
