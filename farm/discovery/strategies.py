@@ -12,6 +12,7 @@ from farm.discovery.generation import conclude, split_itemsets
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW, PRODUCT, T_NORMS
 from farm.mining.members import across
+from farm.mining.precision import Precision
 from farm.mining.search import Search
 from farm.preparing.items import Items
 from farm.preparing.plan import EVENTS, EXPECTED
@@ -76,30 +77,11 @@ class ByAntecedent(Strategy):
         super().__init__(items, constraints, settings)
         given, left = settings.min_support, constraints.antecedent
         support = thresholds.support_by_class(items.sums[self.concluded], items.rows.n_rows)
-        if given is not None:  # with a time it is a share of rows, which `_sums` sees to
+        if given is not None:  # with a time it is a share of rows, which `_sums_with` sees to
             support = np.full(len(support), 1e-12 if items.baseline else given, float)
-        self._start(left.allowed, left.required, support, self._sums)
-
-    def _sums(self, candidates: Candidates, n_jobs: int) -> np.ndarray:
-        items, kind, concluded = self.items, T_NORMS[self.settings.t_norm], self.concluded.tolist()
-        count = partial(items.rows.count, kind=kind, n_jobs=n_jobs)
-        if items.baseline:
-            return self._events_and_expected(candidates, kind, n_jobs)
-        if items.are_classes(concluded):
-            by_class = count(candidates, values=tuple(concluded))
-            return np.vstack([by_class.sum(axis=0), by_class])
-        if kind == PRODUCT or items.rows.crisp:
-            return count(candidates, values=(EVERY_ROW, *concluded))
-        joined = [candidates, *map(candidates.each_with, concluded)]  # a value would multiply
-        return np.vstack([count(each, values=(EVERY_ROW,)) for each in joined])
-
-    def _events_and_expected(self, candidates: Candidates, kind: int, n_jobs: int) -> np.ndarray:
-        items, given = self.items, self.settings.min_support
-        values = items.outcome + EVENTS, items.outcome + EXPECTED, *[items.weight] * bool(given)
-        sums = items.unweighted.count(candidates, kind, values, n_jobs)
-        if given:
-            sums = sums[:2] * (sums[2] >= self.search.precision.floor(given * items.rows.n_rows))
-        return np.vstack([sums.sum(axis=0), sums[self.concluded - items.outcome]])
+        # No method of this object: a cycle would keep the tiles until Python next collects.
+        summing = partial(_sums_with, self.concluded.tolist(), items, settings)
+        self._start(left.allowed, left.required, support, summing)
 
     def rules(self) -> RuleArrays:
         search, concluded = self.search, self.concluded
@@ -120,6 +102,28 @@ class ByAntecedent(Strategy):
     def aim_at(self, needed: np.ndarray) -> None:
         if not self.items.baseline:
             self.search.raise_support(needed)
+
+
+def _sums_with(
+    concluded: list[int], items: Items, settings: Settings, candidates: Candidates, n_jobs: int
+) -> np.ndarray:
+    """Of antecedents alone, and then with each consequent."""
+    kind, given = T_NORMS[settings.t_norm], settings.min_support
+    count = partial(items.rows.count, kind=kind, n_jobs=n_jobs)
+    if items.baseline:
+        values = items.outcome + EVENTS, items.outcome + EXPECTED, *[items.weight] * bool(given)
+        sums = items.unweighted.count(candidates, kind, values, n_jobs)
+        if given:
+            precision = Precision.of(items.rows.n_rows, settings.t_norm, items.rows.crisp)
+            sums = sums[:2] * (sums[2] >= precision.floor(given * items.rows.n_rows))
+        return np.vstack([sums.sum(axis=0), sums[np.subtract(concluded, items.outcome)]])
+    if items.are_classes(concluded):
+        by_class = count(candidates, values=tuple(concluded))
+        return np.vstack([by_class.sum(axis=0), by_class])
+    if kind == PRODUCT or items.rows.crisp:
+        return count(candidates, values=(EVERY_ROW, *concluded))
+    joined = [candidates, *map(candidates.each_with, concluded)]  # a value would multiply
+    return np.vstack([count(each, values=(EVERY_ROW,)) for each in joined])
 
 
 class BySplitting(Strategy):

@@ -132,8 +132,8 @@ def degrees_by_piece(
 
     def piece(rows: slice, spare: int = 0) -> np.ndarray:
         shape = len(conditions) + spare, len(range(len(table))[rows])
-        # One piece after another can take the same pages, which a whole table should give back.
-        room = np.empty if shape[1] == len(table) else empty_array
+        # Many pieces can take the same pages in turn. A few should give theirs back.
+        room = empty_array if 4 * shape[1] < len(table) else np.empty
         degrees: np.ndarray = room(shape[0] * shape[1], dtype).reshape(shape)
         for places, values, at, shapes in runs:
             _fill_degrees(degrees[places], values[rows], at, shapes, bool(crisp))

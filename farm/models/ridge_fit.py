@@ -103,17 +103,20 @@ class ScoreTest:
         self.model, slopes = model, model.row_weights * model.sensitivities(concluded)
         self.residuals = model.row_weights * (model.truth - model.expected)[concluded]
         self.variances = slopes[concluded]
-        against = [model.features * slopes[model.concluded], self.residuals]
-        self._against = np.vstack(against, dtype=np.float32)
+        self.values = np.empty((len(model.features) + 2, len(self.residuals)), np.float32)
+        np.multiply(model.features, slopes[model.concluded], out=self.values[:-2])
+        self.values[-2], self.values[-1] = self.residuals, self.variances
 
-    def gains(self, features: np.ndarray, squares: np.ndarray | None = None) -> np.ndarray:
+    def gains(self, features: np.ndarray) -> np.ndarray:
         """For float32 features shaped (feature, row), net of what the model already explains.
 
         A gain has the sign that the feature's weight would have.
         """
-        products = (self._against @ features.T).astype(float)
-        shared, slope = products[:-1], products[-1]
-        squares = features * features if squares is None else squares
+        return self.of_sums(self.values[:-1] @ features.T, (features * features) @ self.values[-1])
+
+    def of_sums(self, products: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        """From each feature's sums with `values` but the last, and its square's with that."""
+        shared, slope = products[:-1].astype(float), products[-1].astype(float)
         explained = (self.model.covariance @ shared * shared).sum(axis=0)
-        new = np.maximum(squares @ self.variances.astype(np.float32) - explained, 0)
+        new = np.maximum(squares - explained, 0)
         return np.asarray(slope * np.abs(slope) / (new + self.model.ridge) / 2)

@@ -1,3 +1,5 @@
+import gc
+
 import naive
 import numpy as np
 import pandas as pd
@@ -249,3 +251,16 @@ def test_rules_index_as_people_type():
     assert 0 < len(rules[rules["lift"] > 2]) == (rules.measure("lift") > 2).sum()
     with pytest.raises(farm.FarmError, match="Did you mean 'lift'"):
         rules["lfit"]
+
+
+@pytest.mark.parametrize("more", [{}, {"target": "diagnosis"}])
+def test_the_tiles_go_when_mining_ends_without_waiting_for_the_collector(more):
+    table = farm.load_dataset("wdbc").iloc[:, -6:].assign(diagnosis=lambda t: t.index % 2)
+    farm.mine(table, **more)
+    gc.collect()
+    gc.disable()
+    try:
+        farm.mine(table, **more)
+        assert not [own for own in gc.get_objects() if isinstance(own, TiledRows)]
+    finally:
+        gc.enable()

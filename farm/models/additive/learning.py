@@ -65,10 +65,7 @@ class Learner:
         self.tried: set[tuple[tuple[int, ...], int]] = set()
         self.one_way = n_scores <= 2  # there is one risk, which a rule raises or lowers
         self.classes = [n_scores - 1] if self.one_way else list(range(n_scores))
-        self.squares = shortlist.degrees * shortlist.degrees
-        self.conjunctions = (
-            Conjunctions(shortlist, self.n_jobs) if self.max_conditions > 1 else None
-        )
+        self.conjunctions = Conjunctions(shortlist, self.n_jobs)
         # The best of m columns of noise gains about log m. A column that does no better by itself
         # pays the difference, and so does each further condition, which is one more such choice.
         by_chance = np.log(shortlist.table.shape[1] + 1)
@@ -103,7 +100,7 @@ class Learner:
     def single_gains(self) -> np.ndarray:
         """What each condition would add as a rule by itself, shaped (class searched, condition)."""
         tests = (ScoreTest(self.model, concluded) for concluded in self.classes)
-        return np.array([test.gains(self.shortlist.degrees, self.squares) for test in tests])
+        return np.array([self.conjunctions.aim(test) for test in tests])
 
     def best_single(self, allowed: np.ndarray) -> Choice:
         """The best rule of one of the `allowed` conditions, whether it pays its way or not."""
@@ -164,10 +161,8 @@ class Learner:
     def _best(self, concluded: int) -> Choice:
         shortlist, test = self.shortlist, ScoreTest(self.model, concluded)
         members = np.arange(len(shortlist.degrees))[:, np.newaxis]
-        gains = test.gains(shortlist.degrees, self.squares)
         best, longer = Choice((), concluded, 0.0, 0.0), self.conjunctions
-        if longer:
-            longer.aim(test)
+        gains = longer.aim(test)
         for length in range(1, self.max_conditions + 1):
             merits = self._merits(gains, members)
             order = np.argsort(-merits, kind="stable")
@@ -176,7 +171,7 @@ class Learner:
             )
             if new is not None and merits[new] > best.merit:
                 best = Choice(tuple(members[new].tolist()), concluded, gains[new], merits[new])
-            if length == self.max_conditions or not longer:
+            if length == self.max_conditions:
                 break
             beam = members[order[: FIRST_BEAM if length == 1 else LATER_BEAM]]
             members = longer.best(extensions(beam, shortlist.groups), self.costs, SHORTLIST)
