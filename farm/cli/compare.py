@@ -43,13 +43,12 @@ def command(
     **settings: Any,
 ) -> None:
     """Mine DATA crisp and fuzzy on one vocabulary, and show how the two differ."""
-    import farm
-    from farm.cli.outputs import check_outputs
-    from farm.cli.terminal import console, reporting
-    from farm.saving.tables import save_table
-
     with lasting_imports():
+        import farm.comparison.compare
         from farm.cli.comparison_screen import comparison_screen
+        from farm.cli.outputs import check_outputs
+        from farm.cli.terminal import console, reporting
+        from farm.saving.tables import save_table
 
     check_outputs(output, differences, plot=plot, inputs=[data.source, settings["vocabulary"]])
     with reporting():

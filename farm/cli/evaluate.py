@@ -41,13 +41,12 @@ def command(
     """Cross-validate selectors and classifiers on DATA, all on the same folds."""
     import pandas as pd
 
-    import farm
-    from farm.cli.outputs import check_outputs
-    from farm.cli.terminal import console, reporting
-    from farm.saving.tables import save_table
-
     with lasting_imports():
+        import farm
         from farm.cli.evaluation_screen import evaluation_screen
+        from farm.cli.outputs import check_outputs
+        from farm.cli.terminal import console, reporting
+        from farm.saving.tables import save_table
 
     check_outputs(output, predictions, plot=plot, inputs=[data.source, settings["vocabulary"]])
     if settings["n_features"] is not None and not selector:

@@ -48,3 +48,4 @@ class Commands(click.Group):
 def main() -> None:
     """Fuzzy association rule mining. Start with: farm mine wdbc"""
     atexit.register(gc.freeze)  # or Python's last search for cycles delays the prompt by 0.2 s
+    gc.set_threshold(50_000)  # or searches for cycles take a sixth of a small run

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from farm.cli import options
+from farm.cli.collector import lasting_imports
 from farm.cli.help import GroupedCommand
 from farm.cli.reading import Data, basket_columns, table_argument
 
@@ -59,13 +60,14 @@ def command(
     **settings: Any,
 ) -> None:
     """Find and rank the rules of DATA, a file or a bundled table."""
-    import farm
-    from farm.cli.findings_screen import findings_screen
-    from farm.cli.outputs import check_outputs
-    from farm.cli.rule_screen import rule_screen
-    from farm.cli.terminal import console, reporting
-    from farm.preparing.opening import open_within
-    from farm.rules.ruleset import OWN_FORMATS
+    with lasting_imports():
+        import farm
+        from farm.cli.findings_screen import findings_screen
+        from farm.cli.outputs import check_outputs
+        from farm.cli.rule_screen import rule_screen
+        from farm.cli.terminal import console, reporting
+        from farm.preparing.opening import open_within
+        from farm.rules.ruleset import OWN_FORMATS
 
     check_outputs(
         output, plot=plot, inputs=[data.source, settings["vocabulary"]], other_formats=OWN_FORMATS

@@ -108,9 +108,9 @@ def _mlxtend(library: Any, bits: pd.DataFrame, settings: Settings) -> dict[str, 
     if itemsets.empty:
         return {"itemsets": 0, "rules": 0}
     with np.errstate(all="ignore"):
-        rules = library.association_rules(
-            itemsets, len(bits), min_threshold=settings.min_confidence
-        )
+        # FARM's time has no further measures in it either.
+        wanted = {"min_threshold": settings.min_confidence, "return_metrics": ["confidence"]}
+        rules = library.association_rules(itemsets, len(bits), **wanted)
     return {"itemsets": len(itemsets), "rules": int((rules["consequents"].map(len) == 1).sum())}
 
 

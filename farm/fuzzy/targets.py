@@ -52,7 +52,8 @@ def class_codes(y: Any, fewest: int = 2) -> tuple[np.ndarray, np.ndarray]:
         codes = np.r_[np.where(known, np.cumsum(known) - 1, -1), -1][codes]
         if not len(classes):
             raise FarmError("Input y contains NaN in every row, so no row has a class.")
-        kind = type_of_target(classes[:20], "y")
+        is_text = all(isinstance(label, str) for label in classes)  # which spares a slow check
+        kind = "multiclass" if is_text else type_of_target(classes[:20], "y")
         if kind not in ("binary", "multiclass") or (
             labels.dtype.kind == "f" and (classes % 1).any()
         ):
