@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from farm.compiling import in_place, inlined
+from farm.compiling import in_place
 from farm.memory import empty_array
 from farm.mining import lanes
 from farm.mining.lanes import CHUNK_BYTES
@@ -41,6 +41,7 @@ ONES: dict[int, Any] = {
     BITS: np.int8(-1),
     SHORT_MIN: np.int16(~SHORT_ZERO),
 }  # for the other kinds, a float
+FEW_CHUNKS = 1 << 14
 EVERY_ROW = -1  # stands in `values` for a column of ones
 
 
@@ -63,29 +64,38 @@ def count_tiles(
 ) -> np.ndarray:
     """Sums shaped (value, candidate). `values` are columns of `value_tiles`, or `EVERY_ROW`."""
     prefixes, offsets, items = candidates
-    items = np.ascontiguousarray(items, np.int32)
-    value_tiles = tiles if value_tiles is None else value_tiles
+    items = np.ascontiguousarray(items[offsets[0] : offsets[-1]], np.int32)
     stack = empty_chunks(max(1, prefixes.shape[1]), MOST_CHUNKS)
     one = ONES.get(kind, np.float32(1))
     stack[0].view(one.dtype).fill(one)
-    ones, (block_bytes, column_bytes) = stack.ctypes.data, tiles.strides[:2]
-    slots = [(ones + d * STOREY_BYTES, (1 << tiles.shape[2]) - 1, 0) for d in range(len(stack))]
-    start, advance = value_tiles.ctypes.data - value_tiles.strides[0], value_tiles.strides[0]
-    slots += [
-        (ones, 0, 0) if v == EVERY_ROW else (start + v * column_bytes, 0, advance) for v in values
-    ]
-    sums = np.zeros((len(values), offsets[-1] - offsets[0]))
-    every_slot = np.empty((len(slots) + tiles.shape[1], SLOT_SIZE), np.int64)
-    every_slot[: len(slots)] = slots
-    steps = np.empty((len(prefixes) * len(stack) + sums.shape[1] // WIDTH, STEP_SIZE), np.int32)
-    layout = tiles.ctypes.data, len(tiles), block_bytes, column_bytes
-    work = items[offsets[0] :].ctypes.data, sums.ctypes.data, sums.strides[0]
-    slot_of = np.zeros(tiles.shape[1], np.int32)
-    n_slots, n_steps = _schedule(prefixes, offsets, steps, every_slot, len(slots), slot_of, layout)
-    program = every_slot.ctypes.data, n_slots, steps.ctypes.data, n_steps
-    job = np.array(Job(*layout, *work, len(stack), len(values), *program))
-    replayer(kind, int(values != (EVERY_ROW,))).ctypes(job.ctypes.data)
+    fixed = _fixed_slots(stack, values, tiles if value_tiles is None else value_tiles)
+    slots = np.empty((len(fixed) + tiles.shape[1], SLOT_SIZE), np.int64)
+    slots[: len(fixed)] = fixed
+    steps = np.empty((len(prefixes) * len(stack) + len(items) // WIDTH, STEP_SIZE), np.int32)
+    layout, slot_of = (
+        (tiles.ctypes.data, len(tiles), *tiles.strides[:2]),
+        np.zeros(len(slots), "i4"),
+    )
+    n_slots, n_steps = _schedule(prefixes, offsets, steps, slots, len(fixed), slot_of, layout)
+    sums = np.zeros((len(values), len(items)))
+    work = items.ctypes.data, sums.ctypes.data, sums.strides[0], len(stack), len(values)
+    job = np.array(Job(*layout, *work, slots.ctypes.data, n_slots, steps.ctypes.data, n_steps))
+    # Weighing by ones changes no sum, and a small count is not worth compiling the plain loops.
+    is_plain = values == (EVERY_ROW,) and sums.size * len(tiles) * tiles.shape[2] > FEW_CHUNKS
+    replayer(kind, int(not is_plain and kind != SHORT_MIN)).ctypes(job.ctypes.data)
     return sums
+
+
+def _fixed_slots(
+    stack: np.ndarray, values: tuple[int, ...], tiles: np.ndarray
+) -> list[tuple[int, int, int]]:
+    """Of the storeys, the lowest of which is all ones, and then of the values."""
+    ones, every, (advance, stride) = stack.ctypes.data, (1 << tiles.shape[2]) - 1, tiles.strides[:2]
+    before = tiles.ctypes.data - advance
+    storeys = [(ones + d * STOREY_BYTES, every, 0) for d in range(len(stack))]
+    return storeys + [
+        (ones, 0, 0) if v == EVERY_ROW else (before + v * stride, 0, advance) for v in values
+    ]
 
 
 @in_place
@@ -100,8 +110,7 @@ def _schedule(
 ) -> tuple[int, int]:
     """Fill in the steps, and a slot for each item of a prefix. Gives the numbers of both."""
     (tiles, _, block_bytes, column_bytes), depth = layout, prefixes.shape[1]
-    stacked, n = depth - (depth > 0), 0
-    first = shared = np.int64(0)  # a plain 0 would compile `_family` once more
+    stacked, n, first, shared = depth - (depth > 0), 0, 0, 0
     for p in range(len(prefixes)):
         for d in range(depth):
             item = prefixes[p, d]
@@ -113,7 +122,14 @@ def _schedule(
         for d in range(shared, stacked):
             steps[n, SIZE], steps[n, SLOT], steps[n, AT] = 0, slot_of[prefixes[first, d]], d
             n += 1
-        stop, most, shared = _family(prefixes, offsets, first, stacked)
+        stop, most, shared = first, 0, stacked  # of the family, and what the next shares with it
+        while stop < len(prefixes) and shared == stacked:
+            size = offsets[stop + 1] - offsets[stop]
+            stop, most, shared = stop + 1, size if size > most else most, 0
+            while stop < len(prefixes) and shared < stacked:
+                if prefixes[stop, shared] != prefixes[first, shared]:
+                    break
+                shared += 1
         # A family's prefixes end in much the same extensions. Taking a few from the end of
         # each in turn keeps those columns in the first-level cache.
         for done in range(0, most, WIDTH):
@@ -126,17 +142,3 @@ def _schedule(
                     n += 1
         first = stop
     return n_slots, n
-
-
-@inlined
-def _family(prefixes: np.ndarray, offsets: np.ndarray, first: Any, stacked: int) -> Any:
-    """Its end, the most extensions of any of its prefixes, and the items that the next shares."""
-    stop, most, shared = first, 0, stacked
-    while stop < len(prefixes) and shared == stacked:
-        size = offsets[stop + 1] - offsets[stop]
-        stop, most, shared = stop + 1, size if size > most else most, 0
-        while stop < len(prefixes) and shared < stacked:
-            if prefixes[stop, shared] != prefixes[first, shared]:
-                break
-            shared += 1
-    return stop, most, shared

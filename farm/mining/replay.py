@@ -19,6 +19,7 @@ from farm.mining.sweeps import BITS, INT32, INT64, LUKASIEWICZ, WIDTH
 
 CHUNKS_AHEAD = 8  # of the next block, fetched at each step
 # A slot stands for a column: where it is, its live chunks, and how far on it is in the next block.
+# It starts one block before the first.
 ADDRESS, LIVE, ADVANCE, SLOT_SIZE = range(4)
 # A step sweeps `SIZE` candidates from the one `AT`, whose prefix is the top storey with `SLOT`.
 # With no size, it builds on the storey `AT` instead.
