@@ -79,7 +79,8 @@ def count_tiles(
     n_slots, n_steps = _schedule(prefixes, offsets, steps, slots, len(fixed), slot_of, layout)
     sums = np.zeros((len(values), len(items)))
     work = items.ctypes.data, sums.ctypes.data, sums.strides[0], len(stack), len(values)
-    job = np.array(Job(*layout, *work, slots.ctypes.data, n_slots, steps.ctypes.data, n_steps))
+    program = slots.ctypes.data, n_slots, steps.ctypes.data, n_steps
+    job = np.array(Job._make((*layout, *work, *program)))
     # Weighing by ones changes no sum, and a small count is not worth compiling the plain loops.
     is_plain = values == (EVERY_ROW,) and sums.size * len(tiles) * tiles.shape[2] > FEW_CHUNKS
     replayer(kind, int(not is_plain and kind != SHORT_MIN)).ctypes(job.ctypes.data)

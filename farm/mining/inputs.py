@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -47,11 +47,12 @@ def term_groups(data: Any, labels: Labels) -> list[Hashable]:
     families = term_families(labels) if isinstance(data, pd.DataFrame) else {}
     if families and not any(isinstance(dtype, pd.SparseDtype) for dtype in set(data.dtypes)):
         step = len(data) // JUDGED_ROWS
-        sample = _numbers(data.iloc[::step] if step > 1 else data).T
-        for column, places in families.items():
-            if not np.fmax.reduce(sample[places].sum(axis=0)) > 1.001:
-                for place in places:
-                    groups[place] = column
+        sample = _numbers(data.iloc[::step] if step > 1 else data).T[[*chain(*families.values())]]
+        starts = np.cumsum([0, *map(len, families.values())])[:-1]
+        apart = ~(np.add.reduceat(sample, starts, dtype=float) > 1.001).any(axis=1)
+        for column in compress(families, apart):
+            for place in families[column]:
+                groups[place] = column
     return groups
 
 

@@ -10,7 +10,7 @@ from farm.memory import empty_array
 from farm.mining.candidates import Level, first_children, prefix_runs
 from farm.threads import run_all
 
-TASK_ITEMSETS = 1 << 15
+TASK_ITEMSETS = 1 << 16
 
 
 def task_runs(level: Level) -> list[tuple[int, int]]:

@@ -15,7 +15,7 @@ from farm.text_type import TEXT
 
 JOINER = " AND "
 JOINER_SIZE = len(JOINER)
-TASK_ROWS = 1 << 15  # of a frame, written at once while they are in cache
+TASK_ROWS = 1 << 16  # of a frame, written at once while they are in cache
 
 Texts = tuple[np.ndarray, np.ndarray]  # UTF-8 bytes with a chunk to spare, and where each starts
 
