@@ -6,14 +6,14 @@ from typing import Any, Never
 import numpy as np
 
 from farm.compiling import in_place
+from farm.discovery.doubts import Doubts, Found
 from farm.errors import FarmError, check_count, check_keywords, check_share
 from farm.memory import empty_array, joined
-from farm.mining import lanes, subsets
+from farm.mining import subsets
 from farm.mining.candidates import Level
 from farm.mining.itemsets import Itemsets
 from farm.mining.precision import Precision
-from farm.mining.rough import RuleDoubts
-from farm.mining.rows import Rows
+from farm.mining.rough import Rounding
 from farm.mining.search import DEFAULT_LIMIT, check_limit
 from farm.rules.arrays import RuleArrays
 from farm.rules.ruleset import Rules
@@ -21,7 +21,6 @@ from farm.rules.settings import Settings
 from farm.threads import in_threads
 
 FEW_ITEMSETS = 1 << 15  # do not repay threads
-Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # antecedents, consequents, their joint sums
 
 
 def association_rules(
@@ -59,7 +58,7 @@ def association_rules(
         n_jobs=itemsets.n_jobs,
     )
     searched = itemsets.levels, len(itemsets.labels), itemsets.n_rows, itemsets.precision
-    arrays = split_itemsets(*searched, settings, itemsets.exact_rows)
+    arrays = split_itemsets(*searched, settings, itemsets.rounding)
     vocabulary = itemsets.vocabulary
     if conditions := vocabulary and vocabulary.conditions_for(itemsets.labels):
         schema = vocabulary.schema.without_outcome()
@@ -73,12 +72,12 @@ def split_itemsets(
     n_rows: float,
     precision: Precision,
     settings: Settings,
-    exact_rows: Rows | None = None,
+    rounding: Rounding | None = None,
     concluded: np.ndarray | slice = slice(None),
 ) -> RuleArrays:
     """The rules that come of moving items of each itemset to the consequent.
 
-    Where the sums are rough, `exact_rows` decide the rules that are too near the threshold.
+    Where `rounding` made the sums rough, rules too near the threshold are counted again.
     Only the items in `concluded` stand alone as a consequent.
     """
     links, starts = (
@@ -90,7 +89,7 @@ def split_itemsets(
         links.append(last_links)
     side_sums = np.concatenate([np.empty(0), *(level.sums[0] for level in levels[:-1])])
     sides, confidence = subsets.members(levels[:-1]), settings.min_confidence or 0
-    doubts = exact_rows and RuleDoubts(exact_rows, sides, side_sums, confidence, precision)
+    doubts = rounding and Doubts(rounding, sides, side_sums, confidence, precision)
     least = doubts.possible if doubts else precision.floor(side_sums * confidence)
     needed = np.split(least, starts[1:-2])
     numbers, single_item = np.full((2, n_items), -1, np.int32)
@@ -98,22 +97,25 @@ def split_itemsets(
         numbers[level.candidates.items] = np.arange(level.size)
     single_item[concluded] = numbers[concluded]
 
-    def split(task: tuple[int, tuple[int, int]]) -> Found:
+    def settled(found: Found) -> list[Found]:
+        return doubts.settled(found) if doubts else [found]
+
+    def split(task: tuple[int, tuple[int, int]]) -> list[Found]:
         k, run = task
         if k == len(levels) - 1:
             fill_links(run)
         own = levels[k].candidates, levels[k].sums[0], links[k]
         found = _with_one_consequent(own, (starts[k - 1], needed[k - 1]), single_item, run)
-        return doubts.settled(*found) if doubts else found
+        return settled(found)
 
-    parts = [_room(0)]
+    parts, n_jobs = [_room(0)], settings.n_jobs if starts[-1] > FEW_ITEMSETS else 1
     tasks = [(k, run) for k in range(1, len(levels)) for run in subsets.task_runs(levels[k])]
-    for part in in_threads(split, tasks, settings.n_jobs if starts[-1] > FEW_ITEMSETS else 1):
-        parts.append(part)
+    for runs in in_threads(split, tasks, n_jobs):
+        parts += runs
         check_limit(sum(len(both) for *_, both in parts), settings.limit, "rules")
     for k in range(2, len(levels) * (settings.max_consequent != 1)):
         longer = _longer_consequents(levels[k].sums[0], links[: k + 1], needed, starts, settings)
-        parts += (doubts.settled(*found) if doubts else found for found in longer)
+        parts += (run for found in longer for run in settled(found))
         check_limit(sum(len(both) for *_, both in parts), settings.limit, "rules")
     antecedents, consequents, both = map(joined, zip(*parts, strict=True))
     return RuleArrays(sides, side_sums, antecedents, consequents, both, n_rows, precision)
@@ -141,18 +143,15 @@ def _fill_one_consequent(
     (start, needed), depth, n = last_level, prefixes.shape[1], np.uint64(0)
     for p in range(*run):
         for c in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
-            # Deciding before writing spares each load a wait for the last store's address.
-            confident = 0
-            for position in range(depth + 1):
+            total, last = sums[c], single_item[np.uint32(items[c])]
+            for position in range(depth + 1):  # each is written, and kept only if it is confident
                 rest = links[c, position]
-                confident |= ((rest >= 0) & (sums[c] >= needed[rest])) << position
-            while confident:
-                position = lanes.lowest_bit(confident)
-                confident &= confident - 1
-                item = prefixes[p, position] if position < depth else items[c]
-                antecedents[n], both[n] = start + links[c, position], sums[c]
-                consequents[n] = consequent = single_item[np.uint32(item)]
-                n += np.uint64(consequent >= 0)
+                consequent = (
+                    single_item[np.uint32(prefixes[p, position])] if position < depth else last
+                )
+                antecedents[n], consequents[n], both[n] = start + rest, consequent, total
+                is_confident = total >= needed[np.uint32(rest if rest > 0 else 0)]
+                n += np.uint64(is_confident & ((rest | consequent) >= 0))
     return int(np.int64(n))
 
 

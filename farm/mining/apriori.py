@@ -55,9 +55,10 @@ def frequent_itemsets(
     codes = _group_codes(labels, term_groups(degrees, labels) if groups is None else groups)
     carried = degrees.attrs.get("farm") if isinstance(degrees, pd.DataFrame) else None
     search = Search(rows, codes, min_support=min_support, t_norm=t_norm, limit=limit, n_jobs=n_jobs)
-    exact = None
+    rounding = None
     if isinstance(rows, TiledRows) and is_worth_rounding(rows, t_norm, min_support):
-        exact, search.rows = rows, RoughRows.of(rows, float(search.floor), n_jobs)
+        search.rows = rough = RoughRows.of(rows, float(search.floor), n_jobs)
+        rounding = rough.rounding
     listed = find_directly(search, only) if only and max_length is None else None
     found = Itemsets(
         [] if listed else search.run(max_length),
@@ -70,7 +71,7 @@ def frequent_itemsets(
         vocabulary=getattr(carried, "vocabulary", None),
         n_jobs=n_jobs,
         listed=listed,
-        exact_rows=exact,
+        rounding=rounding,
     )
     return CONDENSED[only](found) if only else found
 

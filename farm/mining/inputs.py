@@ -50,7 +50,7 @@ def term_groups(data: Any, labels: Labels) -> list[Hashable]:
         sample = _numbers(data.iloc[::step] if step > 1 else data).T[[*chain(*families.values())]]
         starts = np.cumsum([0, *map(len, families.values())])[:-1]
         apart = ~(np.add.reduceat(sample, starts, dtype=float) > 1.001).any(axis=1)
-        for column in compress(families, apart):
+        for column in compress(families, np.ravel(apart)):
             for place in families[column]:
                 groups[place] = column
     return groups

@@ -13,7 +13,7 @@ from farm.mining import subsets
 from farm.mining.candidates import Level
 from farm.mining.condensed import Listed
 from farm.mining.precision import Precision
-from farm.mining.rows import Rows
+from farm.mining.rough import Rounding
 from farm.mining.text import TASK_ROWS, as_arrow, as_column, encode, join_texts
 from farm.threads import even_slices, in_threads
 
@@ -33,7 +33,7 @@ class Itemsets:
     n_jobs: int = field(default=-1, repr=False)
     listed: Listed | None = field(default=None, repr=False)  # in place of levels, under `only`
     chosen: np.ndarray | None = field(default=None, repr=False)  # by `closed` or `maximal`
-    exact_rows: Rows | None = field(default=None, repr=False)  # where the sums are rough
+    rounding: Rounding | None = field(default=None, repr=False)  # where the sums are rough
 
     def __len__(self) -> int:
         if self.chosen is not None:

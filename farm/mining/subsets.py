@@ -96,16 +96,19 @@ def _link(
 ) -> None:
     (parents, offsets, items, suffixes), (firsts, last_items) = level, children
     depth = last_links.shape[1]
-    child_with = np.full(n_items, -1, np.int32)
+    # A row for each position, since the next prefix often has the same subset there.
+    children_with, marked = np.full((depth, n_items), -1, np.int32), np.full(depth, -1, np.int32)
     for p in range(*run):
         own = range(np.uint64(offsets[p]), np.uint64(offsets[p + 1]))
         for c in own:
             found[c, 0], found[c, depth] = suffixes[c], parents[p]
         for position in range(1, depth):
-            shorter = last_links[parents[p], position]
+            shorter, child_with = last_links[parents[p], position], children_with[position]
             low, high = firsts[shorter], firsts[shorter + 1]  # empty for -1
-            for child in range(np.uint64(low), np.uint64(high)):
-                child_with[np.uint32(last_items[child])] = child
+            if shorter != marked[position]:
+                marked[position] = shorter
+                for child in range(np.uint64(low), np.uint64(high)):
+                    child_with[np.uint32(last_items[child])] = child
             for c in own:
                 child = child_with[np.uint32(items[c])]
                 found[c, position] = child if low <= child < high else -1

@@ -20,7 +20,7 @@ seeds, row_counts = st.integers(0, 10**6), st.sampled_from([1, 3, 33, 1009, 2017
 def roughly(degrees, support):
     with patch.object(rough, "LEAST_ROWS", 1):
         found = farm.frequent_itemsets(degrees, support, t_norm="min")
-    assert found.crisp or found.exact_rows
+    assert found.crisp or found.rounding
     return found
 
 
