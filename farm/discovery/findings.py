@@ -17,7 +17,7 @@ from farm.wording import Z_95
 
 MOST_FINDINGS, MOST_FOR_A_CLASS = 10, 5  # the latter among more than two classes
 CONTENDERS, VARIANTS = 300, 4  # rules weighed, and how many of them may have the same columns
-FIRST_TESTED = 6
+FIRST_TESTED, TIE = 6, 1e-4
 MOST_REFUSALS = 3  # by the refit, after which a conclusion gets no more findings
 # In a long table every rule adds something. One with no new column must add this share of the rest.
 LEAST_REFINEMENT = 0.02
@@ -79,7 +79,9 @@ def findings(rules: RuleArrays, items: Items, levels: np.ndarray, in_order: bool
     linked = items.groups[np.where(sides < 0, sides[:, :1], sides)]  # a number for joined columns
     with serial_algebra():
         while waiting and (n_conclusions or len(found) < MOST_FINDINGS):
-            chooser = max(waiting, key=waiting.__getitem__)
+            # A rule and its converse tie. The better ranked wins, whatever the rounding.
+            highest = max(waiting.values())
+            chooser = next(own for own in waiting if waiting[own] >= highest - TIE * abs(highest))
             if (place := chooser.take()) is not None:
                 found.append(place)
                 progress("Choosing findings", len(found), 0)
@@ -143,7 +145,7 @@ class _Chooser:
             self.steps |= zip(untested.tolist(), steps, strict=True)
         # A rule and its mirror tie. The one for the event wins, and then the better ranked.
         merit = np.where(adds, self.z, 0) * (1 + 1e-3 * contest.signs[own])
-        self.offer = int(np.argmax(adds if contest.in_order else merit >= merit.max() * (1 - 1e-4)))
+        self.offer = int(np.argmax(adds if contest.in_order else merit >= merit.max() * (1 - TIE)))
         return -own[self.offer] if contest.in_order else float(self.z[self.offer] ** 2)
 
     def _untested(self) -> np.ndarray:

@@ -60,3 +60,18 @@ def test_starting_from_a_sample_changes_no_finding(memory, more):
     assert "rare" in " ".join(expected)
     with patch.object(thinning, "FEWEST_ROWS", 20_000):
         assert findings() == expected
+
+
+@pytest.mark.parametrize("name", ["ljubljana", "haberman", "wpbc", "mammographic"])
+def test_the_order_of_the_rows_decides_no_tie(name):
+    table = farm.load_dataset(name)
+    target = table.attrs["target"]
+
+    def worded(rows):
+        found = farm.mine(rows).findings()[["antecedent", "consequent"]].to_numpy().tolist()
+        model = farm.FuzzyRuleClassifier().fit(rows.drop(columns=target), rows[target])
+        return found, model.rules_["antecedent"].tolist()
+
+    expected = worded(table)
+    for seed in range(4):
+        assert worded(table.sample(frac=1, random_state=seed)) == expected

@@ -15,7 +15,7 @@ from farm.models.additive.tuning import tuned
 from farm.models.ridge_fit import LEAST_TRUST, RidgeFit, ScoreTest, lucky_gain
 
 # A rule must gain more log-likelihood than it costs.
-RULE_COST, REVERSAL_COST = 0.3, 1.92
+RULE_COST, REVERSAL_COST, TIE = 0.3, 1.92, 1e-4
 FIRST_BEAM, LATER_BEAM, SHORTLIST = 20, 4, 40
 
 
@@ -156,7 +156,9 @@ class Learner:
     def _merits(self, gains: np.ndarray, members: np.ndarray) -> np.ndarray:
         length, raises = members.shape[1], (gains > 0).astype(int)[:, np.newaxis]
         costs = self.costs[raises, members].sum(axis=1) + self.joining_cost * (length - 1)
-        return np.asarray((np.abs(gains) - costs - RULE_COST) / (length if self.by_column else 1))
+        # A condition and its opposite tie. That which raises the score wins, whatever the rounding.
+        merits = np.abs(gains) + TIE * gains - costs - RULE_COST
+        return np.asarray(merits / (length if self.by_column else 1))
 
     def _best(self, concluded: int) -> Choice:
         shortlist, test = self.shortlist, ScoreTest(self.model, concluded)
