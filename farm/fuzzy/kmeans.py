@@ -6,7 +6,7 @@ from farm.compiling import once_worthwhile
 from farm.memory import empty_array
 
 TIE = 1e-12  # splits this close in merit are tied, and the first wins, whatever the units
-MOST_LLOYD_STEPS = 300
+MOST_LLOYD_STEPS, LONG_RUN = 300, 16
 TAIL_SHARE = 0.01
 FENCE_WIDTHS = 1.5
 FEWEST_ROWS_FOR_A_FENCE = 10
@@ -38,7 +38,7 @@ def kmeans(values: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
     bounds = np.empty((2, k + 1), np.int64)
     _bound(values, scale, room, bounds)
     starts, centres = np.empty((k, n + 1), np.int32), np.empty(k)
-    _best_starts(room[SUM], room, bounds, starts)
+    _best_starts(values, scale, room, bounds, starts)
     _centres(values, weights, room, starts, centres)
     return centres
 
@@ -107,32 +107,48 @@ def _bound(values: np.ndarray, scale: float, room: np.ndarray, bounds: np.ndarra
 
 @once_worthwhile
 def _best_starts(
-    sums: np.ndarray, room: np.ndarray, bounds: np.ndarray, starts: np.ndarray
+    values: np.ndarray, scale: float, room: np.ndarray, bounds: np.ndarray, starts: np.ndarray
 ) -> None:
     """For each cluster and each end, its start. Least squares is most `sum ** 2 / count`.
 
     The start never falls as the end rises, so each end is searched between two done before it.
+    The last cut lies half way between two means, which rules out most long runs of ends at once.
     """
-    counts, merit, last = room[COUNT], room[2], room[3]
-    for layer in range(len(starts)):
+    sums, counts, merit, last, n = room[SUM], room[COUNT], room[2], room[3], len(values)
+
+    def half_way(start: int, cut: int) -> float:
+        start = start if start < cut else cut - 1
+        left = (sums[cut] - sums[start]) / (counts[cut] - counts[start])
+        right = (sums[n] - sums[cut]) / (counts[n] - counts[cut])
+        return values[n // 2] + (left + right) / 2 * scale  # type: ignore[no-any-return]
+
+    for end in range(bounds[0, 1], bounds[1, 1] + 1):
+        merit[end], starts[0, end] = sums[end] * sums[end] / counts[end], 0
+    for layer in range(1, len(starts)):
         merit, last, own = last, merit, starts[layer]
         first_end, last_end = bounds[0, layer + 1], bounds[1, layer + 1]
-        step = 1
+        merit[first_end : last_end + 1], step = 0, 1
         while 2 * step <= last_end - first_end + 1:
             step *= 2
         while step:
-            end = first_end + step - 1
-            while end <= last_end:
+            for end in range(first_end + step - 1, last_end + 1, 2 * step):
+                if merit[end] < 0:
+                    continue
                 low = own[end - step] if end - step >= first_end else bounds[0, layer]
                 high = own[end + step] if end + step <= last_end else bounds[1, layer]
+                if layer == len(starts) - 2 and step >= LONG_RUN:
+                    least, most, slack = end - step + 1, min(end + step - 1, last_end), 1e-9 * scale
+                    too_low = half_way(low, least) > values[most] + slack
+                    if too_low or half_way(high, most) < values[least - 1] - slack:
+                        merit[least : most + 1] = -np.inf
+                        continue
                 best, best_cut, margin = -1.0, low, 0.0
                 for cut in range(low, high + 1 if high < end else end):
                     total = sums[end] - sums[cut]
-                    gain = total * total / (counts[end] - counts[cut]) + (last[cut] if layer else 0)
+                    gain = total * total / (counts[end] - counts[cut]) + last[cut]
                     if gain > best + margin:
                         best, best_cut, margin = gain, cut, gain * TIE
                 merit[end], own[end] = best, best_cut
-                end += 2 * step
             step //= 2
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from farm.compiling import once_worthwhile
 from farm.fuzzy.kmeans import term_centres, without_strays
 
 SCALES = ("auto", "plain")
@@ -33,8 +34,16 @@ def balanced_centres(values: np.ndarray, weights: np.ndarray, n_terms: int) -> n
 
 def quantiles(values: np.ndarray, weights: np.ndarray, shares: Any) -> Any:
     """The first value of a tally at which each share of the rows is reached."""
-    ranks = np.cumsum(weights)
+    _fill_ranks(weights, ranks := np.empty(len(weights)))
     return values[np.searchsorted(ranks, np.multiply(shares, ranks[-1] * (1 - 1e-12)))].tolist()
+
+
+@once_worthwhile
+def _fill_ranks(weights: np.ndarray, ranks: np.ndarray) -> None:
+    """`np.cumsum` takes five times as long."""
+    total = 0.0
+    for i in range(len(weights)):
+        ranks[i] = total = total + weights[i]
 
 
 def _scales(values: np.ndarray, weights: np.ndarray, crowded: int, n_terms: int) -> Iterator[Scale]:
