@@ -6,9 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+FEW_VALUES = 1 << 12
+
 
 def empty_array(size: int, dtype: type) -> np.ndarray:
     """Arrow's allocator reuses its pages; fresh ones from numpy cost more than filling them."""
+    if size < FEW_VALUES:
+        return np.empty(int(size), dtype)
     return np.frombuffer(pa.allocate_buffer(int(size) * np.dtype(dtype).itemsize), dtype)
 
 
@@ -18,3 +22,10 @@ def joined(parts: Sequence[np.ndarray], axis: int = 0) -> np.ndarray:
     shape[axis] = sum(part.shape[axis] for part in parts)
     room = empty_array(math.prod(shape), parts[0].dtype.type).reshape(shape)
     return np.concatenate(parts, axis, out=room)
+
+
+def taken(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """`values[..., places]`, into such pages."""
+    shape = *values.shape[:-1], len(places)
+    room = empty_array(math.prod(shape), values.dtype.type).reshape(shape)
+    return values.take(places, -1, room, "wrap")

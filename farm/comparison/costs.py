@@ -1,5 +1,6 @@
 """What each miner finds at one support, and the time and memory that it takes."""
 
+import gc
 import time
 import tracemalloc
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from farm.data.table import Table
 from farm.discovery.generation import association_rules
@@ -27,6 +29,7 @@ MOST_MLXTEND_CELLS, MOST_MLXTEND_ITEMSETS = 2e8, 200_000
 MOST_TRACED = 10_000  # itemsets of mlxtend, which tracing its memory makes five times as slow
 USUAL_SUPPORT, USUAL_CONFIDENCE, MOST_COLUMNS = 0.05, 0.8, 40  # timed where no threshold is given
 FIELDS = ["min_support", "miner", "itemsets", "rules", "seconds", "megabytes"]
+_COUNTING_POOLS: list[pa.MemoryPool] = []  # each must outlast whatever was taken from it
 
 
 def sweep_costs(
@@ -120,14 +123,24 @@ def _measured(
     """Memory is traced in a run of its own, since tracing slows Python down."""
     if warm_up:
         work()
+    gc.collect(0)  # which might otherwise fall within the time
     start = time.perf_counter()
     result = work()
     cost = {"seconds": time.perf_counter() - start, "megabytes": np.nan}
     if with_memory and not tracemalloc.is_tracing():
-        tracemalloc.start()
-        try:
-            work()
-            cost["megabytes"] = tracemalloc.get_traced_memory()[1] / 1e6
-        finally:
-            tracemalloc.stop()
+        cost["megabytes"] = _peak_bytes(work) / 1e6
     return result, cost
+
+
+def _peak_bytes(work: Callable[[], Any]) -> int:
+    """Python's and numpy's, and that of Arrow's pool, in which the miner keeps its large arrays."""
+    usual = pa.default_memory_pool()
+    _COUNTING_POOLS.append(counting := pa.proxy_memory_pool(usual))
+    pa.set_memory_pool(counting)
+    tracemalloc.start()
+    try:
+        work()
+        return int(tracemalloc.get_traced_memory()[1] + counting.max_memory())
+    finally:
+        tracemalloc.stop()
+        pa.set_memory_pool(usual)

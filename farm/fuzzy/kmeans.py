@@ -120,7 +120,7 @@ def _best_starts(
         start = start if start < cut else cut - 1
         left = (sums[cut] - sums[start]) / (counts[cut] - counts[start])
         right = (sums[n] - sums[cut]) / (counts[n] - counts[cut])
-        return values[n // 2] + (left + right) / 2 * scale  # type: ignore[no-any-return]
+        return values[n // 2] + (left + right) / 2 * scale
 
     for end in range(bounds[0, 1], bounds[1, 1] + 1):
         merit[end], starts[0, end] = sums[end] * sums[end] / counts[end], 0

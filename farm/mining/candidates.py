@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farm.compiling import in_place
-from farm.memory import joined
+from farm.compiling import in_place, once_worthwhile
+from farm.memory import empty_array, joined, taken
 
 Room = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # prefixes, offsets, items, parents
 
@@ -51,21 +51,45 @@ class Level(NamedTuple):
 
     def select(self, keep: np.ndarray) -> "Level":
         size = int(np.count_nonzero(keep))
-        kept, (n_prefixes, depth) = np.empty(size + 1, np.int64), self.candidates.prefixes.shape
+        kept, (n_prefixes, depth) = empty_array(size + 1, np.int64), self.candidates.prefixes.shape
         new = _room(min(size, n_prefixes), depth, size)
         candidates, parents = _filled(
             new, _select(*self.candidates, self.parents, keep, *new, kept)
         )
         kept = kept[:size]
-        sums = self.sums.take(kept, axis=1) if len(self.sums) else np.empty((0, len(kept)))
-        return Level(candidates, parents, self.suffixes.take(kept), sums)
+        sums = taken(self.sums, kept) if len(self.sums) else np.empty((0, len(kept)))
+        return Level(candidates, parents, taken(self.suffixes, kept), sums)
 
 
 def first_children(levels: Sequence[Level]) -> np.ndarray:
     """The last level's offsets, but for every itemset of the level before, childless or not."""
-    first = np.zeros((levels[-2].size if len(levels) > 1 else 1) + 1, np.int64)
-    first[1:][levels[-1].parents] = np.diff(levels[-1].candidates.offsets)
-    return first.cumsum(out=first)
+    first = empty_array((levels[-2].size if len(levels) > 1 else 1) + 1, np.int64)
+    first[:] = 0
+    _fill_first_children(first, levels[-1].parents, levels[-1].candidates.offsets)
+    return first
+
+
+@once_worthwhile
+def _fill_first_children(first: np.ndarray, parents: np.ndarray, offsets: np.ndarray) -> None:
+    for p in range(len(parents)):
+        first[parents[p] + 1] = offsets[p + 1]
+    last = 0
+    for i in range(len(first)):
+        first[i] = last = first[i] if first[i] > last else last
+
+
+def running_pairs(offsets: np.ndarray) -> np.ndarray:
+    """How many pairs of siblings there are, up to and with each prefix."""
+    _fill_running_pairs(through := empty_array(len(offsets) - 1, np.int64), offsets)
+    return through
+
+
+@once_worthwhile
+def _fill_running_pairs(through: np.ndarray, offsets: np.ndarray) -> None:
+    total = 0
+    for p in range(len(through)):
+        siblings = offsets[p + 1] - offsets[p]
+        through[p] = total = total + (siblings * (siblings - 1) >> 1)
 
 
 def prefix_runs(offsets: np.ndarray, n_runs: int) -> list[slice]:
@@ -102,7 +126,7 @@ def join(level: Level, first_children: np.ndarray, groups: np.ndarray, batch: np
     start, end, pairs = batch.tolist()
     new, suffixes = (
         _room(end - start, level.candidates.length, pairs),
-        np.empty(pairs + 1, np.int32),
+        empty_array(pairs + 1, np.int32),
     )
     lookup = first_children, groups, np.full(len(groups), -1, np.int32)
     run = first_prefix, start, end
@@ -115,9 +139,7 @@ def join(level: Level, first_children: np.ndarray, groups: np.ndarray, batch: np
 
 def batches(offsets: np.ndarray, most: int) -> np.ndarray:
     """Rows of (first itemset, end, pairs): runs whose join gives about `most` pairs each."""
-    siblings = np.diff(offsets)
-    own = siblings * (siblings - 1) // 2
-    through = own.cumsum()
+    through = running_pairs(offsets)
     marks = np.append(np.arange(most, through[-1], most), through[-1])
     # A batch ends within a prefix, before the most siblings whose pairs all lie past its mark.
     p = through.searchsorted(marks)
@@ -132,8 +154,10 @@ def batches(offsets: np.ndarray, most: int) -> np.ndarray:
 
 def _room(n_prefixes: int, depth: int, n_items: int) -> Room:
     """With one item to spare, since a kernel writes each before it judges it."""
-    prefixes, offsets = np.empty((n_prefixes, depth), np.int32), np.zeros(n_prefixes + 1, np.int64)
-    return prefixes, offsets, np.empty(n_items + 1, np.int32), np.empty(n_prefixes, np.int32)
+    prefixes = empty_array(n_prefixes * depth, np.int32).reshape(n_prefixes, depth)
+    offsets = empty_array(n_prefixes + 1, np.int64)
+    offsets[0] = 0
+    return prefixes, offsets, empty_array(n_items + 1, np.int32), empty_array(n_prefixes, np.int32)
 
 
 def _filled(room: Room, n_prefixes: int) -> tuple[Candidates, np.ndarray]:

@@ -71,7 +71,8 @@ def count_tiles(
     fixed = _fixed_slots(stack, values, tiles if value_tiles is None else value_tiles)
     slots = np.empty((len(fixed) + tiles.shape[1], SLOT_SIZE), np.int64)
     slots[: len(fixed)] = fixed
-    steps = np.empty((len(prefixes) * len(stack) + len(items) // WIDTH, STEP_SIZE), np.int32)
+    most_steps = len(prefixes) * len(stack) + len(items) // WIDTH
+    steps = empty_array(most_steps * STEP_SIZE, np.int32).reshape(most_steps, STEP_SIZE)
     layout, slot_of = (
         (tiles.ctypes.data, len(tiles), *tiles.strides[:2]),
         np.zeros(len(slots), "i4"),
@@ -112,16 +113,9 @@ def _schedule(
     """Fill in the steps, and a slot for each item of a prefix. Gives the numbers of both."""
     (tiles, _, block_bytes, column_bytes), depth = layout, prefixes.shape[1]
     stacked, n, first, shared = depth - (depth > 0), 0, 0, 0
-    for p in range(len(prefixes)):
-        for d in range(depth):
-            item = prefixes[p, d]
-            if not slot_of[item]:
-                slots[n_slots, ADDRESS] = tiles + item * column_bytes - block_bytes
-                slots[n_slots, ADVANCE], slot_of[item] = block_bytes, n_slots
-                n_slots += 1
     while first < len(prefixes):
         for d in range(shared, stacked):
-            steps[n, SIZE], steps[n, SLOT], steps[n, AT] = 0, slot_of[prefixes[first, d]], d
+            steps[n, SIZE], steps[n, SLOT], steps[n, AT] = 0, prefixes[first, d], d
             n += 1
         stop, most, shared = first, 0, stacked  # of the family, and what the next shares with it
         while stop < len(prefixes) and shared == stacked:
@@ -138,8 +132,15 @@ def _schedule(
                 left = offsets[p + 1] - offsets[p] - done
                 if left > 0:
                     steps[n, SIZE] = size = left if left < WIDTH else WIDTH
-                    steps[n, SLOT] = slot_of[prefixes[p, stacked]] if depth else 0
+                    steps[n, SLOT] = prefixes[p, stacked] if depth else 0
                     steps[n, AT] = offsets[p] - offsets[0] + left - size
                     n += 1
         first = stop
+    for step in range(n if depth else 0):  # so far, a step has its item in place of a slot
+        item = np.uint32(steps[step, SLOT])
+        if not slot_of[item]:
+            slots[n_slots, ADDRESS] = tiles + item * column_bytes - block_bytes
+            slots[n_slots, ADVANCE], slot_of[item] = block_bytes, n_slots
+            n_slots += 1
+        steps[step, SLOT] = slot_of[item]
     return n_slots, n

@@ -6,7 +6,15 @@ from functools import partial
 import numpy as np
 
 from farm.errors import FarmError
-from farm.mining.candidates import Candidates, Level, batches, concatenate, first_children, join
+from farm.mining.candidates import (
+    Candidates,
+    Level,
+    batches,
+    concatenate,
+    first_children,
+    join,
+    running_pairs,
+)
 from farm.mining.counting import EVERY_ROW, T_NORMS
 from farm.mining.precision import Precision
 from farm.mining.rows import Rows
@@ -17,8 +25,8 @@ from farm.threads import in_threads
 DEFAULT_LIMIT = 10_000_000
 BATCH_SUMS = 1 << 22  # sums counted at once, which bounds the memory that candidates take
 SMALL_BATCH = 1 << 15
-# In chunks visited: the least work that is worth a batch, and what it takes to make a candidate.
-BATCH_WORK, JOIN_WORK = 1 << 21, 40
+# In chunks visited: the least work that is worth a batch, and making a candidate, for each item.
+BATCH_WORK, JOIN_WORK = 1 << 21, 10
 
 
 class Search:
@@ -70,8 +78,7 @@ class Search:
 
     def next_pairs(self) -> int:
         """At most this many candidates would be counted by the next `grow`."""
-        siblings = np.diff(self.levels[-1].candidates.offsets)
-        return int((siblings * (siblings - 1) // 2).sum())
+        return int(running_pairs(self.levels[-1].candidates.offsets)[-1:].sum())
 
     def raise_support(self, min_support: float | np.ndarray) -> None:
         """From the last level on. Earlier levels keep itemsets that no longer qualify."""
@@ -123,7 +130,7 @@ class Search:
         chunks = 1 if self._count_projected else self.rows.cached_chunks
         small, most = bool(chunks), BATCH_SUMS // passes
         if small:
-            repaying = BATCH_WORK // (chunks * passes + JOIN_WORK)
+            repaying = BATCH_WORK // (chunks * passes + JOIN_WORK * last.candidates.length)
             most = min(SMALL_BATCH, max(1, repaying, min(self.next_pairs() // 16, 16 * repaying)))
 
         def frequent_of(batch: np.ndarray) -> Level:

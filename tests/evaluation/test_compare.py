@@ -4,6 +4,8 @@ import pytest
 from support import items, rule_values, run
 
 import farm
+from farm.comparison.costs import _peak_bytes
+from farm.memory import empty_array
 
 TABLE = farm.load_dataset("wisconsin")
 SETTINGS = {"min_support": 0.1, "min_confidence": 0.9}
@@ -67,3 +69,7 @@ def test_the_command_prints_and_saves_even_with_no_rules(tmp_path):
         assert "mlxtend" in screen
         assert {"crisp", "fuzzy", "mlxtend"} <= set(pd.read_csv(tmp_path / "figures.csv"))
         assert pd.read_csv(tmp_path / "only.csv").empty == (support == 0.99)
+
+
+def test_the_memory_of_a_run_includes_that_from_arrows_pool():
+    assert 8e6 <= _peak_bytes(lambda: empty_array(1_000_000, float)) < 8.1e6
