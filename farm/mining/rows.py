@@ -141,8 +141,11 @@ class TiledRows:
         n_blocks, _, chunks, _ = self.tiles.shape
         size = len(candidates.items)
         work = size * passes * chunks * n_blocks
-        if self.cached_chunks and size <= MOST_CANDIDATES and work <= MOST_WORK:
-            return [(slice(0, len(candidates.prefixes)), slice(None))]
+        if self.cached_chunks:  # all the blocks at once, so that no sum depends on its batch
+            n_runs = -(-size // (2 * MOST_CANDIDATES)), -(-work // (2 * MOST_WORK))
+            if max(n_runs) <= 1:
+                return [(slice(0, len(candidates.prefixes)), slice(None))]
+            return [(run, slice(None)) for run in prefix_runs(candidates.offsets, max(n_runs))]
         per_task = min(MOST_WORK, max(LEAST_WORK, work // 16))
         n_runs = max(-(-size // MOST_CANDIDATES), -(-work // (per_task * n_blocks)))
         tasks = []

@@ -20,11 +20,11 @@ from farm.mining.precision import Precision
 from farm.mining.rows import Rows
 from farm.mining.sparse import SparseRows, ranks_of
 from farm.notices import progress
-from farm.threads import in_threads
+from farm.threads import in_threads, thread_count
 
 DEFAULT_LIMIT = 10_000_000
 BATCH_SUMS = 1 << 22  # sums counted at once, which bounds the memory that candidates take
-SMALL_BATCH = 1 << 15
+SMALL_BATCH, BATCHES_EACH = 1 << 15, 4
 # In chunks visited: the least work that is worth a batch, and making a candidate, for each item.
 BATCH_WORK, JOIN_WORK = 1 << 21, 10
 
@@ -131,7 +131,8 @@ class Search:
         small, most = bool(chunks), BATCH_SUMS // passes
         if small:
             repaying = BATCH_WORK // (chunks * passes + JOIN_WORK * last.candidates.length)
-            most = min(SMALL_BATCH, max(1, repaying, min(self.next_pairs() // 16, 16 * repaying)))
+            share = self.next_pairs() // (BATCHES_EACH * thread_count(self.n_jobs)) + 1
+            most = min(SMALL_BATCH, max(1, repaying, min(share, 16 * repaying)))
 
         def frequent_of(batch: np.ndarray) -> Level:
             candidates = join(last, firsts, self.groups, batch)
