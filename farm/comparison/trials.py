@@ -54,9 +54,11 @@ class Trials:
             v.name: self.table.values[v.name] for v in self.vocabulary.variables if v.centres
         }
 
+        spreads = {name: noise * np.nanstd(values) for name, values in quantities.items()}
+
         def measure_again() -> tuple[Table, Vocabulary]:
             noisy = {
-                name: self.random.normal(values, noise * np.nanstd(values))
+                name: self.random.normal(values, spreads[name])
                 for name, values in quantities.items()
             }
             return replace(self.table, values={**self.table.values, **noisy}), self.vocabulary
