@@ -55,7 +55,7 @@ def once_worthwhile(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A helper for kernels. Keep it in their file: numba's cache watches only that one."""
+    """A helper for kernels. Numba's cache watches only their file, and not this helper's."""
     options: dict[str, Any] = {**_LEAN, "forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(function, **options))
 

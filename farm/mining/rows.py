@@ -18,7 +18,7 @@ from farm.threads import even_slices, in_threads
 MOST_WORK, LEAST_WORK = 1 << 25, 1 << 18
 MOST_CANDIDATES = 1 << 15
 CACHED_BYTES = 1 << 23
-RUN_ROWS = 1 << 17
+SHORTEST_RUN, LONGEST_RUN, RUN_CELLS = 1 << 15, 1 << 17, 1 << 21  # work may copy what it reads
 Work = Callable[["TiledRows"], np.ndarray]
 
 
@@ -73,7 +73,8 @@ class TiledRows:
             n_rows = min(blocks.stop * block_rows, self.n_rows) - blocks.start * block_rows
             return work(replace(self, tiles=self.tiles[blocks], n_rows=n_rows))
 
-        runs = even_slices(len(self.tiles), max(1, RUN_ROWS // block_rows))
+        run_rows = min(LONGEST_RUN, max(SHORTEST_RUN, RUN_CELLS // max(1, len(columns))))
+        runs = even_slices(len(self.tiles), max(1, run_rows // block_rows))
         return reduce(np.add, in_threads(of_run, runs, n_jobs))
 
     def placed(self, columns: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ class Part(NamedTuple):
 class SpooledRows:
     """Use it in a `with` block. The file has no name, so it goes however the process ends.
 
-    It keeps parts of `budget` bytes in memory, and unpacks about as many at a time.
+    It keeps parts of `budget` bytes in memory, and unpacks thrice as many at a time.
     """
 
     cached_chunks = 0
@@ -90,7 +90,7 @@ class SpooledRows:
                 return work(self.unpack(part.content(), part.n_rows, columns))
 
         unpacked = self.parts[0].n_rows * self.n_items * (1 / 8 if self.crisp else 4)
-        threads, total = min(thread_count(n_jobs), max(2, int(self.budget / unpacked))), 0
+        threads, total = min(thread_count(n_jobs), max(2, int(3 * self.budget / unpacked))), 0
         for done, sums in enumerate(in_threads(of_part, self.parts, threads)):
             total = sums + total
             if task:

@@ -28,7 +28,7 @@ from farm.threads import even_slices, one_ahead
 DEFAULT_MEMORY = "1GB"
 INTERPRETER_BYTES = 300e6  # Python, the libraries and the compiled kernels
 CELL_BYTES = 20  # a float64, and three float32 degrees
-PIECES_IN_MEMORY = 8  # a piece exists several times over while it is read and laid out
+PIECES_IN_MEMORY = 11  # a piece exists several times over while it is read and laid out
 
 
 def table_budget(memory: str | int | None) -> int:
@@ -119,7 +119,7 @@ def _spooled(
     tables: Iterator[Table], plan: ItemPlan, n_rows: int, budget: int, n_jobs: int
 ) -> Iterator[SpooledRows]:
     packer = Packer(plan)
-    with SpooledRows(plan.n_columns, plan.in_bits, budget // 4, packer.unpacked) as rows:
+    with SpooledRows(plan.n_columns, plan.in_bits, budget // 8, packer.unpacked) as rows:
         parts = (own for table in one_ahead(tables, n_jobs) for own in packer.parts(table, n_jobs))
         for part in one_ahead(parts, n_jobs):  # reading, packing and writing go on together
             rows.add(*part)
