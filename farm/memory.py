@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-FEW_VALUES = 1 << 12
+FEW_VALUES, HUGE_BYTES = 1 << 12, 1 << 27
 
 
 def empty_array(size: int, dtype: type) -> np.ndarray:
@@ -29,3 +29,9 @@ def taken(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     shape = *values.shape[:-1], len(places)
     room = empty_array(math.prod(shape), values.dtype.type).reshape(shape)
     return values.take(places, -1, room, "wrap")
+
+
+def room_for(size: int, dtype: type, reused: bool) -> np.ndarray:
+    """From the pool if it is `reused` or huge. The pool would only hoard what lies between."""
+    is_huge = size * np.dtype(dtype).itemsize >= HUGE_BYTES
+    return empty_array(size, dtype) if reused or is_huge else np.empty(size, dtype)

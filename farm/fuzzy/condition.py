@@ -11,7 +11,7 @@ from farm.data.cells import quantity
 from farm.data.table import Table
 from farm.data.values import label_of
 from farm.errors import FarmError
-from farm.memory import empty_array
+from farm.memory import room_for
 from farm.wording import item_name
 
 
@@ -132,9 +132,8 @@ def degrees_by_piece(
 
     def piece(rows: slice, spare: int = 0) -> np.ndarray:
         shape = len(conditions) + spare, len(range(len(table))[rows])
-        # Many pieces can take the same pages in turn. A few should give theirs back.
-        room = empty_array if 4 * shape[1] < len(table) else np.empty
-        degrees: np.ndarray = room(shape[0] * shape[1], dtype).reshape(shape)
+        is_one_of_many = 4 * shape[1] < len(table)
+        degrees = room_for(shape[0] * shape[1], dtype, is_one_of_many).reshape(shape)
         for places, values, at, shapes in runs:
             _fill_degrees(degrees[places], values[rows], at, shapes, bool(crisp))
         return degrees

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from farm.compiling import in_place
-from farm.memory import empty_array
+from farm.memory import empty_array, room_for
 from farm.mining import lanes
 from farm.mining.lanes import CHUNK_BYTES
 from farm.mining.replay import ADDRESS, ADVANCE, AT, SIZE, SLOT, SLOT_SIZE, STEP_SIZE, Job, replayer
@@ -50,7 +50,7 @@ def empty_chunks(*shape: int, reused: bool = False) -> np.ndarray:
 
     Room that is `reused` for one piece after another comes from a pool, which keeps its pages.
     """
-    room = (empty_array if reused else np.empty)((math.prod(shape) + 1) * lanes.LANES, np.float32)
+    room = room_for((math.prod(shape) + 1) * lanes.LANES, np.float32, reused)
     start = -room.ctypes.data % CHUNK_BYTES // room.itemsize
     return room[start : start + len(room) - lanes.LANES].reshape(*shape, lanes.LANES)
 

@@ -143,10 +143,10 @@ class TiledRows:
         size = len(candidates.items)
         work = size * passes * chunks * n_blocks
         if self.cached_chunks:  # all the blocks at once, so that no sum depends on its batch
-            n_runs = -(-size // (2 * MOST_CANDIDATES)), -(-work // (2 * MOST_WORK))
-            if max(n_runs) <= 1:
+            n_runs = max(-(-size // (2 * MOST_CANDIDATES)), -(-work // (2 * MOST_WORK)))
+            if n_runs <= 1:
                 return [(slice(0, len(candidates.prefixes)), slice(None))]
-            return [(run, slice(None)) for run in prefix_runs(candidates.offsets, max(n_runs))]
+            return [(run, slice(None)) for run in prefix_runs(candidates.offsets, n_runs)]
         per_task = min(MOST_WORK, max(LEAST_WORK, work // 16))
         n_runs = max(-(-size // MOST_CANDIDATES), -(-work // (per_task * n_blocks)))
         tasks = []
