@@ -61,7 +61,7 @@ def inlined(function: Function) -> Function:
 
 
 def callback(function: Callable[[int], None]) -> Any:
-    """A function of one integer, compiled now, that kernels call by its `address`."""
+    """A function of one integer, compiled now. Its `ctypes` runs it without the GIL."""
     compiled = CFunc(function, ((numba.int64,), numba.void), locals={}, options={"_nrt": False})
     _keep_on_disk(compiled)
     with _without_collecting():

@@ -20,7 +20,7 @@ from farm.mining import subsets
 from farm.mining.apriori import frequent_itemsets
 from farm.mining.itemsets import Itemsets
 from farm.notices import muted, notice, progress
-from farm.rules.arrays import item_codes
+from farm.rules.arrays import itemset_codes
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
 
@@ -72,7 +72,7 @@ def costs(
             work = partial(_farm, degrees, vocabulary.groups, settings)
             (itemsets, rules), cost = _measured(work, with_memory)
             rows.append({"miner": miner, "itemsets": len(itemsets), "rules": len(rules), **cost})
-            codes = item_codes(subsets.members(itemsets.levels), 1).sum(axis=1)
+            codes = itemset_codes(subsets.members(itemsets.levels), 1)
             keys.append((codes, rules.arrays.keys()))
     shared = [len(np.intersect1d(*pair)) for pair in zip(*keys, strict=True)]
     if rows[0]["itemsets"] <= min(MOST_MLXTEND_ITEMSETS, MOST_MLXTEND_CELLS / len(table)):

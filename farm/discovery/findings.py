@@ -9,7 +9,7 @@ from farm.data.outcome_columns import likeliest_event
 from farm.discovery.regression import Regression
 from farm.notices import progress
 from farm.preparing.items import Items
-from farm.rules.arrays import RuleArrays, item_codes
+from farm.rules.arrays import RuleArrays, itemset_codes
 from farm.rules.measures import compute
 from farm.rules.ranking import first_of_each, rounded
 from farm.threads import serial_algebra
@@ -25,7 +25,7 @@ LEAST_REFINEMENT = 0.02
 
 def column_sets(rules: RuleArrays, items: Items) -> np.ndarray:
     """A number for each rule, equal for those about the same columns on either side."""
-    codes = item_codes(np.append(items.groups, -1)[rules.sides], 1).sum(axis=1)
+    codes = itemset_codes(np.append(items.groups, -1)[rules.sides], 1)
     return np.asarray(codes[rules.antecedents] + codes[rules.consequents])
 
 

@@ -113,7 +113,7 @@ def split_itemsets(
     for runs in in_threads(split, tasks, n_jobs):
         parts += runs
         check_limit(sum(len(both) for *_, both in parts), settings.limit, "rules")
-    for k in range(2, len(levels) * (settings.max_consequent != 1)):
+    for k in range(2, len(levels)) if settings.max_consequent != 1 else ():
         longer = _longer_consequents(levels[k].sums[0], links[: k + 1], needed, starts, settings)
         parts += (run for found in longer for run in settled(found))
         check_limit(sum(len(both) for *_, both in parts), settings.limit, "rules")

@@ -15,7 +15,7 @@ from farm.preparing.plan import Asked
 from farm.rules.arrays import RuleArrays
 from farm.rules.describing import describe, overview
 from farm.rules.measures import MEASURES, compute
-from farm.rules.pruning import improving
+from farm.rules.pruning import standing
 from farm.rules.ranking import best_first, best_of_each_consequent
 from farm.rules.ruleset import Rules
 from farm.rules.settings import Settings
@@ -96,9 +96,10 @@ class Discovery:
             np.isin(places, best),
         )
         log_p = self._log_p_adjusted(rules) if log_p is None else log_p[places]
-        standing = np.flatnonzero(weighed & self._stand_out(log_p))
+        significant = np.flatnonzero(weighed & self._stand_out(log_p))
         contends = np.isin(
-            np.arange(len(rules)), standing[most_promising(rules.take(standing), items, CONTENDERS)]
+            np.arange(len(rules)),
+            significant[most_promising(rules.take(significant), items, CONTENDERS)],
         )
         order = best_first(rules, self._merit(rules, log_p))
         order = order[(contends | best)[order]]
@@ -174,12 +175,11 @@ class Discovery:
     def _qualifying(self) -> tuple[RuleArrays, int]:
         """The rules of the levels so far that meet the settings, and how many were pruned."""
         settings, rules = self.settings, self.strategy.rules()
-        wanted, judged = self.constraints.accept(rules), None
-        if settings.prune:
-            judged = improving(rules, settings.n_jobs)
+        wanted = self.constraints.accept(rules)
+        judged = standing(rules, settings.n_jobs) if settings.prune else None
         if settings.min_confidence is None:
-            wanted &= judged[0] if judged else rules.beat_base_rate()
-        kept = wanted & judged[1] if judged else wanted
+            wanted &= judged.beats_base_rate if judged else rules.beat_base_rate()
+        kept = wanted & judged.improves if judged else wanted
         return rules.take(kept), int(np.count_nonzero(wanted) - np.count_nonzero(kept))
 
     def _merit(self, rules: RuleArrays, log_p: np.ndarray | None) -> np.ndarray:

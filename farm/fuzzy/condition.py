@@ -133,7 +133,7 @@ def degrees_by_piece(
     def piece(rows: slice, spare: int = 0) -> np.ndarray:
         shape = len(conditions) + spare, len(range(len(table))[rows])
         is_one_of_many = 4 * shape[1] < len(table)
-        degrees = room_for(shape[0] * shape[1], dtype, is_one_of_many).reshape(shape)
+        degrees = room_for(shape, dtype, is_one_of_many)
         for places, values, at, shapes in runs:
             _fill_degrees(degrees[places], values[rows], at, shapes, bool(crisp))
         return degrees

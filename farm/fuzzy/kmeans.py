@@ -33,7 +33,7 @@ def kmeans(values: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
         return values
     n, scale = len(values), max(abs(values[0]), abs(values[-1]))
     # Running sums and counts, and the merit of each end in this layer and the last.
-    room = empty_array(4 * (n + 1), np.float64).reshape(4, -1)
+    room = empty_array((4, n + 1), np.float64)
     _accumulate(values, weights, scale, room)
     bounds = np.empty((2, k + 1), np.int64)
     _bound(values, scale, room, bounds)

@@ -27,10 +27,10 @@ class Candidates(NamedTuple):
     def length(self) -> int:
         return self.prefixes.shape[1] + 1
 
-    def take(self, numbers: np.ndarray) -> "Candidates":
-        """A few, each with a prefix of its own."""
+    def members(self, numbers: np.ndarray) -> np.ndarray:
+        """The items of a few, shaped (itemset, length)."""
         prefixes = self.prefixes[self.offsets.searchsorted(numbers, side="right") - 1]
-        return Candidates(prefixes, np.arange(len(numbers) + 1), self.items[numbers])
+        return np.column_stack([prefixes, self.items[numbers]])
 
     def each_with(self, item: int) -> "Candidates":
         first = np.full((len(self.prefixes), 1), item, np.int32)
@@ -154,7 +154,7 @@ def batches(offsets: np.ndarray, most: int) -> np.ndarray:
 
 def _room(n_prefixes: int, depth: int, n_items: int) -> Room:
     """With one item to spare, since a kernel writes each before it judges it."""
-    prefixes = empty_array(n_prefixes * depth, np.int32).reshape(n_prefixes, depth)
+    prefixes = empty_array((n_prefixes, depth), np.int32)
     offsets = empty_array(n_prefixes + 1, np.int64)
     offsets[0] = 0
     return prefixes, offsets, empty_array(n_items + 1, np.int32), empty_array(n_prefixes, np.int32)

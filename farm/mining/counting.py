@@ -37,10 +37,8 @@ T_NORMS = {"product": PRODUCT, "min": MIN, "lukasiewicz": LUKASIEWICZ}
 # different items falls in different cache sets.
 MOST_CHUNKS = 63
 STOREY_BYTES = MOST_CHUNKS * CHUNK_BYTES
-ONES: dict[int, Any] = {
-    BITS: np.int8(-1),
-    SHORT_MIN: np.int16(~SHORT_ZERO),
-}  # for the other kinds, a float
+# A degree of 1, for the kinds where it is no float.
+ONES: dict[int, Any] = {BITS: np.int8(-1), SHORT_MIN: np.int16(~SHORT_ZERO)}
 FEW_CHUNKS = 1 << 14
 EVERY_ROW = -1  # stands in `values` for a column of ones
 
@@ -72,7 +70,7 @@ def count_tiles(
     slots = np.empty((len(fixed) + tiles.shape[1], SLOT_SIZE), np.int64)
     slots[: len(fixed)] = fixed
     most_steps = len(prefixes) * len(stack) + len(items) // WIDTH
-    steps = empty_array(most_steps * STEP_SIZE, np.int32).reshape(most_steps, STEP_SIZE)
+    steps = empty_array((most_steps, STEP_SIZE), np.int32)
     layout, slot_of = (
         (tiles.ctypes.data, len(tiles), *tiles.strides[:2]),
         np.zeros(len(slots), "i4"),

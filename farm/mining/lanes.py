@@ -199,11 +199,6 @@ def any_set(builder: Any, vector: Any) -> Any:
     return builder.icmp_unsigned("!=", mask, mask.type(0))
 
 
-@_operation(types.int64(types.int64))
-def lowest_bit(builder: Any, mask: Any) -> Any:
-    return builder.cttz(mask, cgutils.true_bit)
-
-
 def least_shorts(builder: Any, a: Any, b: Any) -> Any:
     shorts = (builder.bitcast(own, SHORTS) for own in (a, b))
     return builder.bitcast(_call(builder, "llvm.smin.v32i16", *shorts), FLOATS)

@@ -49,8 +49,7 @@ class Packing:
 
     def in_order(self, positions: np.ndarray, first: Sequence[int]) -> np.ndarray:
         """With similar rows together, as `lay_out` puts them."""
-        degrees = empty_array(len(self.sources) * positions.shape[1], np.float32)
-        degrees = degrees.reshape(1, len(self.sources), -1)
+        degrees = empty_array((1, len(self.sources), positions.shape[1]), np.float32)
         self._fill(degrees, positions, np.arange(len(self.sources)))
         return positions.take(row_order(degrees[0], first), axis=1, mode="wrap")
 

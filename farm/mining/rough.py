@@ -87,8 +87,7 @@ class RoughRows:
         assert (kind, values) == (MIN, (EVERY_ROW,))
         [sums], floor = self.shorts.count(candidates, SHORT_MIN, values, n_jobs) / STEPS, self.floor
         if len(near := np.flatnonzero(np.abs(sums - floor) <= self.rounding.doubt(floor))):
-            some = candidates.take(near)
-            members = np.column_stack([some.prefixes, some.items])
+            members = candidates.members(near)
             unsure = np.abs(sums[near] - floor) <= self.rounding.doubt(floor, members)
             if len(near := near[unsure]):
                 is_frequent = self.rounding.recount(members[unsure], n_jobs) >= floor

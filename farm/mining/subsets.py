@@ -28,7 +28,7 @@ def members(levels: Sequence[Level]) -> np.ndarray:
     """Items shaped (itemset, longest), in the table's order and padded with -1."""
     starts = level_starts(levels)
     longest = max(1, len(levels))
-    table = empty_array(starts[-1] * longest, np.int32).reshape(-1, longest)
+    table = empty_array((starts[-1], longest), np.int32)
     for level, start in zip(levels, starts, strict=False):
         ordered = np.full(level.candidates.length + 1, np.iinfo(np.int32).max, np.int32)
         _fill_members(*level.candidates, ordered, table[start : start + level.size])
@@ -55,7 +55,7 @@ def unfilled_links(
     level, length = levels[-1], len(levels)
     if length == 1:
         return np.zeros((level.size, 1), np.int32), lambda run: None
-    room = empty_array(level.size * length, np.int32).reshape(level.size, length)
+    room = empty_array((level.size, length), np.int32)
     own = level.parents, level.candidates.offsets, level.candidates.items, level.suffixes
     children = first_children(levels[:-1]), levels[-2].candidates.items
     return room, partial(_link, room, own, earlier[-1], children, n_items)

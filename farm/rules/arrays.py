@@ -111,7 +111,7 @@ class RuleArrays:
 
     def keys(self) -> np.ndarray:
         """A 64-bit number for each rule, equal for equal rules over the same items."""
-        left, right = (across(np.add, item_codes(self.sides, side)) for side in (1, 2))
+        left, right = (itemset_codes(self.sides, side) for side in (1, 2))
         return np.asarray(left.take(self.antecedents) + right.take(self.consequents))
 
 
@@ -120,3 +120,8 @@ def item_codes(items: np.ndarray, side: int) -> np.ndarray:
     codes = np.random.PCG64(side).random_raw(int(items.max(initial=0)) + 2)
     codes[-1] = 0
     return np.asarray(codes.take(items))
+
+
+def itemset_codes(members: np.ndarray, side: int) -> np.ndarray:
+    """A number for each row of items, whatever their order."""
+    return across(np.add, item_codes(members, side))

@@ -1,5 +1,7 @@
 """Find the rules that say nothing beyond a simpler one."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from farm.compiling import in_place, inlined
@@ -9,9 +11,13 @@ from farm.threads import even_slices, run_all
 TASK_RULES = 1 << 15
 
 
-def improving(rules: RuleArrays, n_jobs: int) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each rule beats its consequent's base rate; and whether it is also more confident
-    than every rule with part of its antecedent."""
+class Standing(NamedTuple):
+    beats_base_rate: np.ndarray
+    improves: np.ndarray  # on that, and on every rule with part of its antecedent
+
+
+def standing(rules: RuleArrays, n_jobs: int) -> Standing:
+    """Whether each rule is more confident than simpler ones."""
     lengths, keys = rules.side_lengths, rules.keys()
     own = lengths.take(rules.antecedents)
     short = np.flatnonzero(own < own.max(initial=0))  # the longest, and most, are part of none
@@ -27,7 +33,7 @@ def improving(rules: RuleArrays, n_jobs: int) -> tuple[np.ndarray, np.ndarray]:
         _drop_beaten(keep[run], own, codes, lengths, table)
 
     run_all(check, even_slices(len(rules), TASK_RULES), n_jobs)
-    return beats_base, keep
+    return Standing(beats_base, keep)
 
 
 @inlined

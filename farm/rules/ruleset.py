@@ -21,7 +21,7 @@ from farm.rules.describing import describe, overview
 from farm.rules.frames import mlxtend_frame, rule_frame
 from farm.rules.measures import BASIC, MEASURES, compute
 from farm.rules.prognosis import as_two_classes
-from farm.rules.pruning import improving
+from farm.rules.pruning import standing
 from farm.rules.ranking import best_first
 from farm.rules.settings import Settings
 from farm.rules.significance import log_p_values
@@ -158,7 +158,7 @@ class Rules:
 
     def prune(self) -> "Rules":
         """Without the rules that are no more confident than a simpler one of this set."""
-        kept = self[improving(self._compared, self.settings.n_jobs)[1]]
+        kept = self[standing(self._compared, self.settings.n_jobs).improves]
         pruned = self.search.get("pruned", 0) + len(self) - len(kept)
         search = {"found": len(self), **self.search, "pruned": pruned}
         return replace(kept, settings=replace(self.settings, prune=True), search=search)

@@ -10,7 +10,7 @@ from farm.compiling import in_place
 from farm.mining.moments import moments
 from farm.preparing.items import Items
 from farm.preparing.plan import EXPECTED, NONE, RATIO
-from farm.rules.arrays import RuleArrays, item_codes
+from farm.rules.arrays import RuleArrays, itemset_codes
 from farm.threads import even_slices
 
 MOST_TESTS = 1 << 16  # in one pass over the rows
@@ -68,9 +68,7 @@ def _tests(
         )
     weights = np.sort(weights, axis=1)
     weights[:, 1:][np.diff(weights, axis=1) == 0] = NONE
-    order = np.argsort(
-        item_codes(weights, 1).sum(axis=1) + item_codes(outcomes, 2).sum(axis=1), kind="stable"
-    )
+    order = np.argsort(itemset_codes(weights, 1) + itemset_codes(outcomes, 2), kind="stable")
     log_p = np.empty(len(tested))
     for run in (order[some] for some in even_slices(len(order), MOST_TESTS)):
         w, x, y = (np.ascontiguousarray(s[run], np.int32) for s in (weights, tested, outcomes))

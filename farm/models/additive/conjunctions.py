@@ -70,5 +70,5 @@ class Conjunctions:
         variances = np.maximum(squares - spreads**2 / self.total, 0) + self.ridge
         own = costs[:, prefixes].sum(axis=2).repeat(np.diff(offsets), 1) + costs.take(items, 1)
         merit = slopes**2 / variances / 2 - np.where(slopes > 0, own[1], own[0])
-        top = candidates.take(np.argpartition(-merit, min(count, len(merit)) - 1)[:count])
-        return np.sort(np.column_stack([top.prefixes, top.items]), axis=1)
+        top = np.argpartition(-merit, min(count, len(merit)) - 1)[:count]
+        return np.sort(candidates.members(top), axis=1)

@@ -42,13 +42,12 @@ def tuned(
 
 def _ramps(values: np.ndarray, spans: np.ndarray, rises: bool, shortlist: Shortlist) -> np.ndarray:
     """The degrees of all of them at once, which is several times quicker than as conditions."""
-    ends, places = np.unique(spans, return_inverse=True)
-    lows, widths = places.reshape(spans.shape)[:, 0], np.diff(spans)
+    widths = np.diff(spans)
     if shortlist.crisp:
         along = (values > spans[:, :1] + (0.5 + 1e-9) * widths).astype(np.float32)
-    else:  # the spans share a few ends, so only those distances need float64
-        scale = widths.max()
-        along = ((values - ends[:, np.newaxis]) / scale).clip(0, 1).astype(np.float32)[lows]
+    else:  # the spans share a few starts, so only those distances need float64
+        (starts, lows), scale = np.unique(spans[:, 0], return_inverse=True), widths.max()
+        along = ((values - starts[:, np.newaxis]) / scale).clip(0, 1).astype(np.float32)[lows]
         along *= np.minimum(scale / widths, 1e30).astype(np.float32)
         np.minimum(along, np.float32(1), out=along)
     if (gaps := np.isnan(values)).any():
