@@ -42,6 +42,9 @@ USUAL_SURVIVAL_MODELS = ("fuzzy", "cox")
 NO_SELECTOR = "none"
 SELECTORS = {
     "rules": Entry("farm:RuleSelector"),
+    "crisp-rules": Entry("farm:RuleSelector", {"crisp": True}),
+    "lasso": Entry("farm.selection.baselines:LassoSelector"),
+    "rfe": Entry("farm.selection.baselines:RFESelector"),
     "redundancy": Entry("farm:RedundancySelector"),
     "correlation": Entry("farm:CorrelationSelector"),
     "entropy": Entry("farm:EntropySelector"),

@@ -206,6 +206,11 @@ class Study:
     ignore: Names = _common(NAMES, f"{_TABLES} validate", "Columns to leave out.", default=())
     adjust: Names = _common(
         NAMES, _SEARCHES, "Columns to which a finding must add something.", default=())
+    treatment: Hashable | None = _common(
+        COLUMN, "mine report inspect validate", "The column of two arms, to ask who benefits.")
+    control: Any = _common(
+        LABEL, "mine report inspect validate", "The arm that the other is compared with.",
+        usual="no, placebo, 0 and the like", needs="treatment", needs_in="mine report inspect")
 
     time: Any = _follow_up(
         TIMES, f"{_OUTCOMES} inspect validate",
