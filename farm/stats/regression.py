@@ -19,6 +19,7 @@ MOST_STEPS, LONGEST_STEP, CLOSE_ENOUGH = 60, 3.0, 1e-4
 class Family(Enum):
     BINOMIAL = "logit"
     POISSON = "log"
+    GAUSSIAN = "identity"
 
 
 class Derivatives(NamedTuple):
