@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import erfc
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,16 @@ import pandas as pd
 from farm.errors import FarmError
 from farm.fuzzy.condition import Condition
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.mining.backends.rows import Rows, TiledRows
 from farm.mining.candidates import Candidates, padded
-from farm.mining.rule_arrays import RuleArrays, itemset_codes
+from farm.mining.rule_arrays import RuleArrays
+from farm.outcomes.covers import Adjustment as Adjustment
+from farm.outcomes.covers import Cover as Cover
+from farm.outcomes.covers import Groups as Groups
+from farm.outcomes.covers import Tiles as Tiles
+from farm.outcomes.covers import marked as marked
+from farm.outcomes.covers import weights_of as weights_of
+from farm.outcomes.intervals import ENDS as ENDS
+from farm.outcomes.intervals import LOG, Scale, log_odds, with_ends
 from farm.registry import Entry
 from farm.render import Document
 from farm.schema.census import Census
@@ -26,104 +33,13 @@ from farm.study import Study
 from farm.wording import Z_95, percent, rate_text, ratio_text, with_limits
 
 ADJUSTED = ("adjusted_ratio", "adjusted_ratio_low", "adjusted_ratio_high", "adjusted_ratio_p")
-ENDS = "", "_low", "_high"  # of the names of an estimate and its interval
+
 CORRECTED = tuple(f"corrected_{name}{end}" for name in ("rate", "ratio") for end in ENDS)
 ADJUSTING_RIDGE = 0.01  # keeps terms finite that others imply, or that hold no case
 MOST_SPREAD = 4  # a standard error of a log ratio beyond which the rows do not bound it
 Figures = dict[str, np.ndarray]  # by name, a value for each rule
 Row = Mapping[str, Any]  # of a frame of rules
 CountPieces = Callable[[Callable[..., Census]], Census]  # adds up over a table's pieces
-
-
-class Tiles(Protocol):
-    """What an outcome needs to know of the rows as they are laid out for counting."""
-
-    @property
-    def rows(self) -> Rows: ...
-    @property
-    def unweighted(self) -> Rows: ...
-    @property
-    def first_conclusion(self) -> int: ...
-    @property
-    def weight(self) -> int: ...
-    @property
-    def sums(self) -> np.ndarray: ...
-    @property
-    def labels(self) -> Sequence[Any]: ...
-    @property
-    def n_jobs(self) -> int: ...
-    def are_classes(self, items: list[int]) -> bool: ...
-    def groups_of(self, antecedents: np.ndarray, consequents: np.ndarray) -> "Groups": ...
-
-
-class Cover(NamedTuple):
-    """Rows in which 1 times the first column's degree, plus 2 times the next's, ... is in a range.
-
-    Over the terms of a quantity that sum rises with its value, and it is 0 for a missing one.
-    """
-
-    columns: tuple[int, ...]
-    low: float = 0.5  # which is not in the range
-    high: float = np.inf
-
-
-class Groups(NamedTuple):
-    """For each of some rules, the whole patients who meet its limits. Each array has a row of the
-    tiles' columns for each rule, padded with -1."""
-
-    covered: np.ndarray
-    known: np.ndarray  # these say in whom its columns are known
-    concluded: np.ndarray
-    covers: Mapping[int, Cover]  # by column; any other has 0 or 1 in each row
-    weight: int
-
-    def take(self, rules: Any) -> "Groups":
-        return Groups(self.covered[rules], self.known[rules], self.concluded[rules], *self[3:])
-
-    def distinct_known(self) -> tuple[np.ndarray, np.ndarray]:
-        """The few different rows of `known`, and each rule's place among them."""
-        codes = itemset_codes(self.known, 1)
-        _, firsts, numbers = np.unique(codes, return_index=True, return_inverse=True)
-        return self.known[firsts], numbers
-
-    def marking(self, members: np.ndarray) -> tuple[np.ndarray, list[Cover], np.ndarray]:
-        """The members as places among covers, the last of which is everyone; and what they read."""
-        is_used = np.bincount(members.ravel() + 1, minlength=1)[1:] > 0
-        covers = [self.covers.get(c, Cover((c,))) for c in np.flatnonzero(is_used).tolist()]
-        read = {self.weight, *(column for cover in covers for column in cover.columns)} - {-1}
-        places = np.append(np.cumsum(is_used) - 1, -1).astype(np.int32)[members]
-        return places, [*covers, Cover((), -1)], np.array(sorted(read), int)
-
-
-def marked(covers: Sequence[Cover], rows: TiledRows) -> np.ndarray:
-    """Whether each row is in each cover, shaped (cover, row)."""
-    marks, last = np.empty((len(covers), rows.n_rows), bool), None
-    for mark, (columns, low, high) in zip(marks, covers, strict=True):
-        if columns != last:
-            degrees, last = rows.degrees(np.array(columns, int)), columns
-            position = np.einsum("i,ij", np.arange(len(columns)) + 1.0, degrees)
-        np.logical_and(position > low, position <= high, out=mark)
-    return marks
-
-
-def weights_of(rows: TiledRows, column: int) -> np.ndarray:
-    return np.ones(rows.n_rows, np.float32) if column < 0 else rows.degrees(np.array([column]))[0]
-
-
-class Adjustment(NamedTuple):
-    """Regressions on one rule's covered and on the adjusting columns, where all are known."""
-
-    covers: list[Cover]
-    places: np.ndarray  # among those: of the covered, of the known, and of the conclusion
-    adjusting: np.ndarray
-    weight: int
-    read: np.ndarray
-
-    def design(self, rows: TiledRows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Features, which are 1, the adjusting and the covered; weights; and the conclusion."""
-        covered, known, concluded = marked(self.covers, rows)[self.places].all(axis=1)
-        features = np.vstack([np.ones(rows.n_rows), rows.degrees(self.adjusting), covered])
-        return features, known * weights_of(rows, self.weight).astype(float), concluded
 
 
 class Predicted(NamedTuple):
@@ -380,32 +296,29 @@ class Outcome(ABC):
     def ratios(self, figures: Figures, design_effect: float) -> np.ndarray:
         """Its `ratio_name` of the covered against the rest, and that interval, shaped (3, rule)."""
 
+    def scale_of(self, name: str, figures: Figures) -> Scale:
+        """That on which a figure's interval is symmetric."""
+        return log_odds(figures["covered"]) if name == self.rate else LOG
+
     def widened(self, figures: Figures, design_effect: float) -> Figures:
         """For rows that belong together, and so have that many times the variance."""
         wider = dict(figures)
         for name in (name for name in figures if f"{name}_low" in figures):
-            estimates = np.array([figures[name + end] for end in ENDS])
-            logs = (
-                _log_odds(estimates, figures["covered"]) if name == self.rate else _log(estimates)
-            )
-            with np.errstate(invalid="ignore", over="ignore"):
-                ends = logs[0] + (logs[1:] - logs[0]) * design_effect**0.5
-                ends = _from_log_odds(ends) if name == self.rate else np.exp(ends)
-            wider[f"{name}_low"] = np.fmin(ends[0], estimates[1])
-            wider[f"{name}_high"] = np.fmax(ends[1], estimates[2])
+            ends = self.scale_of(name, figures).widened(with_ends(figures, name), design_effect)
+            wider |= zip((name + end for end in ENDS), ends, strict=True)
         return wider
 
     def corrected(self, figures: Figures, optimism: np.ndarray, design_effect: float) -> Figures:
         """`CORRECTED`, from each rule's optimism in standard errors, with its effect's sign."""
         covered, rest = figures["covered"], figures["rest"]
-        rates = np.array([figures[self.rate + end] for end in ENDS])
+        rates = with_ends(figures, self.rate)
         ratios = self.ratios(figures, design_effect)
         if ADJUSTED[0] in figures:
             ratios = np.array([figures[name] for name in ADJUSTED[:3]])
         # The rest have their part in a lucky contrast, the more so the fewer they are.
         of_covered = optimism * np.sqrt(rest / np.maximum(rest + covered, 1e-300))
-        rates = _from_log_odds(_less_optimism(_log_odds(rates, covered), of_covered))
-        ratios = np.exp(_less_optimism(_log(ratios), optimism))
+        rates = self.scale_of(self.rate, figures).less_optimism(rates, of_covered)
+        ratios = self.scale_of(ADJUSTED[0], figures).less_optimism(ratios, optimism)
         return dict(zip(CORRECTED, [*rates, *ratios], strict=True))
 
     def adjusted(self, groups: Groups, adjusting: np.ndarray, tiles: Tiles) -> np.ndarray:
@@ -619,30 +532,3 @@ def no_rows(schema: Schema) -> Table:
     """A table of the outcome's columns that says what they mean, and holds no patient."""
     schema = schema.only(schema.outcome)
     return Table(schema, dict.fromkeys(schema.columns, np.empty(0)), _NO_CELLS)
-
-
-@np.errstate(divide="ignore")
-def _log(ratios: np.ndarray) -> np.ndarray:
-    return np.asarray(np.log(ratios))
-
-
-def _log_odds(rates: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Of rates and their intervals, shaped (3, ...). None or all is taken for nearly so."""
-    least = np.multiply.outer([0.5, 0.01, 0.01], 1 / (sizes + 1))
-    rates = rates.clip(least, 1 - least)
-    return np.asarray(np.log(rates / (1 - rates)))
-
-
-def _from_log_odds(logs: np.ndarray) -> np.ndarray:
-    return np.asarray((1 + np.tanh(logs / 2)) / 2)
-
-
-@np.errstate(invalid="ignore")
-def _less_optimism(logs: np.ndarray, optimism: np.ndarray) -> np.ndarray:
-    """An estimate and its interval, shaped (3, ...), moved back by so many standard errors.
-
-    The optimism is itself uncertain, from none to twice as much, and the interval spans both.
-    """
-    estimate, low, high = logs
-    shift = optimism * np.where(optimism > 0, estimate - low, high - estimate) / Z_95
-    return np.array([estimate - shift, low - 2 * shift.clip(min=0), high - 2 * shift.clip(max=0)])

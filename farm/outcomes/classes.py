@@ -23,8 +23,6 @@ from farm.mining.measures import BASIC, MEASURES, Counts, compute
 from farm.outcomes.base import (
     ADJUSTED,
     CORRECTED,
-    Adjustment,
-    Cover,
     Figures,
     Groups,
     HeldOutRate,
@@ -32,11 +30,10 @@ from farm.outcomes.base import (
     Outcome,
     Predicted,
     Shown,
-    Tiles,
-    marked,
     no_rows,
-    weights_of,
 )
+from farm.outcomes.covers import Adjustment, Cover, Tiles, marked, weights_of
+from farm.outcomes.predictable import Predictable
 from farm.registry import CLASSIFIERS, USUAL_CLASSIFIERS
 from farm.render import Bold, Document, Grid
 from farm.schema import cells
@@ -58,7 +55,7 @@ MOST_CLASSES_SHOWN = 10  # in a confusion matrix on the screen
 
 
 @dataclass(frozen=True, eq=False)
-class Classes(Outcome):
+class Classes(Predictable):
     labels: np.ndarray = field(default_factory=lambda: np.empty(0))  # as the user's own values
     order: Any = None  # the dtype of an ordered target
     class_weights: np.ndarray | None = None
