@@ -27,23 +27,18 @@ from farm.notices import muted, progress
 from farm.outcomes.base import (
     ADJUSTED,
     CORRECTED,
-    ENDS,
-    Adjustment,
     CountPieces,
-    Cover,
     Figures,
-    Groups,
     HeldOutRate,
     Observed,
-    Outcome,
     Predicted,
     Row,
     Shown,
-    Tiles,
-    marked,
     no_rows,
-    weights_of,
 )
+from farm.outcomes.covers import Adjustment, Cover, Groups, Tiles, marked, weights_of
+from farm.outcomes.intervals import ENDS
+from farm.outcomes.predictable import Predictable
 from farm.registry import SURVIVAL_MODELS, USUAL_SURVIVAL_MODELS
 from farm.schema.census import MOST_VALUES, Census, NumberCensus
 from farm.schema.inference import typed
@@ -67,7 +62,7 @@ PLAIN_DRIFT = 2.81  # z for p = 0.005, so that ten findings raise a false alarm 
 
 
 @dataclass(frozen=True, eq=False)
-class TimeToEvent(Outcome):
+class TimeToEvent(Predictable):
     limit: float | None = None  # the user's horizon, after which no event counts
     horizon: float | None = None  # at which risks are given: the limit, or else one that is chosen
     shared_hazard: Baseline | None = None  # once `fitted`

@@ -9,7 +9,8 @@ import numpy as np
 
 from farm.mining.candidates import lengths
 from farm.mining.rule_arrays import RuleArrays
-from farm.outcomes.base import ADJUSTED, Cover, Figures, Groups, Outcome
+from farm.outcomes.base import ADJUSTED, Figures, Outcome
+from farm.outcomes.covers import Cover, Groups
 from farm.preparing.items import Items
 from farm.study import Study
 from farm.threads import serial_algebra

@@ -19,8 +19,8 @@ from farm.evaluation.result import Evaluation
 from farm.models.model_file import load_model
 from farm.models.task import Task
 from farm.notices import muted
-from farm.outcomes.base import Outcome
 from farm.outcomes.classes import Classes
+from farm.outcomes.predictable import Predictable
 from farm.render import Document
 from farm.rules.ruleset import Rules
 from farm.saving.atomic import FilePath
@@ -102,9 +102,9 @@ class ModelValidation(Evaluation):
         )
 
 
-def _outcome_of(model: Any, cohort: pd.DataFrame, target: Hashable | None) -> Outcome:
+def _outcome_of(model: Any, cohort: pd.DataFrame, target: Hashable | None) -> Predictable:
     if hasattr(model, "rules"):
-        return cast(Outcome, model.rules.outcome)
+        return cast(Predictable, model.rules.outcome)
     if target is None:
         raise FarmError("This model does not record its outcome's name; give it with --target.")
     return Classes.of_codes(str(find_column(cohort.columns, target)), model.classes_, np.empty(0))
