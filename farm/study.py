@@ -163,7 +163,7 @@ class Option:
     default: Any = None
     usual: str = ""  # the default in words, where it is chosen from the data
     flag: str = ""  # on the command line, where that is not its name
-    needs: str = ""  # another option, without which it would do nothing
+    needs: str = ""  # other options, with spaces between, without any of which it does nothing
     needs_in: str = ""  # the calls in which it does so, unless that is all of them
     parameter: str = ""  # of the estimators that it is handed to
 
@@ -202,10 +202,11 @@ class Study:
         COLUMN, f"{_TABLES} validate", "The outcome.", usual="the one that the data declare")
     positive: Any = _common(
         LABEL, f"{_OUTCOMES} inspect validate", "The target's value that is the event.",
-        usual="chosen", needs="time", needs_in="mine compare select train inspect")
+        usual="chosen", needs="time treatment", needs_in="mine compare select train inspect")
     ignore: Names = _common(NAMES, f"{_TABLES} validate", "Columns to leave out.", default=())
     adjust: Names = _common(
-        NAMES, _SEARCHES, "Columns to which a finding must add something.", default=())
+        NAMES, _OUTCOMES, "Known factors, to which a finding, a pick or a model must add.",
+        default=(), parameter="adjust")
     treatment: Hashable | None = _common(
         COLUMN, "mine report inspect validate", "The column of two arms, to ask who benefits.")
     control: Any = _common(
@@ -429,10 +430,11 @@ class Study:
         for name in given:
             option = OPTIONS[name]
             applies = call in (option.needs_in or option.calls).split()
-            if applies and option.needs and option.needs not in given:
+            needed = [other for other in option.needs.split() if other in options_of(call)]
+            if applies and needed and given.keys().isdisjoint(needed):
                 if name in self.from_file:
                     return replace(self, **{name: option.default}).with_needs_met(call)
-                raise FarmError(f"{both_ways(name)} needs {both_ways(option.needs)}.")
+                raise FarmError(f"{both_ways(name)} needs {' or '.join(map(both_ways, needed))}.")
         return self
 
     @property
