@@ -1,13 +1,15 @@
 """What every selector shares: raw tables in and out, and a ranking with reasons."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from collections.abc import Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from farm.errors import FarmError
 from farm.fuzzy.estimators import TermEstimator
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.estimator import Supervised
@@ -15,10 +17,13 @@ from farm.notices import notice, showing_progress
 from farm.outcomes.base import Outcome
 from farm.outcomes.classes import Classes, repeated
 from farm.render import Document, Faint, Grid
-from farm.schema.names import find_column
+from farm.schema.names import find_column, find_columns
 from farm.schema.table import Table
 from farm.threads import serial_algebra
 from farm.wording import merit_text
+
+USUAL_FEATURES = 10
+ADJUSTED_FOR = "adjusted for, so always kept"
 
 
 class Verdict(NamedTuple):
@@ -33,14 +38,21 @@ class TableSelector(SelectorMixin, Supervised, TermEstimator):
     """A selector supplies `_rank`. Fitted, it has `ranking_` and `selected_`, both best first."""
 
     n_features: int | None = None
+    _: KW_ONLY
+    adjust: Sequence[Hashable] = ()
+
+    # Whether a smaller `n_features` gives the first of the same `selected_`.
+    is_nested: ClassVar[bool] = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
-        """A verdict on each column of `terms`, best first."""
+    def _rank(
+        self, table: Table, outcome: Classes, terms: Vocabulary, known: list[int]
+    ) -> list[Verdict]:
+        """A verdict on each column of `terms` but the `known`, given those. Best first."""
         raise NotImplementedError
 
     def _data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Any]:
@@ -49,18 +61,28 @@ class TableSelector(SelectorMixin, Supervised, TermEstimator):
     @showing_progress()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         table, outcome = self._data(X, y, sample_weight)
-        terms = self._fit_terms(table)
+        terms, adjusting = self._fit_terms(table), self._adjusting(table)
+        known = [at for at, name in enumerate(terms.columns) if name in adjusting]
+        if len(known) == len(terms.columns):
+            raise FarmError("Every usable column is adjusted for, so none is left to select.")
         with serial_algebra():
-            verdicts = self._rank(table, outcome, terms)
+            verdicts = self._within_limit(self._rank(table, outcome, terms, known))
         verdicts.sort(key=lambda verdict: not verdict.selected)
+        n_picked = sum(verdict.selected for verdict in verdicts)
+        verdicts[:0] = [Verdict(name, True, np.nan, ADJUSTED_FOR) for name in adjusting]
         verdicts += [Verdict(name, False, np.nan, why) for name, why in terms.left_out.items()]
         self.ranking_ = pd.DataFrame(verdicts, pd.RangeIndex(1, len(verdicts) + 1, name="rank"))
         self.selected_ = [verdict.feature for verdict in verdicts if verdict.selected]
-        if self.n_features and len(self.selected_) < self.n_features:
-            notice(
-                f"Only {len(self.selected_)} features qualify, of the {self.n_features} asked for."
-            )
+        if self.n_features and n_picked < self.n_features:
+            notice(f"Only {n_picked} features qualify, of the {self.n_features} asked for.")
         return self
+
+    def _adjusting(self, table: Table) -> list[str]:
+        schema = table.schema
+        names = find_columns([*schema.columns, *schema.left_out], self._study().adjust)
+        for name in set(names) - set(schema.columns):
+            raise FarmError(f"Cannot adjust for {name!r}, which is {schema.left_out[name]}.")
+        return list(dict.fromkeys(names))
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -96,12 +118,16 @@ class TableSelector(SelectorMixin, Supervised, TermEstimator):
 MOST_SELECTED, MOST_DROPPED = 60, 10  # on the screen
 
 
+def _score_text(score: float) -> str:
+    return "-" if np.isnan(score) else merit_text(score)
+
+
 def ranking_document(ranking: pd.DataFrame, outcome: Outcome, selector: str) -> Document:
     """A selector's `ranking_`, as `farm select` shows it."""
     kept, dropped = ranking[ranking["selected"]], ranking[~ranking["selected"]]
     shown = [
         [
-            list(map(style, [rank if selected else "-", feature, reason, merit_text(score)]))
+            list(map(style, [rank if selected else "-", feature, reason, _score_text(score)]))
             for rank, feature, selected, score, reason in part.itertuples()
         ]
         for part, style in [(kept[:MOST_SELECTED], str), (dropped[:MOST_DROPPED], Faint)]

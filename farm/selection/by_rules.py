@@ -22,10 +22,9 @@ from farm.outcomes.base import Outcome
 from farm.preparing.items import Items
 from farm.schema.names import find_column
 from farm.schema.table import Table
-from farm.selection.base import TableSelector, Verdict
+from farm.selection.base import USUAL_FEATURES, TableSelector, Verdict
 from farm.study import documented
 
-USUAL_FEATURES = 10
 MOST_RULES = 60  # past this, the other columns are ranked all at once
 
 
@@ -83,10 +82,12 @@ class RuleSelector(TableSelector):
     def _data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Outcome]:
         return self._training_data(X, y, sample_weight)
 
-    def _rank(self, table: Table, outcome: Outcome, terms: Vocabulary) -> list[Verdict]:
+    def _rank(
+        self, table: Table, outcome: Outcome, terms: Vocabulary, known: list[int]
+    ) -> list[Verdict]:
         learner = new_learner(table, outcome, self._study(), lambda _: terms, wide=True)
         learner.by_column = True
-        scores = self._picked(learner)
+        scores = self._picked(learner, known)
         self.rules_ = learnt_model(learner, table, outcome).rules
         reasons: dict[str, str] = {}
         for at, (antecedent, consequent) in enumerate(self.rules_.to_frame([]).to_numpy()):
@@ -95,13 +96,16 @@ class RuleSelector(TableSelector):
         verdicts = [
             Verdict(terms.columns[at], True, score, reasons[terms.columns[at]])
             for at, score in scores.items()
+            if at not in known
         ]
-        return verdicts + self._rest(learner, terms, scores)
+        return verdicts + self._rest(learner, terms, scores, len(known))
 
-    def _picked(self, learner: Learner) -> dict[int, float]:
+    def _picked(self, learner: Learner, known: list[int]) -> dict[int, float]:
         """The score of each column of a rule, in the order in which they came."""
-        groups, scores = learner.shortlist.groups, dict[int, float]()
-        wanted = min(self.n_features or USUAL_FEATURES, len(np.unique(groups)))
+        groups, scores = learner.shortlist.groups, dict.fromkeys(known, 0.0)
+        wanted = min((self.n_features or USUAL_FEATURES) + len(known), len({*groups, *known}))
+        while known and (choice := learner.best_single(np.isin(groups, known))).merit > 0:
+            learner.take(choice)
 
         def credit(choice: Choice) -> None:
             columns = groups[list(choice.places)]
@@ -110,21 +114,26 @@ class RuleSelector(TableSelector):
             learner.max_conditions = min(self.max_conditions, wanted - len(scores))
             progress("Picking features", len(scores), wanted)
 
-        learner.max_conditions = min(self.max_conditions, wanted)
+        learner.max_conditions = min(self.max_conditions, wanted - len(known))
         for choice in learner.choices(MOST_RULES // 2):
             credit(choice)
             if len(scores) == wanted:
                 break
-        while len(scores) < (wanted if self.n_features else 1) and len(learner.chosen) < MOST_RULES:
+        while (
+            len(scores) < (wanted if self.n_features else len(known) + 1)
+            and len(learner.chosen) < MOST_RULES
+        ):
             credit(learner.take(learner.best_single(~np.isin(groups, list(scores)))))
         return scores
 
-    def _rest(self, learner: Learner, terms: Vocabulary, picked: dict[int, float]) -> list[Verdict]:
+    def _rest(
+        self, learner: Learner, terms: Vocabulary, picked: dict[int, float], n_known: int
+    ) -> list[Verdict]:
         """The other columns, by what their best rule would add next."""
         gains = np.zeros(len(terms.columns))
         np.maximum.at(gains, learner.shortlist.groups, np.abs(learner.single_gains()).max(axis=0))
         rest = [at for at in np.lexsort((-learner.shortlist.evidence, -gains)) if at not in picked]
-        room = (self.n_features or 0) - len(picked)
+        room = (self.n_features or 0) + n_known - len(picked)
         reason = "in no rule; would add this much next"
         return [
             Verdict(terms.columns[at], rank < room, gains[at], reason)

@@ -1,10 +1,13 @@
 """Selection without a model: by fuzzy entropy, by correlation, and by association."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.cluster import KMeans
 
 from farm.errors import check_share
+from farm.fuzzy.condition import degrees_of
 from farm.fuzzy.encoding import encoded, fitted_codings
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.backends.rows import count_members
@@ -18,32 +21,54 @@ from farm.schema.table import Table, sample_rows
 from farm.selection.base import TableSelector, Verdict
 from farm.study import Study, documented
 
-MOST_ROWS = 20_000  # on which correlations are taken
+MOST_ROWS = 20_000  # on which correlations and regressions are taken
+STRATA = 5  # of like risk; five remove most of a confounder's part (Cochran, 1968)
 
 
-def entropy_gains(table: Table, outcome: Classes, terms: Vocabulary) -> np.ndarray:
+def entropy_gains(
+    table: Table, outcome: Classes, terms: Vocabulary, known: Sequence[int] = ()
+) -> np.ndarray:
     """For each column, the bits of the class's entropy that its terms remove.
 
     Rows where the column is missing gain nothing. What its number of terms would gain by chance
     is taken off (Miller and Madow), or else a column of many categories would always lead.
+    With `known` columns, it is the gain among rows to which those give a like risk.
     """
-    codes, classes = outcome.codes, outcome.classes
-    counts = terms.sums_by_group(table, codes, len(classes), "Weighing columns")
+    codes, n_classes = outcome.codes, len(outcome.classes)
+    strata = _risk_strata(table, outcome, terms, known) if known else np.zeros_like(codes)
+    cells = strata * n_classes + codes, (strata.max() + 1) * n_classes
+    counts = terms.sums_by_group(table, *cells, "Weighing columns")
+    counts = counts.reshape(len(counts), -1, n_classes)
     starts = np.flatnonzero(np.diff(terms.groups, prepend=-1))
     before, after = _bits(np.add.reduceat(counts, starts)), np.add.reduceat(_bits(counts), starts)
-    by_chance = (np.bincount(terms.groups) - 1) * (len(classes) - 1) / (2 * np.log(2))
-    return np.asarray((before - after - by_chance) / len(codes))
+    freedom = len(np.unique(cells[0])) - counts.shape[1]
+    by_chance = (np.bincount(terms.groups) - 1) * freedom / (2 * np.log(2))
+    return np.asarray(((before - after).sum(axis=1) - by_chance) / len(codes))
+
+
+def _risk_strata(
+    table: Table, outcome: Classes, terms: Vocabulary, known: Sequence[int]
+) -> np.ndarray:
+    """Clusters of the probabilities that a regression on the known columns' terms gives."""
+    conditions = [c for at in known for c in terms.variables[at].conditions]
+    model = outcome.null_model(np.arange(len(table)), ridge=1.0)
+    for score in range(1, model.n_scores):
+        model.add(degrees_of(conditions, table), np.full(len(conditions), score))
+    model.fit()
+    risks = model.expected.T.round(6)
+    n_strata = min(STRATA, len(np.unique(risks, axis=0)))
+    return np.asarray(KMeans(n_strata, random_state=0).fit_predict(risks), int)
 
 
 def _bits(counts: np.ndarray) -> np.ndarray:
     """For each row of class counts, its entropy times its total."""
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
-    return np.asarray(-(counts * np.log2(np.maximum(shares, 1e-300))).sum(axis=1))
+    shares = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
+    return np.asarray(-(counts * np.log2(np.maximum(shares, 1e-300))).sum(axis=-1))
 
 
-def best_first(gains: np.ndarray) -> list[int]:
-    """Rounded, so that equal columns keep the table's order."""
-    return list(np.argsort(-gains.round(12), kind="stable").tolist())
+def best_first(gains: np.ndarray, known: Sequence[int] = ()) -> list[int]:
+    """After any that are `known`. Rounded, so that equal columns keep the table's order."""
+    return list(dict.fromkeys([*known, *np.argsort(-gains.round(12), kind="stable").tolist()]))
 
 
 @documented()
@@ -82,14 +107,19 @@ class EntropySelector(TableSelector):
     (569, 3)
     """
 
-    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
-        gains = entropy_gains(table, outcome, terms)
+    is_nested = True
+
+    def _rank(
+        self, table: Table, outcome: Classes, terms: Vocabulary, known: list[int]
+    ) -> list[Verdict]:
+        gains = entropy_gains(table, outcome, terms, known)
+        order = best_first(gains, known)[len(known) :]
         shares = np.maximum(gains, 0) / (_bits(outcome.sizes[np.newaxis])[0] / len(outcome))
-        count = self.n_features or max(1, int((gains >= max(gains.mean(), 0)).sum()))
+        count = self.n_features or max(1, int((gains[order] >= max(gains[order].mean(), 0)).sum()))
         reasons = [f"removes {share:.1%} of the class's entropy" for share in shares]
         return [
             Verdict(terms.columns[at], rank < count, gains[at], reasons[at])
-            for rank, at in enumerate(best_first(gains))
+            for rank, at in enumerate(order)
         ]
 
 
@@ -140,19 +170,23 @@ class CorrelationSelector(TableSelector):
 
     threshold: float = 0.9
 
-    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
+    is_nested = True
+
+    def _rank(
+        self, table: Table, outcome: Classes, terms: Vocabulary, known: list[int]
+    ) -> list[Verdict]:
         check_share("threshold", self.threshold)
-        gains, names = entropy_gains(table, outcome, terms), terms.columns
+        gains, names = entropy_gains(table, outcome, terms, known), terms.columns
         rows = sample_rows(len(table), MOST_ROWS)
         blocks = numeric_blocks(table, terms, rows)
         kept = np.empty((sum(map(len, blocks)), len(rows)), np.float32)
         owners, size, verdicts = np.empty(len(kept), int), 0, list[Verdict]()
-        for done, at in enumerate(best_first(gains), 1):
+        for done, at in enumerate(best_first(gains, known), 1):
             axes, freedom = _axes(blocks[at])
             explained = ((kept[:size] @ axes.T) ** 2).sum(axis=1)
             correlations = np.sqrt(np.bincount(owners[:size], explained, 1) / freedom)
             nearest, highest = names[correlations.argmax()], correlations.max()
-            if stays := highest < self.threshold - 1e-5:
+            if stays := highest < self.threshold - 1e-5 or at in known:
                 kept[size : size + len(axes)], owners[size : size + len(axes)] = axes, at
                 size += len(axes)
                 reason = f"correlates at most {highest:.2f} with those above"
@@ -161,7 +195,7 @@ class CorrelationSelector(TableSelector):
             reason = reason if verdicts else "says most about the class"
             verdicts.append(Verdict(names[at], bool(stays or not verdicts), gains[at], reason))
             progress("Comparing columns", done, len(names))
-        return self._within_limit(verdicts)
+        return verdicts[len(known) :]
 
 
 def _axes(block: np.ndarray) -> tuple[np.ndarray, int]:
@@ -212,17 +246,22 @@ class RedundancySelector(TableSelector):
     min_support: float = 0.3
     min_confidence: float = 0.9
 
-    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
+    is_nested = True
+
+    def _rank(
+        self, table: Table, outcome: Classes, terms: Vocabulary, known: list[int]
+    ) -> list[Verdict]:
         check_share("min_confidence", self.min_confidence)
-        gains, names, groups = entropy_gains(table, outcome, terms), terms.columns, terms.groups
+        gains = entropy_gains(table, outcome, terms, known)
+        names, groups = terms.columns, terms.groups
         items = Items.of_table(table, terms, Study(wide_terms=False, n_jobs=self.n_jobs))
         search = Search(
             items.rows, groups, min_support=self.min_support, t_norm="min", n_jobs=self.n_jobs
         )
         pairs = self._mutual_pairs(items, search)
-        undecided, verdicts = np.ones(len(names), bool), []
-        for at in best_first(gains):
-            if not undecided[at]:
+        undecided, verdicts = ~np.isin(range(len(names)), known), []
+        for at in best_first(gains, known):
+            if not (undecided[at] or at in known):
                 continue
             undecided[at], dropped = False, []
             for item in np.flatnonzero(groups == at).tolist():
@@ -240,8 +279,9 @@ class RedundancySelector(TableSelector):
                 dropped += [Verdict(names[g], False, gains[g], reason) for g in groups[itemset[1:]]]
             others = ", ".join(verdict.feature for verdict in dropped)
             reason = f"stands for {others}" if dropped else "no other column stands for it"
-            verdicts += [Verdict(names[at], True, gains[at], reason), *dropped]
-        return self._within_limit(verdicts)
+            kept = [] if at in known else [Verdict(names[at], True, gains[at], reason)]
+            verdicts += kept + dropped
+        return verdicts
 
     def _mutual_pairs(self, items: Items, search: Search) -> np.ndarray:
         """Frequent pairs of items that imply each other, both ways round, most confident first."""

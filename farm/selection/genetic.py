@@ -69,26 +69,29 @@ class GeneticSelector(TableSelector):
     generations: int = 20
     random_state: Any = 0
 
-    def _rank(self, table: Table, outcome: Classes, terms: Vocabulary) -> list[Verdict]:
+    def _rank(
+        self, table: Table, outcome: Classes, terms: Vocabulary, known: list[int]
+    ) -> list[Verdict]:
         check_count("population", self.population, least=ELITE + 2)
         check_count("generations", self.generations)
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         rows = sample_rows(len(table), MOST_ROWS, random)
         blocks, codes = numeric_blocks(table, terms, rows), outcome.codes[rows]
+        others = np.setdiff1d(range(len(blocks)), known)
         tried: dict[tuple[int, ...], float] = {}
 
         def fitness(bits: np.ndarray) -> float:
             if (chosen := tuple(np.flatnonzero(bits).tolist())) not in tried:
-                X = np.vstack([blocks[at] for at in chosen], dtype=float).T
+                X = np.vstack([blocks[at] for at in (*known, *others[list(chosen)])], dtype=float).T
                 tried[chosen] = self._accuracy(X, codes) - FEATURE_COST * len(chosen)
             return tried[chosen]
 
-        self._evolve(fitness, len(blocks), random)
+        self._evolve(fitness, len(others), random)
         fittest = sorted(tried, key=tried.__getitem__, reverse=True)[: max(1, len(tried) // 10)]
-        shares = np.bincount(np.concatenate(fittest), minlength=len(blocks)) / len(fittest)
+        shares = np.bincount(np.concatenate(fittest), minlength=len(others)) / len(fittest)
         return [
             Verdict(
-                terms.columns[at],
+                terms.columns[others[at]],
                 at in fittest[0],
                 shares[at],
                 f"{'in' if at in fittest[0] else 'not in'} the fittest of {len(tried):,} sets, and "

@@ -4,13 +4,16 @@ import pytest
 from click.testing import CliRunner
 from scipy.stats import entropy
 from scipy.stats.contingency import association
-from sklearn.linear_model import RidgeClassifier
+from sklearn.feature_selection import RFE
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import LeaveOneOut, cross_val_score
+from sklearn.preprocessing import scale
 
 import farm
 from farm.cli.main import main
 from farm.outcomes.classes import Classes
 from farm.registry import SELECTORS, make
+from farm.selection.baselines import RFESelector
 from farm.selection.filters import entropy_gains
 from farm.selection.genetic import left_out_accuracy
 from farm.study import Study
@@ -50,6 +53,44 @@ def test_a_raw_frame_keeps_its_names_and_values(name, planted):
 def test_a_copy_makes_way_for_something_new(name, planted):
     selected = make(name, SELECTORS, "", Study(n_features=2)).fit(*planted).selected_
     assert set(selected) in ({"strong", "kind"}, {"copy", "kind"})
+
+
+@every_selector
+def test_known_columns_stay_and_the_others_are_ranked_on_top_of_them(name, planted):
+    X, y = planted
+    selector = make(name, SELECTORS, "", Study(n_features=1)).set_params(adjust=["Strong", "band"])
+    assert selector.fit(X, y).selected_ == ["strong", "band", "kind"]
+    assert list(selector.transform(X)) == ["strong", "kind", "band"]
+    assert sorted(selector.ranking_["feature"]) == sorted(X)
+
+
+@pytest.mark.parametrize(
+    ("adjust", "message"),
+    [
+        (["patient id"], "which is an identifier"),
+        (["strnog"], "strong"),
+        (["strong", "kind"], "none is left"),
+    ],
+)
+def test_what_cannot_be_adjusted_for(adjust, message, planted):
+    X, y = planted
+    with pytest.raises(farm.FarmError, match=message):
+        farm.RuleSelector(adjust=adjust).fit(X[["strong", "kind", "patient id"]], y)
+
+
+@pytest.mark.parametrize(
+    "name", [n for n in SELECTORS if make(n, SELECTORS, "", Study()).is_nested]
+)
+def test_a_nested_ranking_starts_with_the_shorter_one(name, planted):
+    few, many = (make(name, SELECTORS, "", Study(n_features=n)) for n in (2, 4))
+    assert few.fit(*planted).selected_ == many.fit(*planted).selected_[:2]
+
+
+def test_elimination_ranks_as_scikit_learn_s_does():
+    X = farm.load_dataset("wdbc")
+    y, X = X.pop("diagnosis"), X.iloc[:, :13]
+    theirs = RFE(LogisticRegression(), n_features_to_select=1).fit(scale(X), y).ranking_
+    assert RFESelector(12).fit(X, y).selected_ == list(X.columns[theirs.argsort()][:12])
 
 
 def test_the_rules_behind_a_pick(planted):
