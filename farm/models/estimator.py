@@ -37,7 +37,8 @@ class Supervised(TableEstimator):
     def _training_data(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Any]:
         """The predictors and the `Outcome`, in the rows that have one and weigh anything."""
         if not issubclass(kind := kind_of_y(y), self.outcome_kinds):
-            raise FarmError(f"{type(self).__name__} {self.outcome_kinds[0].y_wanted}.")
+            wanted: Any = self.outcome_kinds[0]
+            raise FarmError(f"{type(self).__name__} {wanted.y_wanted}.")
         outcome, known = kind.of_y(y, self._study())
         check_lengths(X, len(known))
         if (weights := checked_weights(sample_weight, len(known))) is not None:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from farm.errors import FarmError, suggestion
 from farm.fuzzy.vocabulary import typed_table
-from farm.outcomes.base import Outcome
-from farm.outcomes.kinds import kind_of
+from farm.outcomes.kinds import kind_to_predict
+from farm.outcomes.predictable import Predictable
 from farm.preparing.groups import group_column, groups_by
 from farm.schema.leakage import tell_giveaways
 from farm.schema.names import as_frame, find_column, find_columns
@@ -24,7 +24,7 @@ from farm.study import Study
 class Task:
     table: Table  # with its target, and with what was left out
     X: Table  # only the predictors
-    outcome: Outcome
+    outcome: Predictable
     group: str | None = None  # the column whose rows stay on one side of each split
     groups: np.ndarray | None = None
     giveaways: Sequence[str] = ()
@@ -35,7 +35,7 @@ class Task:
         table = data if isinstance(data, Table) else _with_target(as_frame(data), study)
         table = table.one_by_one() if one_by_one else table
         schema = table.schema
-        outcome = kind_of(schema).to_predict(table, study)
+        outcome = kind_to_predict(schema).to_predict(table, study)
         if not schema.predictors:
             raise FarmError(f"No column is left from which to predict {schema.target!r}.")
         group = group_column(schema, table.given, study)

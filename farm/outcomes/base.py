@@ -1,36 +1,30 @@
-"""`Outcome`: all that the rest of FARM asks of what is concluded or predicted."""
+"""`Outcome`: all that the rest of FARM asks of what rules conclude."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import erfc
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from farm.errors import FarmError
 from farm.fuzzy.condition import Condition
 from farm.fuzzy.vocabulary import Vocabulary
-from farm.mining.candidates import Candidates, padded
+from farm.mining.candidates import Candidates
 from farm.mining.rule_arrays import RuleArrays
-from farm.outcomes.covers import Adjustment as Adjustment
+from farm.outcomes.covers import Adjustment, Tiles, adjustments
 from farm.outcomes.covers import Cover as Cover
 from farm.outcomes.covers import Groups as Groups
-from farm.outcomes.covers import Tiles as Tiles
-from farm.outcomes.covers import marked as marked
 from farm.outcomes.covers import weights_of as weights_of
-from farm.outcomes.intervals import ENDS as ENDS
-from farm.outcomes.intervals import LOG, Scale, log_odds, with_ends
-from farm.registry import Entry
-from farm.render import Document
+from farm.outcomes.intervals import ENDS, LOG, Scale, log_odds, with_ends
 from farm.schema.census import Census
 from farm.schema.schema import Schema
-from farm.schema.table import Table, sample_rows
-from farm.stats.regression import Derivatives, Family, RidgeFit, newton, newton_step
+from farm.schema.table import Table
+from farm.stats.regression import Derivatives, Family, newton, newton_step
 from farm.study import Study
-from farm.wording import Z_95, percent, rate_text, ratio_text, with_limits
+from farm.wording import Z_95, measure_text, percent, rate_text, ratio_text, with_limits
 
 ADJUSTED = ("adjusted_ratio", "adjusted_ratio_low", "adjusted_ratio_high", "adjusted_ratio_p")
 
@@ -81,46 +75,36 @@ class Outcome(ABC):
 
     table: Table  # of its own columns
 
-    # Conclusions that are no condition on a column, and so have no degree in a row.
+    # Conclusions that are no condition on a column, and so have no degree in a row. Where they
+    # bear the target's name, this is a property, and `conclusions_about` gives them.
     fixed_conclusions: ClassVar[Sequence[Condition]] = ()
     n_row_values: ClassVar[int] = 0
     family: ClassVar[Family]  # of the regression in which findings must add to one another
     subject: ClassVar[str]  # what it is, for a message
-    y_wanted: ClassVar[str]  # what `fit` takes for it, likewise
 
     measures: ClassVar[tuple[str, ...]]  # of the table of measures, those that apply to its rules
     leading_measures: ClassVar[tuple[str, ...]]  # the first columns of their frame
-    leading_model_measures: ClassVar[tuple[str, ...]]  # likewise, for a model's rules
+    leading_model_measures: ClassVar[tuple[str, ...]] = ()  # likewise, for a model's rules
+
     figure_names: ClassVar[tuple[str, ...]]  # of all that `measured` and `of_covered` add
     by_degree: ClassVar[Mapping[str, str]]  # measures in place of those, for rules that lack them
     ratio_name: ClassVar[str]  # of what a regression gives
+    adjusted_names: ClassVar[tuple[str, ...]] = ADJUSTED  # that, given the adjusting columns
+    corrected_names: ClassVar[tuple[str, ...]] = CORRECTED  # `rate` and that, less the optimism
     validated_measures: ClassVar[tuple[str, ...]]
-
-    models: ClassVar[Mapping[str, Entry]]
-    usual_models: ClassVar[tuple[str, ...]]
-    risk_model: ClassVar[str]  # for risk groups
-    model_noun: ClassVar[str]
-    additive_model: ClassVar[str]  # "module:class" of the model whose weighted rules add up
-    raising_conclusion: ClassVar[int]  # of two, the one for which a model's single score is high
-    metrics: ClassVar[tuple[str, ...]]
-    ranking_metric: ClassVar[str]  # of those, the one that is 0.5 by chance
-    leading_answer: ClassVar[str]  # the first of a model's `answers`
-    unbounded_answers: ClassVar[tuple[str, ...]] = ()  # the numbers among them that are no shares
-    model_columns: ClassVar[Mapping[str, str]]  # measures beside a model's weights, with formats
 
     # Plots. Each function is named as "module:name", since plots come later in the flow of data.
     rate: ClassVar[str]  # the share of the covered who have it, with `_low`, `_high` and `_rest`
     effect: ClassVar[str]  # the measure that forest plots draw, with `_low` and `_high`
     effect_axis: ClassVar[str]  # as `farm.plot.forest_plot:rate_axis`
     rule_panels: ClassVar[str]  # under the forest plot, as `farm.plot.rules:rule_panels`
-    evaluation_plot: ClassVar[str]  # the fourth of an evaluation's figure
+
     conclusion_colours: ClassVar[Mapping[Condition, int]] = {}  # where no term gives one
 
     # The report's page
     page_macros: ClassVar[str]  # the Jinja file in this folder that has its words and its script
     page_measures: ClassVar[tuple[Shown, ...]]
     further_measures: ClassVar[tuple[str, ...]]  # for a rule's card, and the download
-    page_rivals: ClassVar[Mapping[str, str]]  # of `models`, by their titles; a regression first
 
     # Where it comes from
 
@@ -130,19 +114,14 @@ class Outcome(ABC):
         """That which a table's schema names. It refuses options that do not apply to it."""
 
     @classmethod
-    def to_predict(cls, table: Table, study: Study) -> Self:
-        """The same, as models are given it."""
-        return cls.of(table, study).fitted()
-
-    @classmethod
-    @abstractmethod
-    def of_y(cls, y: Any, study: Study) -> tuple[Self, np.ndarray]:
-        """From what `fit` takes; and whether it is known in each row."""
-
-    @classmethod
     @abstractmethod
     def from_json(cls, schema: Schema, study: Study, totals: Mapping[str, Any]) -> Self:
         """Without rows, from what `totals` gave."""
+
+    @classmethod
+    def conclusions_about(cls, schema: Schema) -> Sequence[Condition]:
+        """Its `fixed_conclusions`, for a saved file that is still being read."""
+        return cls.fixed_conclusions
 
     @staticmethod
     def unasked_columns(schema: Schema) -> list[str]:
@@ -164,6 +143,11 @@ class Outcome(ABC):
     def fitted_in_pieces(self, count: CountPieces) -> Self:
         """Likewise, from a table that is never whole."""
         return self
+
+    @property
+    def covariates(self) -> Sequence[str]:
+        """Other columns that `on` uses, where a table has them."""
+        return ()
 
     def on(self, table: Table) -> Self:
         """The same outcome in other rows."""
@@ -195,32 +179,7 @@ class Outcome(ABC):
     def without_rows(self) -> Self:
         return replace(self, table=no_rows(self.schema))
 
-    def among(self, rows: np.ndarray) -> Self:
-        """As if the other rows had never been given."""
-        return self[rows]
-
-    def to_fit(self, predictors: Table) -> Self:
-        """With the weights and the source of the same rows' predictors."""
-        table = replace(self.table, weights=predictors.weights, declared=predictors.declared)
-        return replace(self, table=table).fitted()
-
-    def beside(self, predictors: Table) -> Table:
-        """One table of both."""
-        columns, theirs = {**predictors.schema.columns, **self.schema.columns}, predictors.schema
-        schema = replace(
-            self.schema, columns=columns, left_out=theirs.left_out, weight=theirs.weight
-        )
-        return replace(predictors, schema=schema, values={**predictors.values, **self.table.values})
-
-    def sample(self, most: int) -> np.ndarray:
-        return sample_rows(len(self), most)
-
     # The search for rules
-
-    @property
-    @abstractmethod
-    def conditions(self) -> Sequence[Condition]:
-        """Those that a model's rule may conclude."""
 
     def has_degree(self, condition: Condition) -> bool:
         return condition not in self.fixed_conclusions
@@ -288,13 +247,17 @@ class Outcome(ABC):
     def of_covered(self, groups: Groups, tiles: Tiles) -> Figures:
         """`covered`, `cases`, `rest`, and estimates. A group with no condition holds everyone."""
 
-    @abstractmethod
     def derivatives(self, model: Adjustment, tiles: Tiles, coefficients: np.ndarray) -> Derivatives:
-        """Of the regression that gives its `ratio_name`."""
+        """Of the regression that gives its `ratio_name`, unless it is `adjusted` in another way."""
+        raise NotImplementedError
 
     @abstractmethod
     def ratios(self, figures: Figures, design_effect: float) -> np.ndarray:
         """Its `ratio_name` of the covered against the rest, and that interval, shaped (3, rule)."""
+
+    def smallest_groups(self, figures: Figures) -> np.ndarray:
+        """For each rule, the fewest patients of whom it tells something."""
+        return np.asarray(np.minimum(figures["covered"], figures["rest"]))
 
     def scale_of(self, name: str, figures: Figures) -> Scale:
         """That on which a figure's interval is symmetric."""
@@ -309,28 +272,23 @@ class Outcome(ABC):
         return wider
 
     def corrected(self, figures: Figures, optimism: np.ndarray, design_effect: float) -> Figures:
-        """`CORRECTED`, from each rule's optimism in standard errors, with its effect's sign."""
+        """Its figures, from each rule's optimism in standard errors, with its effect's sign."""
         covered, rest = figures["covered"], figures["rest"]
         rates = with_ends(figures, self.rate)
         ratios = self.ratios(figures, design_effect)
-        if ADJUSTED[0] in figures:
-            ratios = np.array([figures[name] for name in ADJUSTED[:3]])
+        if (adjusted := self.adjusted_names[0]) in figures:
+            ratios = with_ends(figures, adjusted)
         # The rest have their part in a lucky contrast, the more so the fewer they are.
         of_covered = optimism * np.sqrt(rest / np.maximum(rest + covered, 1e-300))
         rates = self.scale_of(self.rate, figures).less_optimism(rates, of_covered)
-        ratios = self.scale_of(ADJUSTED[0], figures).less_optimism(ratios, optimism)
-        return dict(zip(CORRECTED, [*rates, *ratios], strict=True))
+        ratios = self.scale_of(adjusted, figures).less_optimism(ratios, optimism)
+        return dict(zip(self.corrected_names, [*rates, *ratios], strict=True))
 
     def adjusted(self, groups: Groups, adjusting: np.ndarray, tiles: Tiles) -> np.ndarray:
         """Each group's `ADJUSTED`: Wald's interval, and a one-sided score test."""
         penalties, found = np.r_[np.full(len(adjusting) + 1, ADJUSTING_RIDGE), 1e-6], []
         held, null = np.r_[penalties[:-1], 1e12], np.zeros(len(penalties))
-        for covered, known, concluded in zip(*groups[:3], strict=True):
-            members = padded([side[side >= 0].tolist() for side in (covered, known, concluded)])
-            places, covers, read = groups.marking(members)
-            model = Adjustment(
-                covers, places, adjusting, groups.weight, np.union1d(read, adjusting)
-            )
+        for model, concluded in zip(adjustments(groups, adjusting), groups.concluded, strict=True):
             derivatives = partial(self.derivatives, model, tiles)
             null = newton(derivatives, null, held, 1e-6).coefficients  # which holds the ratio at 1
             first = newton_step(derivatives(null), null, penalties)
@@ -349,77 +307,23 @@ class Outcome(ABC):
             )
         return np.reshape(found, (-1, len(ADJUSTED))).T
 
-    @abstractmethod
+    def held_out_rates(self, conclusions: Sequence[Condition]) -> dict[str, HeldOutRate]:
+        """Hits over chances, given the target's terms. With none, there is no comparison."""
+        return {}
+
     def hits_and_chances(
         self, table: Table, fired: np.ndarray, confirmed: Callable[[], np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Shaped (row, rule), from the degrees of antecedents and of whole rules."""
-
-    @abstractmethod
-    def held_out_rates(self, conclusions: Sequence[Condition]) -> dict[str, HeldOutRate]:
-        """Those hits over those chances, given the target's terms."""
-
-    # Models and their scores
-
-    @property
-    @abstractmethod
-    def classes(self) -> np.ndarray:
-        """By which folds are stratified, and of which models give probabilities."""
-
-    @property
-    @abstractmethod
-    def codes(self) -> np.ndarray:
-        """Each row's place in `classes`."""
-
-    @abstractmethod
-    def needed_sizes(self) -> np.ndarray:
-        """The rows of each class; infinite for one that a training fold can do without."""
-
-    @abstractmethod
-    def positive(self, given: object = None) -> int | None:
-        """The event's place in `classes`, unless there is none."""
-
-    @abstractmethod
-    def null_model(self, rows: np.ndarray, ridge: float = 0.0, as_whole: bool = False) -> RidgeFit:
-        """A fit with no rule. `as_whole` makes up for the classes that a sample has thinned."""
-
-    @abstractmethod
-    def as_y(self, native: bool) -> Any:
-        """As `fit` takes it: that of FARM's `native` estimators, or of any other."""
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        """What an estimator must be told beside `y`."""
-        return {}
-
-    @abstractmethod
-    def predicted(self, model: Any, X: Any) -> Predicted:
-        """By any fitted model that follows scikit-learn's or scikit-survival's conventions."""
-
-    @abstractmethod
-    def observed(self) -> Observed: ...
-
-    @abstractmethod
-    def prediction_columns(self, observed: Observed, predicted: Predicted) -> dict[str, Any]:
-        """Held-out predictions beside the truth, for a frame."""
-
-    @staticmethod
-    @abstractmethod
-    def answers(model: Any, table: Table) -> dict[str, Any]:
-        """What one of FARM's models says of new rows, for a frame."""
-
-    @staticmethod
-    @abstractmethod
-    def risk_events(classes: np.ndarray) -> list[Any]:
-        """For each class, what risk groups cut: its probability or, for None, a model's score."""
+        return confirmed(), fired
 
     def can_be_modelled(self, vocabulary: Vocabulary) -> bool:
-        return True
+        """Only a `Predictable` can."""
+        return False
 
-    def confusion(self, actual: np.ndarray, predicted: np.ndarray) -> pd.DataFrame:
-        raise FarmError(
-            f"With {self.subject}, no class is predicted: there is no confusion matrix."
-        )
+    if TYPE_CHECKING:  # until every caller of a model's methods names `Predictable`
+
+        def __getattr__(self, name: str) -> Any: ...
 
     # Words
 
@@ -435,6 +339,10 @@ class Outcome(ABC):
     def overview(self) -> list[str]:
         """The same with its `totals`, above mined rules."""
         return self.about_event()
+
+    def without_findings(self) -> list[str]:
+        """What is left to say where no rule stands out."""
+        return []
 
     def about_rates(self) -> list[str]:
         """Sentences without which a rule's `rate` cannot be read."""
@@ -460,8 +368,20 @@ class Outcome(ABC):
     def counts_text(self, rule: Row) -> str:
         return f"{rule['cases']:,.0f} of {rule['covered']:,.0f}"
 
+    def level_text(self, value: float) -> str:
+        """One value of its `rate`."""
+        return percent(value)
+
+    def figure_text(self, name: str, value: float) -> str:
+        """Any measure, in a table."""
+        return measure_text(name, value)
+
+    def interval_text(self, rule: Row, name: str) -> str:
+        """Any estimate, with its interval."""
+        return (rate_text if name == self.rate else ratio_text)(*with_limits(rule, name))
+
     def rate_text(self, rule: Row) -> str:
-        return rate_text(*with_limits(rule, self.rate))
+        return self.interval_text(rule, self.rate)
 
     def in_patients(self, rule: Row) -> str:
         """Such as "41 of 61, 67% (55 to 78)"."""
@@ -469,13 +389,20 @@ class Outcome(ABC):
 
     def against_rest(self, rule: Row) -> str:
         rest = rule.get(f"{self.rate}_rest", np.nan)
-        return "" if np.isnan(rest) else f", against {percent(rest)} in the rest"
+        return "" if np.isnan(rest) else f", against {self.level_text(rest)} in the rest"
 
     def ratio_texts(self, rule: Row) -> list[str]:
         """How the covered compare with the rest."""
         if np.isnan(rule.get("adjusted_ratio", np.nan)):
             return []
         return [f"adjusted {self.ratio_name} {ratio_text(*with_limits(rule, 'adjusted_ratio'))}"]
+
+    def expected_text(self, rule: Row) -> str:
+        """What is left of its first ratio, or else of its rate, without the luck of the search."""
+        has_ratio = bool(self.ratio_texts(rule))
+        if not np.isfinite(value := rule.get(self.corrected_names[3 * has_ratio], np.nan)):
+            return ""
+        return f"{value:.{1 if value > 3 else 2}f}" if has_ratio else self.level_text(value)
 
     def remarks(self, rule: Row) -> list[str]:
         """What a reader must know beside a rule's figures."""
@@ -494,22 +421,6 @@ class Outcome(ABC):
         """Beside its line in a forest plot."""
         return "\n".join([self.in_patients(rule), *self.ratio_texts(rule)])
 
-    def held_out_sections(self, held_out: Mapping[str, Any]) -> Document:
-        """What follows the scores, from each model's `Predictions`."""
-        return []
-
-    @abstractmethod
-    def short_event(self, positive: int) -> str:
-        """For a plot's title."""
-
-    @abstractmethod
-    def event_text(self, positive: int) -> str:
-        """What the target is, where the event has come."""
-
-    @abstractmethod
-    def about_scores(self, positive: int | None) -> str:
-        """A sentence that says what a model's scores are of."""
-
     # Plots and the page
 
     @abstractmethod
@@ -519,10 +430,6 @@ class Outcome(ABC):
     @abstractmethod
     def page_plots(self, rules: Any, table: Table, evaluation: Any, fewest: int) -> dict[str, Any]:
         """By the names that its macros use, functions that each draw one more figure."""
-
-    @abstractmethod
-    def page_model(self, model: Any, table: Table, evaluation: Any, fewest: int) -> dict[str, Any]:
-        """What its script needs of a model, beside the rules, to answer for a typed patient."""
 
 
 _NO_CELLS = pd.DataFrame()

@@ -1,6 +1,6 @@
 """Classes: rules conclude a term of the target or, where there is none, of any column."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pkgutil import resolve_name
@@ -24,15 +24,13 @@ from farm.outcomes.base import (
     ADJUSTED,
     CORRECTED,
     Figures,
-    Groups,
     HeldOutRate,
     Observed,
-    Outcome,
     Predicted,
     Shown,
     no_rows,
 )
-from farm.outcomes.covers import Adjustment, Cover, Tiles, marked, weights_of
+from farm.outcomes.covers import Adjustment, Cover, Groups, Tiles, marked, weights_of
 from farm.outcomes.predictable import Predictable
 from farm.registry import CLASSIFIERS, USUAL_CLASSIFIERS
 from farm.render import Bold, Document, Grid
@@ -152,7 +150,7 @@ class Classes(Predictable):
         renamed = self
         if self.name in predictors.schema.columns and self.name != predictors.schema.target:
             renamed = self.of_codes(f"{self.name} (target)", self.labels, self.codes)
-        return Outcome.to_fit(renamed, predictors)
+        return Predictable.to_fit(renamed, predictors)
 
     def sample(self, most: int) -> np.ndarray:
         return sample_rows(len(self), most, strata=self.codes)
@@ -221,11 +219,6 @@ class Classes(Predictable):
             partial(_logistic_sums, model, coefficients), model.read, tiles.n_jobs
         )
         return Derivatives(sums[0, 0], sums[1], sums[2:])
-
-    def hits_and_chances(
-        self, table: Table, fired: np.ndarray, confirmed: Callable[[], np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return confirmed(), fired
 
     def held_out_rates(self, conclusions: Sequence[Condition]) -> dict[str, HeldOutRate]:
         texts = list(map(str, conclusions)) if len(conclusions) <= MOST_RATES else []

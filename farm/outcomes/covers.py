@@ -1,11 +1,12 @@
 """The whole patients who meet a rule's limits, as they are read off the tiles."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from farm.mining.backends.rows import Rows, TiledRows
+from farm.mining.candidates import padded
 from farm.mining.rule_arrays import itemset_codes
 
 
@@ -98,3 +99,10 @@ class Adjustment(NamedTuple):
         covered, known, concluded = marked(self.covers, rows)[self.places].all(axis=1)
         features = np.vstack([np.ones(rows.n_rows), rows.degrees(self.adjusting), covered])
         return features, known * weights_of(rows, self.weight).astype(float), concluded
+
+
+def adjustments(groups: Groups, adjusting: np.ndarray) -> Iterator[Adjustment]:
+    """One for each group."""
+    for sides in zip(*groups[:3], strict=True):
+        places, covers, read = groups.marking(padded([s[s >= 0].tolist() for s in sides]))
+        yield Adjustment(covers, places, adjusting, groups.weight, np.union1d(read, adjusting))
