@@ -7,12 +7,13 @@ a product of two. Against broken lines of many knots, neither does.
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from farm.discovery.broken_lines import Line
 from farm.discovery.forward_selection import (
     Z_COLUMN,
     Z_PRODUCT,
@@ -24,10 +25,10 @@ from farm.discovery.forward_selection import (
 )
 from farm.discovery.regression import Regression
 from farm.discovery.resampling import Contender, replayed
-from farm.mining.backends.rows import Formula, TiledRows
+from farm.mining.backends.rows import TiledRows
 from farm.mining.candidates import lengths
 from farm.mining.rule_arrays import RuleArrays
-from farm.outcomes.base import weights_of
+from farm.outcomes.covers import weights_of
 from farm.preparing.items import Items
 from farm.rules.multiple_testing import log_p_values
 from farm.rules.provenance import Annotations
@@ -38,6 +39,7 @@ RIDGE = 0.5  # on each step of a broken line
 FEW_ROWS, FEW_QUANTILES = 5_000, np.array([0.04, 0.2, 0.5, 0.8, 0.96])
 MANY_QUANTILES = np.array([0.005, 0.02, 0.06, *np.linspace(0.14, 0.86, 8), 0.94, 0.98, 0.995])
 BINS = 8191  # in which those are found; a prime, so that round values lie on no edge
+MANY_CATEGORIES = 5  # from these, they are summed sooner as a line
 
 Z_APART = 3.3  # from which it is told from a rival: more, since it was chosen for fitting better
 Z_BETTER = 1.0  # by which a rival must outdo it, to be named in its place
@@ -69,13 +71,16 @@ class SmoothEffects:
         self.rivals = {column: self._rivals(column, likeness) for column in self.named}
         self.signs = {**self._by_rivals(findings, likeness), **findings}
         rivals = self._by_name({rival for some in self.rivals.values() for rival in some})
-        self.derived = selected.model.derived
-        knots = self._knots([*self.named, *rivals])
-        self.lines = {c: self._line(c, knots.get(c)) for c in [*self.named, *rivals]}
-        fitted = [*self._known(self.named), *self._lines(self.named)]
+        lines = self._broken_lines([*self.named, *rivals])
+        self.lines = {
+            c: [(f,) for f in (lines[c].features if c in lines else self._terms(c))]
+            for c in [*self.named, *rivals]
+        }
+        fitted, unfitted = ([lines[c] for c in some if c in lines] for some in (self.named, rivals))
         parts = [part for f in self.signs for item in f for part in (f, (item,), _without(f, item))]
-        fit = selected.including(fitted, self.derived, RIDGE).refitted()
-        self.parabola = fit.parabola([*parts, *self._known(rivals), *self._lines(rivals)])
+        held = [*self._known(self.named), *self._lines(self.named)]
+        fit = selected.including(held, fitted, RIDGE).refitted()
+        self.parabola = fit.parabola([*parts, *self._known(rivals), *self._lines(rivals)], unfitted)
 
     def columns_of(self, feature: Iterable[int]) -> set[int]:
         return {int(self.items.groups[item]) for item in feature}
@@ -190,18 +195,23 @@ class SmoothEffects:
                     signs[tuple(sorted([*_without(finding, item), likest]))] = sign
         return signs
 
-    def _knots(self, columns: list[int]) -> dict[int, tuple[int, np.ndarray]]:
-        """For each quantity, its scale's column, and on that its quantiles and terms' corners."""
+    def _broken_lines(self, columns: list[int]) -> dict[int, Line]:
+        """A quantity's bends at its quantiles and its terms' corners. Categories are points."""
         items, plan = self.items, self.items.plan
         assert plan is not None and plan.vocabulary is not None
-        if not (
-            names := {c: name for c in columns if (name := items.group_names[c]) in plan.scales}
-        ):
-            return {}
+        names = {c: name for c in columns if (name := items.group_names[c]) in plan.scales}
+        lines = {
+            column: Line.of_terms(terms)
+            for column in columns
+            if column not in names and len(terms := self._terms(column)) >= MANY_CATEGORIES
+            if not any(plan.items[term].at or plan.items[term].if_missing for term in terms)
+        }
+        if not names:
+            return lines
         sources = np.array([plan.scale_column(name) for name in names.values()])
         read = np.setdiff1d([*sources, items.weight], [-1])
         sizes = items.rows.total(partial(_histograms, sources, items.weight), read, items.n_jobs)
-        shares, knots = FEW_QUANTILES if items.rows.n_rows <= FEW_ROWS else MANY_QUANTILES, {}
+        shares = FEW_QUANTILES if items.rows.n_rows <= FEW_ROWS else MANY_QUANTILES
         # The missing are in bin 0.
         for (column, name), source, below in zip(
             names.items(), sources.tolist(), sizes[:, 1:].cumsum(axis=1), strict=True
@@ -210,17 +220,11 @@ class SmoothEffects:
             corners = np.interp(
                 plan.vocabulary[name].conditions[0].at, plan.scales[name].at, [0, 1]
             )
-            knots[column] = source, np.unique([0, *quantiles, *corners, 1])
-        return knots
+            lines[column] = Line.of_ramps(source, np.unique([0, *quantiles, *corners, 1]))
+        return lines
 
-    def _line(self, column: int, knots: tuple[int, np.ndarray] | None) -> list[Feature]:
-        """Ramps from knot to knot or, where a column has no scale, its terms."""
-        if knots is None:
-            terms = np.flatnonzero((self.items.groups == column) & self.items.is_plain)
-            return [(item,) for item in terms.tolist()]
-        ramps = [Formula(partial(_ramp, *ends), knots[:1]) for ends in pairwise(knots[1].tolist())]
-        self.derived, numbers = self.derived.adding(ramps)
-        return [(number,) for number in numbers]
+    def _terms(self, column: int) -> list[int]:
+        return list(np.flatnonzero((self.items.groups == column) & self.items.is_plain).tolist())
 
     def _lines(self, columns: Iterable[int]) -> list[Feature]:
         return [feature for column in columns for feature in self.lines[column]]
@@ -242,10 +246,6 @@ def _without(finding: Feature, item: int) -> Feature:
 def _histograms(columns: np.ndarray, weight: int, rows: TiledRows) -> np.ndarray:
     weights, bins = weights_of(rows, weight), np.ceil(rows.degrees(columns) * BINS).astype(np.intp)
     return np.array([np.bincount(some, weights, BINS + 2) for some in bins])
-
-
-def _ramp(start: float, end: float, values: np.ndarray) -> np.ndarray:
-    return np.asarray(((values - start) / (end - start)).clip(0, 1))
 
 
 # The rules that contend in resamples: fewer, the longer the table. Each pair of them takes a sum.

@@ -222,8 +222,8 @@ class _ForwardSelection:
         while not (adds := candidates.open[places] & (self.z > self.needed)).any():
             if not len(untested := self._untested()):
                 return None
-            z, steps = self.regression.tests(self.members[untested])
-            self.z[untested] = z * candidates.signs[places[untested]]
+            z, steps = zip(*self.regression.tested(self.members[untested]), strict=True)
+            self.z[untested] = candidates.signs[places[untested]] * z
             self.steps |= zip(untested.tolist(), steps, strict=True)
         # A rule and its mirror tie. The one for the event wins, and then the better ranked.
         favoured = candidates.signs[places]

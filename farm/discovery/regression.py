@@ -1,18 +1,20 @@
 """A regression of one conclusion on rules' degrees, fitted in passes over rows wherever they are.
 
 It is logistic or, for time to an event, Poisson's on the events that the baseline expects. With
-that baseline estimated afresh in turn, as Breslow's is, the fit is Cox's.
+that baseline estimated afresh in turn, as Breslow's is, the fit is Cox's. A Gaussian one is
+weighted least squares, whose response comes already multiplied by its weight.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from farm import lanes
 from farm.compiling import in_place
+from farm.discovery.broken_lines import FIRST_RAMP, Line, line_sums, located
 from farm.lanes import CHUNK_BYTES, LANES
 from farm.mining.backends.rows import FIRST_DERIVED, NONE_DERIVED, Derived, Formula, Rows, TiledRows
 from farm.mining.candidates import Candidates, by_length, padded
@@ -33,31 +35,39 @@ from farm.stats.regression import (
 # The columns after the features and then each feature times the row's variance.
 RESIDUAL, LIKELIHOOD, N_OTHERS = range(3)
 MOST_SCORE = 30.0
+_KINDS = {family: kind for kind, family in enumerate(Family)}  # a kernel takes no enum
+_BINOMIAL, _GAUSSIAN = _KINDS[Family.BINOMIAL], _KINDS[Family.GAUSSIAN]
 MANY_FEATURES = 24  # from these, a matrix product sums them faster
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 def row_values(
-    rows: TiledRows, members: np.ndarray, coefficients: np.ndarray, is_poisson: bool
+    rows: TiledRows,
+    members: np.ndarray,
+    coefficients: np.ndarray,
+    family: Family,
+    offsets: np.ndarray | None = None,
 ) -> np.ndarray:
-    """`members` are rows of columns, whose products are the outcome, its mass and the features."""
+    """`members` are rows of columns, whose products are the outcome, its mass and the features.
+
+    `offsets` are tiles whose first column adds to the score.
+    """
     n_blocks, _, chunks, _ = rows.tiles.shape
     values = empty_chunks(n_blocks, 2 * len(coefficients) + N_OTHERS, chunks, reused=True)
     addresses = rows.tiles.ctypes.data, values.ctypes.data, _LANE_NUMBERS.ctypes.data
     sizes = rows.n_rows, n_blocks, *rows.tiles.strides[:2], values.strides[0]
     slopes = np.concatenate([(0, 0), coefficients], dtype=np.float32)
-    _fill(addresses, sizes, rows.placed(members), slopes, is_poisson)
+    added = (0, 0) if offsets is None else (offsets.ctypes.data, offsets.strides[0])
+    _fill(addresses, sizes, added, rows.placed(members), slopes, _KINDS[family])
     return values
 
 
 @in_place
 def _fill(
-    addresses: Any, sizes: Any, members: np.ndarray, slopes: np.ndarray, is_poisson: bool
+    addresses: Any, sizes: Any, added: Any, members: np.ndarray, slopes: np.ndarray, kind: int
 ) -> None:
-    (tiles, values, numbers), (n_rows, n_blocks, block_bytes, stride, values_bytes) = (
-        addresses,
-        sizes,
-    )
+    tiles, values, numbers = addresses
+    n_rows, n_blocks, block_bytes, stride, values_bytes = sizes
     zeros, ones, n_features = lanes.filled(0), lanes.filled(1), len(members) - 2
     for block in range(n_blocks):
         for place in range(0, stride, CHUNK_BYTES):
@@ -65,7 +75,8 @@ def _fill(
             real = lanes.clipped(
                 lanes.subtract(lanes.filled(n_rows), lanes.load(numbers)), zeros, ones
             )
-            n_rows, score = n_rows - LANES, zeros
+            n_rows -= LANES
+            score = lanes.load(added[0] + block * added[1] + place) if added[0] else zeros
             for row in range(len(members)):
                 fired = real
                 for column in members[row]:
@@ -76,16 +87,18 @@ def _fill(
                 score = lanes.multiply_add(lanes.filled(slopes[row]), fired, score)
             others = out + 2 * n_features * stride
             outcome, mass = lanes.load(others), lanes.load(others + stride)
-            score = lanes.clipped(score, lanes.filled(-MOST_SCORE), lanes.filled(MOST_SCORE))
-            odds = lanes.exp(score)
-            expected = variance = cost = lanes.multiply(mass, odds)
-            if not is_poisson:
-                outcome, total = lanes.multiply(outcome, mass), lanes.add(ones, odds)
-                expected, cost = (
-                    lanes.divide(expected, total),
-                    lanes.multiply(mass, lanes.log(total)),
-                )
-                variance = lanes.divide(expected, total)
+            if kind == _GAUSSIAN:
+                expected, variance = lanes.multiply(mass, score), mass
+                cost = lanes.multiply(expected, lanes.multiply(score, lanes.filled(0.5)))
+            else:
+                score = lanes.clipped(score, lanes.filled(-MOST_SCORE), lanes.filled(MOST_SCORE))
+                odds = lanes.exp(score)
+                expected = variance = cost = lanes.multiply(mass, odds)
+                if kind == _BINOMIAL:
+                    outcome, total = lanes.multiply(outcome, mass), lanes.add(ones, odds)
+                    expected = lanes.divide(expected, total)
+                    variance = lanes.divide(expected, total)
+                    cost = lanes.multiply(mass, lanes.log(total))
             for feature in range(out, out + n_features * stride, stride):
                 lanes.store(
                     feature + n_features * stride, lanes.multiply(lanes.load(feature), variance)
@@ -99,10 +112,8 @@ RIDGE = 0.05  # keeps a rule with no counterexample, or a term that others imply
 
 CLOSE_ENOUGH = 0.05
 LEAST_NEW = 1e-3  # share of a rule's variance that the others must leave; less is rounding
-MOST_BASELINES, SETTLED = (
-    12,
-    0.01,
-)  # estimates of the hazard, and the change in its log that ends them
+# Estimates of the baseline hazard, and the change in its log that ends them.
+MOST_BASELINES, SETTLED = 12, 0.01
 NO_RULES = np.empty((0, 1), np.int32)
 Groups = list[tuple[np.ndarray, Candidates]]
 
@@ -115,22 +126,38 @@ class Model(NamedTuple):
     coefficients: np.ndarray
     derived: Derived = NONE_DERIVED
     ridge: float = RIDGE
+    lines: tuple[Line, ...] = ()  # of the features, those that are summed a line at a time
 
-    def values(self, rows: TiledRows) -> np.ndarray:
-        return row_values(rows, self.members, self.coefficients, self.family is Family.POISSON)
+    def _places(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Among the features: of those on no line, and of each line's."""
+        if not self.lines:
+            return np.arange(len(self.coefficients)), []
+        place = {feature: at for at, feature in enumerate(features_of(self.members[2:]))}
+        lined = [np.array([place[f,] for f in line.features]) for line in self.lines]
+        return np.setdiff1d(np.arange(len(self.coefficients)), np.concatenate(lined)), lined
+
+    def _values(self, rows: TiledRows) -> tuple[np.ndarray, np.ndarray | None]:
+        """The `row_values` of the features on no line; and where the rows lie on the lines."""
+        plain, lined = self._places()
+        slopes = [self.coefficients[places] for places in lined]
+        places = located(rows, self.lines, slopes) if lined else None
+        members = self.members[np.r_[0, 1, plain + 2]]
+        return row_values(rows, members, self.coefficients[plain], self.family, places), places
 
     def total(
         self, rows: Rows, work: Callable[..., np.ndarray], also: np.ndarray, n_jobs: int
     ) -> np.ndarray:
         """Of `work(used, rows)`, which reads the model's columns and `also` some others."""
-        used = np.union1d(_used(also), _used(self.members))
+        sources = [column for line in self.lines for column in line.columns]
+        used = np.unique(np.concatenate([also, self.members, sources], axis=None)).astype(int)
+        used = used[(used >= 0) & (used < FIRST_RAMP)]
         return self.derived.total(rows, partial(work, used), used, n_jobs)
 
     def sums(self, groups: Groups, used: np.ndarray, rows: TiledRows) -> np.ndarray:
         """For each feature and then each rule, its sums with each feature's variances and with the
         residuals; then for a feature with the log-likelihood, and for a rule its own variance."""
-        rows, n = rows.in_degrees(used), len(self.coefficients)
-        values = self.values(rows)
+        values, on_lines = self._values(rows := rows.in_degrees(used))
+        n = (values.shape[1] - N_OTHERS) // 2
         sums = np.empty((n + N_OTHERS, n + sum(len(places) for places, _ in groups)))
         against = tuple(range(n, 2 * n + N_OTHERS))
         if n < MANY_FEATURES:
@@ -142,25 +169,30 @@ class Model(NamedTuple):
         for places, rules in groups:
             sums[:-1, n + places] = rows.count_against(rules, PRODUCT, values, against[:-1])
             sums[-1:, n + places] = rows.count_against(rules, SQUARES, values, against[:1])
-        return sums
+        if on_lines is None:
+            return sums
+        assert not groups, "Rules are tested only against a model that has no lines."
+        products, crossed = line_sums(self.lines, on_lines[:, 1:], values[:, n:])
+        below = np.vstack([crossed.T[:n], products, crossed.T[n:]])
+        sums = np.hstack([np.vstack([sums[:n], crossed[:, :n], sums[n:]]), below])
+        plain, lined = self._places()
+        order = np.argsort(np.concatenate([plain, *lined]))
+        return np.asarray(sums[np.r_[order, -2, -1]][:, order])
 
     def summed(self, rows: Rows, rules: np.ndarray, n_jobs: int) -> np.ndarray:
         return self.total(rows, partial(self.sums, by_length(rules)), rules, n_jobs)
 
     def residual_sums(self, groups: Groups, used: np.ndarray, rows: TiledRows) -> np.ndarray:
-        values, sums = (
-            self.values(rows := rows.in_degrees(used)),
-            np.empty(sum(len(p) for p, _ in groups)),
-        )
+        values, _ = self._values(rows := rows.in_degrees(used))
+        sums, residuals = np.empty(sum(len(p) for p, _ in groups)), values.shape[1] - N_OTHERS
         for places, rules in groups:
-            sums[places] = rows.count_against(
-                rules, PRODUCT, values, (2 * len(self.coefficients) + RESIDUAL,)
-            )[0]
+            sums[places] = rows.count_against(rules, PRODUCT, values, (residuals + RESIDUAL,))[0]
         return sums
 
     def by_code(self, column: int, size: int, used: np.ndarray, rows: TiledRows) -> np.ndarray:
         """For each code in a column, the events that Poisson's model expects, and those beyond."""
-        values, n = self.values(rows), len(self.coefficients)
+        values, _ = self._values(rows)
+        n = (values.shape[1] - N_OTHERS) // 2
         codes = rows.tiles[:, rows.placed(np.array([column]))[0]].astype(np.intp).ravel()
         return np.array(
             [np.bincount(codes, values[:, at].ravel(), size) for at in (n, 2 * n + RESIDUAL)]
@@ -231,7 +263,7 @@ class Regression:
                     items, Model(members, family, coefficients), dispersion, likelihood, lean
                 )
         model = Model(members, family, coefficients)
-        start = cls(items, model, dispersion, lean=lean)
+        start = cls(items, model, dispersion, lean=lean * (family is not Family.GAUSSIAN))
         return start.refitted() if adjusting else start.fitted()
 
     def tests(
@@ -281,29 +313,51 @@ class Regression:
         return z, np.vstack([-explained * sizes, sizes]).T
 
     def adding(self, rule: np.ndarray, step: np.ndarray) -> "Regression":
-        members = padded([*self.model.members.tolist(), rule.tolist()])
-        coefficients = np.r_[self.model.coefficients, 0] + shortened(step)
-        model = self.model._replace(members=members, coefficients=coefficients)
-        return replace(self, model=model).fitted()
+        if (key := rule.tobytes()) not in self._added:
+            members = padded([*self.model.members.tolist(), rule.tolist()])
+            coefficients = np.r_[self.model.coefficients, 0] + shortened(step)
+            model = self.model._replace(members=members, coefficients=coefficients)
+            self._added[key] = replace(self, model=model).fitted()
+        return self._added[key]
+
+    def tested(self, members: np.ndarray) -> list[tuple[float, np.ndarray]]:
+        """As `tests`, by rule. Findings that are chosen again mostly take the same steps."""
+        keys = [rule.tobytes() for rule in members]
+        if new := [at for at, key in enumerate(keys) if key not in self._tested]:
+            for at, z, step in zip(new, *self.tests(members[new]), strict=True):
+                self._tested[keys[at]] = z, step
+        return [self._tested[key] for key in keys]
+
+    @cached_property
+    def _added(self) -> dict[bytes, "Regression"]:
+        return {}
+
+    @cached_property
+    def _tested(self) -> dict[bytes, tuple[float, np.ndarray]]:
+        return {}
 
     def including(
-        self, features: Sequence[Feature], derived: Derived | None = None, ridge: float = RIDGE
+        self, features: Sequence[Feature], lines: Sequence[Line] = (), ridge: float = RIDGE
     ) -> "Regression":
-        """With more features, not yet fitted."""
-        model = self.model
-        new = [feature for feature in dict.fromkeys(features) if feature not in self.features]
-        members = padded([*model.members.tolist(), *new])
-        coefficients = np.r_[model.coefficients, np.zeros(len(new))]
-        model = Model(members, model.family, coefficients, derived or model.derived, ridge)
+        """With more features, and those of more lines, not yet fitted."""
+        model, held = self.model, set(self.features)
+        features = [*features, *((number,) for line in lines for number in line.features)]
+        new = [feature for feature in dict.fromkeys(features) if feature not in held]
+        model = model._replace(
+            members=padded([*model.members.tolist(), *new]),
+            coefficients=np.r_[model.coefficients, np.zeros(len(new))],
+            ridge=ridge,
+            lines=(*model.lines, *lines),
+        )
         return replace(self, model=model, sample_error=None)
 
     @property
     def features(self) -> list[Feature]:
         return features_of(self.model.members[2:])
 
-    def parabola(self, also: Sequence[Feature]) -> Parabola:
+    def parabola(self, also: Sequence[Feature], lines: Sequence[Line] = ()) -> Parabola:
         """At this fit, in its own features and `also` others. It takes one pass."""
-        wider = self.including(also)
+        wider = self.including(also, lines)
         model, plan = wider.model, self.items.plan
         rows, n_jobs, ridge = self.items.rows, self.items.n_jobs, np.diag(model.penalties)
         both = [m.derivatives(m.summed(rows, NO_RULES, n_jobs)) for m in self._with_units(model)]
@@ -382,7 +436,3 @@ class Regression:
 
 def _looked_up(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return np.asarray(values[codes.astype(np.intp)])
-
-
-def _used(members: np.ndarray) -> np.ndarray:
-    return np.unique(members[members >= 0])

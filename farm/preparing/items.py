@@ -16,8 +16,9 @@ from farm.mining.backends.rows import Rows, TiledRows, WeightedRows, lay_out
 from farm.mining.candidates import Candidates
 from farm.mining.counting import EVERY_ROW, PRODUCT
 from farm.notices import muted
-from farm.outcomes.base import Cover, Groups, Outcome
+from farm.outcomes.base import Outcome
 from farm.outcomes.classes import NO_TARGET
+from farm.outcomes.covers import Cover, Groups
 from farm.outcomes.kinds import outcome_of
 from farm.schema.names import find_columns
 from farm.schema.schema import Schema

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from support import random_degrees, seeded
 
 import farm
+from farm.discovery.broken_lines import Line
 from farm.discovery.regression import Model, Regression
 from farm.fuzzy.vocabulary import typed_table
 from farm.mining.apriori import as_rows
@@ -19,28 +20,56 @@ from farm.preparing.items import Items
 from farm.stats.regression import Family
 from farm.study import Study
 
+FAMILIES = st.sampled_from(Family)
+
 
 @seeded
-@given(st.integers(0, 10**6), st.sampled_from([1, 17, 1009, 2500]), *[st.booleans()] * 2)
-def test_the_sums_of_a_pass_are_as_defined(seed, n_rows, crisp, of_events):
+@given(st.integers(0, 10**6), st.sampled_from([1, 17, 1009, 2500]), st.booleans(), FAMILIES)
+def test_the_sums_of_a_pass_are_as_defined(seed, n_rows, crisp, family):
     degrees = random_degrees(seed, n_rows, 6, crisp)
     members, rules = [[0, 1], [1], [], [2], [3, 4]], [[5], [2, 5], [3, 4, 5]]
     coefficients = np.random.default_rng(seed).normal(size=3) * 4 ** (seed % 3)
-    model = Model(padded(members), Family.POISSON if of_events else Family.BINOMIAL, coefficients)
+    model = Model(padded(members), family, coefficients)
     sums = model.summed(as_rows(degrees, 1)[0], padded(rules), 1)
 
     fired = np.array([degrees.to_numpy(float)[:, own].prod(axis=1) for own in members + rules])
     outcome, mass, features = fired[0], fired[1], fired[2:5]
     score = np.clip(coefficients @ features, -30, 30)
     expected = variance = cost = mass * np.exp(score)
-    if not of_events:
+    if family is Family.GAUSSIAN:
+        score = coefficients @ features
+        expected, variance, cost = mass * score, mass, mass * score**2 / 2
+    if family is Family.BINOMIAL:
         outcome, expected = outcome * mass, mass / (1 + np.exp(-score))
         variance, cost = expected / (1 + np.exp(score)), mass * np.logaddexp(0, score)
-    near = {"rel": 2e-5, "abs": 2e-5 * (expected.sum() + n_rows)}
+    near = {"rel": 2e-5, "abs": 2e-5 * (np.abs(expected).sum() + cost.sum() + n_rows)}
     assert sums[:3] == pytest.approx((features * variance) @ fired[2:].T, rel=2e-5)
     assert sums[3] == pytest.approx(fired[2:] @ (outcome - expected), **near)
     assert sums[4, 0] == pytest.approx((outcome * score - cost).sum(), **near)
     assert sums[4, 3:] == pytest.approx(fired[5:] ** 2 @ variance, rel=2e-5)
+
+
+@seeded
+@given(st.integers(0, 10**6), st.sampled_from([1, 17, 2500]), st.sampled_from([0, 20]), FAMILIES)
+def test_lines_sum_as_their_features_would_one_by_one(seed, n_rows, n_plain, family):
+    random = np.random.default_rng(seed)
+    stored = random.random((3 + n_plain, n_rows)).round(2)
+    knots, place = np.array([0, 0.1, 0.5, 0.55, 1]), random.uniform(1, 4, n_rows)
+    terms = np.maximum(1 - np.abs(place - np.c_[1:5]), 0) * (random.random(n_rows) < 0.9)
+    ramps = ((stored[2] - knots[:-1, None]) / np.diff(knots)[:, None]).clip(0, 1)
+    rows = as_rows(pd.DataFrame(np.vstack([stored, terms, ramps]).T), 1)[0]
+    at = len(stored)
+    lines = Line.of_terms(range(at, at + 4)), Line.of_ramps(2, knots)
+    order = random.permutation(n_plain + 8)
+
+    def sums(numbers, lines):
+        features = np.r_[3 : at + 4, numbers][order, None].tolist()
+        coefficients = np.random.default_rng(seed).normal(size=len(order) + 1) / 2
+        model = Model(padded([[0], [1], [], *features]), family, coefficients, lines=lines)
+        return model.summed(rows, np.empty((0, 1), np.int32), 1)
+
+    expected = sums(range(at + 4, at + 8), ())
+    assert sums(lines[1].features, lines) == pytest.approx(expected, rel=1e-4, abs=1e-5 * n_rows)
 
 
 def test_the_adjusted_baseline_of_a_time_is_coxs():
