@@ -39,6 +39,17 @@ SURVIVAL_MODELS = {
     "cox": Entry("farm.models.baselines:PlainCox"),
 }
 USUAL_SURVIVAL_MODELS = ("fuzzy", "cox")
+REGRESSION = Entry("farm:FuzzyRuleRegressor", saved_as="farm.models.score_model:RegressionModel")
+REGRESSORS = {
+    "fuzzy": REGRESSION,
+    "crisp": Entry(REGRESSION.home, {"crisp": True}),
+    "ridge": Entry("sklearn.linear_model:RidgeCV", {"alphas": [10.0**n for n in range(-2, 6)]}),
+    "tree": Entry("sklearn.tree:DecisionTreeRegressor", {"min_samples_leaf": 10}),
+    "forest": Entry("sklearn.ensemble:RandomForestRegressor", {"min_samples_leaf": 2}),
+    "boosting": Entry("sklearn.ensemble:HistGradientBoostingRegressor"),
+    "mean": Entry("sklearn.dummy:DummyRegressor"),
+}
+USUAL_REGRESSORS = ("fuzzy", "ridge", "tree", "mean")
 NO_SELECTOR = "none"
 SELECTORS = {
     "rules": Entry("farm:RuleSelector"),

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from itertools import islice
-from math import isnan
+from math import floor, isfinite, isnan, log10
 from typing import Any
 
 Z_95 = 1.959963984540054  # every interval that FARM gives is at this level
@@ -89,6 +89,18 @@ def ratio_text(ratio: float, low: float, high: float) -> str:
     """Its limits have as many digits as itself."""
     digits = 1 if ratio > 3 else 2
     return f"{ratio:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def amount_text(value: float, like: float | None = None, sign: str = "") -> str:
+    """In a quantity's units, to the place of the third digit of `like`, or else of itself."""
+    if not isfinite(value):
+        return "-"
+    size = abs(like if like and isfinite(like) else value) or 1
+    places = 2 - floor(log10(size))
+    value = round(value, places) + 0.0  # so that nothing is "-0"
+    if -9 < places < 8:
+        return f"{value:{sign},.{max(places, 0)}f}"
+    return f"{value:{sign}.{max(floor(log10(abs(value) or size)) + places, 0)}e}"
 
 
 def with_limits(row: Mapping[str, Any], name: str) -> tuple[float, float, float]:

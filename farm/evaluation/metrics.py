@@ -12,6 +12,7 @@ from farm.stats.estimates import Estimate, ratio
 from farm.stats.regression import Derivatives, newton
 
 CALIBRATION = ("calibration_slope", "calibration_intercept")
+IN_UNITS = ("rmse", "mae", "bias")  # those of a quantity
 
 FEWEST_EVENTS = 25  # with fewer, the fits of two folds differ too much to have one slope
 SUREST = 1e-4  # a probability nearer than this to 0 or 1 would rule the calibration alone
@@ -123,10 +124,9 @@ def estimate(metric: str, p: Predictions, positive: int | None) -> Estimate:
         return ratio(squares * p.weights, p.weights)._replace(top=1 + (positive is None))
     if positive is not None:
         return _BY_CLASS[metric](p, positive)
-    values, influences, _, tops = zip(
-        *(_BY_CLASS[metric](p, c) for c in np.unique(p.actual)), strict=True
-    )
+    each = [_BY_CLASS[metric](p, c) for c in np.unique(p.actual)]
+    values, influences = [one.value for one in each], [one.influence for one in each]
     value = np.mean(np.nan_to_num(values) if metric == "precision" else values)
     return Estimate(
-        float(value), np.mean(influences, axis=0), np.ones(len(p.actual), bool), tops[0]
+        float(value), np.mean(influences, axis=0), np.ones(len(p.actual), bool), each[0].top
     )

@@ -29,7 +29,10 @@ class Predictable(Outcome):
     additive_model: ClassVar[str]  # "module:class" of the model whose weighted rules add up
     raising_conclusion: ClassVar[int]  # of two, the one for which a model's single score is high
     metrics: ClassVar[tuple[str, ...]]
-    ranking_metric: ClassVar[str]  # of those, the one that is 0.5 by chance
+    ranking_metric: ClassVar[str]  # of those, the one by which models are ranked
+    chance_score: ClassVar[float] = 0.5  # in that, of a model that knows nothing
+    calibration_metrics: ClassVar[tuple[str, ...]] = ("calibration_slope", "calibration_intercept")
+    no_event: ClassVar[str] = "There are more than two classes, so name one as label."
     leading_answer: ClassVar[str]  # the first of a model's `answers`
     unbounded_answers: ClassVar[tuple[str, ...]] = ()  # the numbers among them that are no shares
     model_columns: ClassVar[Mapping[str, str]]  # measures beside a model's weights, with formats
