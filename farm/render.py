@@ -5,7 +5,9 @@ Nothing in a document is markup, so each of them escapes all of it.
 """
 
 import re
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from html import escape
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -77,12 +79,31 @@ _NOTEBOOK_STYLE = (
     ".farm .n.n {text-align: right !important}"
 )
 _TAGS = {Bold: "<b>{}</b>", Faint: "<small>{}</small>"}
-_LATEX = {
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
+_SIGNS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK.split(), strict=True))
+_SIGNS |= {"≤": "leq", "≥": "geq", "≠": "neq", "≈": "approx", "∞": "infty"}
+_LATEX = str.maketrans({
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
     **{"[": "{[}", "]": "{]}", "*": "{*}"},  # after a row's end, these would be its arguments
-}
+    **{'"': r"\texttt{\char34}", "`": r"\textasciigrave{}", "\N{MINUS SIGN}": "$-$"},
+    **{sign: f"$\\{name}$" for sign, name in _SIGNS.items()},  # which pdfLaTeX lacks as text
+})  # fmt: skip
+_LATEX_TABLE = r"""\begin{center}\small
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}{%s}
+\hline
+%s
+\hline
+%s
+\hline
+\end{tabular}}
+\end{center}"""
+_BREAK, _NOTE = r"\\ ", r"\footnotesize"
+HEADER_WIDTH, CELL_WIDTH, PAGE_LINES = 14, 50, 36  # in LaTeX
 
 
 def _joined(text: Text, written: Callable[[str], str], line_end: str) -> str:
@@ -130,28 +151,99 @@ def html_table(grid: Grid, classes: str = "", identifier: str = "") -> str:
     return f'<table class="{classes}"{named}><thead>{head}</thead><tbody>{body}</tbody></table>'
 
 
-def _on_one_line(rows: Sequence[Sequence[Text]]) -> list[list[str]]:
+def _printed(text: Text, escaped: Callable[[str], str], bold: str, line_end: str) -> str:
+    """For a page without shades, where a faint part of a text stands in brackets."""
+
     def written(part: str) -> str:
-        return f"({part})" if isinstance(part, Faint) else part
+        words = re.sub(r"\s+", " ", printable(part))
+        if isinstance(part, Faint) and part is not text and part and "(" not in part:
+            words = f"({words.strip()})"
+        return bold % escaped(words.strip()) if part and isinstance(part, Bold) else escaped(words)
 
-    return [[" ".join(_joined(cell, written, " ").split()) for cell in row] for row in rows]
+    return _joined(text, written, line_end).strip()
 
 
-def markdown_table(rows: Sequence[Sequence[Text]], is_number: Sequence[bool]) -> str:
-    """The first row holds the headers."""
-    lines = [
-        [re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", c) for c in row] for row in _on_one_line(rows)
+def _full_rows(grid: Grid) -> list[list[Text]]:
+    """Its headers and its rows, without those that only make a gap."""
+    return [
+        [*row, *[""] * (len(grid.headers) - len(row))] for row in [grid.headers, *grid.rows] if row
     ]
-    lines.insert(1, ["--:" if number else "---" for number in is_number])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def latex_table(rows: Sequence[Sequence[Text]], is_number: Sequence[bool]) -> str:
-    """The first row holds the headers."""
-    escapes = str.maketrans(_LATEX)
-    header, *body = (
-        " & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in _on_one_line(rows)
+def _markdown(text: Text) -> str:
+    written = _printed(text, partial(re.sub, r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>"), "**%s**", " ")
+    return re.sub(" +", " ", written)
+
+
+def _markdown_part(part: Text | Grid) -> str:
+    if isinstance(part, Bold):
+        return f"## {_markdown(str(part))}"
+    if not isinstance(part, Grid):  # whose start must not read as a list's or a rule's
+        return re.sub(r"^(\d+(?=[.)] )|(?=[-+=]))", r"\1\\", _markdown(part))
+    lines = [list(map(_markdown, row)) for row in _full_rows(part)]
+    lines.insert(1, ["--:" if part.is_number(at) else "---" for at in range(len(lines[0]))])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def markdown(document: Document) -> str:
+    """A bold line is a heading."""
+    return "\n\n".join(_markdown_part(part) for section in document for part in section) + "\n"
+
+
+def _latex_escaped(words: str) -> str:
+    escaped = re.sub("-(?=-)", "-{}", words.translate(_LATEX))  # two would make a dash
+    return re.sub(r"(?<![^ (])-(?=\.?\d)", "$-$", escaped)
+
+
+def _latex(text: Text, line_end: str = " ") -> str:
+    return _printed(text, _latex_escaped, r"\textbf{%s}", line_end)
+
+
+def _latex_lines(text: Text, width: int) -> list[str]:
+    if type(text) is str:
+        text = Lines(textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False))
+    return [line.strip() for line in _latex(text, "\n").split("\n")]
+
+
+def _latex_row(cells: Sequence[list[str]], alignment: str, anchor: str) -> str:
+    stacked = (
+        rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{_BREAK.join(lines)}\end{{tabular}}"
+        if len(lines) > 1
+        else lines[0]
+        for lines, side in zip(cells, alignment, strict=True)
     )
-    alignment = "".join("r" if number else "l" for number in is_number)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *body, r"\hline"]
-    return "\n".join([*lines, r"\end{tabular}", ""])
+    return " & ".join(stacked) + r" \\"
+
+
+def _latex_grid(grid: Grid) -> str:
+    """It shrinks to the width of the text. A long one is several, so that pages can break."""
+    headers, *rows = _full_rows(grid)
+    alignment = "".join("r" if grid.is_number(at) else "l" for at in range(len(headers)))
+    head = _latex_row([_latex_lines(name, HEADER_WIDTH) for name in headers], alignment, "b")
+    pages, room = list[list[str]](), 0
+    for row in rows:
+        cells = [_latex_lines(cell, CELL_WIDTH) for cell in row]
+        height = max(map(len, cells))
+        if (room := room - height) < 0:
+            pages, room = [*pages, []], PAGE_LINES - height
+        pages[-1].append(_latex_row(cells, alignment, "t") + ("[3pt]" if height > 1 else ""))
+    return "\n\n".join(_LATEX_TABLE % (alignment, head, "\n".join(page)) for page in pages or [[]])
+
+
+def _latex_part(part: Text | Grid) -> str:
+    if isinstance(part, Grid):
+        return _latex_grid(part)
+    if isinstance(part, Bold):
+        return rf"\medskip\noindent{_latex(part)}\par\nopagebreak"
+    return rf"{{\noindent{_NOTE if isinstance(part, Faint) else ''} {_latex(part)}\par}}"
+
+
+def latex(document: Document) -> str:
+    """To be `\\input`, in the text or in a float."""
+    parts = (_latex_part(part) for section in document for part in section)
+    return "\n\n".join([r"% Needs \usepackage{graphicx}.", *parts]) + "\n"
+
+
+def plain_cell(text: Text) -> str:
+    """For a workbook."""
+    return _printed(text, str, "%s", "\n")

@@ -1,10 +1,13 @@
 """Each medium lays out one document, and a user's text stays text in all of them."""
 
+from html import escape
+
 import pytest
+from markdown_it import MarkdownIt
 
 import farm
 from farm.cli.terminal import show
-from farm.render import Bold, Faint, Grid, Lines, Presented, latex_table, markdown_table
+from farm.render import Bold, Faint, Grid, Lines, Presented, latex, markdown
 
 NAME = "<b>[red]a_b|c&\x1b"
 ROWS = [[NAME, Lines(["0.5", Faint("0.4 to 0.6")])]]
@@ -31,13 +34,19 @@ def test_a_notebook_gets_no_markup_from_a_name():
 @pytest.mark.parametrize(
     ("layout", "name"),
     [
-        (markdown_table, r"\<b\>\[red\]a\_b\|c\&"),
-        (latex_table, r"\textless{}b\textgreater{}{[}red{]}a\_b\textbar{}c\&"),
+        (markdown, r"\<b\>\[red\]a\_b\|c\&"),
+        (latex, r"\textless{}b\textgreater{}{[}red{]}a\_b\textbar{}c\&"),
     ],
 )
 def test_a_printed_table_escapes_names_and_has_an_interval_beside_its_score(layout, name):
-    text = layout([["name", "score"], *ROWS], [False, True])
-    assert name in text and "0.5 (0.4 to 0.6)" in text
+    text = layout(Result().presented())
+    assert text.count(name) == 3 and "\x1b" not in text
+    assert "0.5 (0.4 to 0.6)" in text.replace(r"\\", "")
+
+
+@pytest.mark.parametrize("line", ["# a", "- a", "1. a", "> a", "===", "*a*", "[a](b)", "<i>a</i>"])
+def test_a_line_of_markdown_stays_a_plain_paragraph(line):
+    assert MarkdownIt().render(markdown([[line]])) == f"<p>{escape(line)}</p>\n"
 
 
 def test_rules_have_the_same_figures_in_every_medium(tmp_path):
