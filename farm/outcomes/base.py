@@ -14,10 +14,7 @@ from farm.fuzzy.condition import Condition
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.candidates import Candidates
 from farm.mining.rule_arrays import RuleArrays
-from farm.outcomes.covers import Adjustment, Tiles, adjustments
-from farm.outcomes.covers import Cover as Cover
-from farm.outcomes.covers import Groups as Groups
-from farm.outcomes.covers import weights_of as weights_of
+from farm.outcomes.covers import Adjustment, Groups, Tiles, adjustments
 from farm.outcomes.intervals import ENDS, LOG, Scale, log_odds, with_ends
 from farm.schema.census import Census
 from farm.schema.schema import Schema
@@ -412,6 +409,18 @@ class Outcome(ABC):
             f"the {self.rate}s are unadjusted; the effect reverses once like is compared with like"
         )
         return [reversal] if is_reversed else []
+
+    def table_cells(self, rule: Row) -> dict[str, str]:
+        """A rule's figures in a table for a paper, by their headings."""
+        cells = {
+            "cases / patients": f"{rule['cases']:,.0f} / {rule['covered']:,.0f}",
+            f"{self.rate} (95% CI)": self.rate_text(rule),
+            "in the rest": percent(rule.get(f"{self.rate}_rest", np.nan)),
+        }
+        if np.isnan(rule.get("adjusted_ratio", np.nan)):
+            return cells
+        adjusted = ratio_text(*with_limits(rule, "adjusted_ratio"))
+        return cells | {f"adjusted {self.ratio_name} (95% CI)": adjusted}
 
     def effect_drawn(self, rules: Sequence[Row]) -> str:
         """The estimate that a forest plot draws of these rules."""
