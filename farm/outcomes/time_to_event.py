@@ -381,7 +381,10 @@ class TimeToEvent(Predictable):
         return {"horizon": self.limit}
 
     def predicted(self, model: Any, X: Any) -> Predicted:
+        model, X = _last_step(model, X)
         scores, risks = model.predict(X), 1 - _event_free(model, X, self.baseline.horizon)
+        if not getattr(model, "_predict_risk_score", True):  # scikit-survival's mark of a time
+            scores = -scores
         return Predicted(1 * (risks > 0.5), np.c_[1 - risks, risks], np.c_[-scores, scores])
 
     def observed(self) -> Observed:
@@ -551,16 +554,21 @@ def _hazard_sums(
     )
 
 
-def _event_free(model: Any, X: Any, horizon: float) -> np.ndarray:
+def _last_step(model: Any, X: Any) -> tuple[Any, Any]:
+    """The estimator inside any pipelines and searches, and the rows as it is given them."""
     if hasattr(model, "steps"):
-        return _event_free(model[-1], model[:-1].transform(X) if len(model) > 1 else X, horizon)
-    if hasattr(model, "best_estimator_"):
-        return _event_free(model.best_estimator_, X, horizon)
+        return _last_step(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+    return _last_step(model.best_estimator_, X) if hasattr(model, "best_estimator_") else (model, X)
+
+
+def _event_free(model: Any, X: Any, horizon: float) -> np.ndarray:
+    """Unknown from a model that has no curves."""
     if hasattr(model, "predict_survival"):
         return np.asarray(model.predict_survival(X, [horizon])[:, 0])
-    if hasattr(model, "predict_survival_function"):  # scikit-survival's
-        curves = model.predict_survival_function(X)
-        return np.array(
-            [np.r_[1, curve.y][np.searchsorted(curve.x, horizon, "right")] for curve in curves]
-        )
-    return np.full(len(X), np.nan)
+    try:
+        curves = model.predict_survival_function(X)  # scikit-survival's
+    except (AttributeError, ValueError):  # the latter where it was fitted with no baseline
+        return np.full(len(X), np.nan)
+    return np.array(
+        [np.r_[1, curve.y][np.searchsorted(curve.x, horizon, "right")] for curve in curves]
+    )
