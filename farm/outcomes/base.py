@@ -137,8 +137,12 @@ class Outcome(ABC):
         """With whatever baseline it takes from its own rows."""
         return self
 
+    def fitted_to_census(self, census: Census) -> Self:
+        """Likewise, where the table is never whole, and its columns' own counts are enough."""
+        return self
+
     def fitted_in_pieces(self, count: CountPieces) -> Self:
-        """Likewise, from a table that is never whole."""
+        """Likewise, where that takes another pass."""
         return self
 
     @property
