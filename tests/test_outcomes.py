@@ -7,8 +7,6 @@ import pytest
 from support import run
 
 import farm
-from farm.outcomes.base import Outcome
-from farm.outcomes.predictable import Predictable
 
 FARM = Path(farm.__file__).parent
 # These read the user's columns by the options, before there is any outcome.
@@ -74,8 +72,8 @@ def test_the_scan_sees_such_a_question(line):
 def test_every_outcome_has_all_the_macros_that_the_page_calls():
     templates = "".join(p.read_text("utf-8") for p in (FARM / "report/templates").iterdir())
     called = {"script", *re.findall(r"\bwords\.(\w+)", templates)}
-    for kind in {*Outcome.__subclasses__(), *Predictable.__subclasses__()} - {Predictable}:
-        macros = (FARM / "outcomes" / kind.page_macros).read_text("utf-8")
+    assert len(paths := list((FARM / "outcomes").glob("*.html"))) > 1
+    for macros in (path.read_text("utf-8") for path in paths):
         assert called <= set(re.findall(r"{% macro (\w+)", macros))
 
 
