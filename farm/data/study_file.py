@@ -91,13 +91,21 @@ class StudyFile:
         taken = options_of(call)
         typed = {n: v for n, v in beside.items() if v is not None or taken[n].form.keeps_none}
         options = {n: v for n, v in self.options.items() if n in taken and n not in typed}
-        for name in () if outcome else ("target", "time", "adjust"):
+        for name in () if outcome else ("target", "time", "adjust", "treatment"):
             options.pop(name, None)
         from_file = list(options)
         if "ignore" in options:
             roles = (
                 typed.get(name)
-                for name in ("target", "time", "weight", "sampling_weight", "use", "adjust")
+                for name in (
+                    "target",
+                    "time",
+                    "weight",
+                    "sampling_weight",
+                    "use",
+                    "adjust",
+                    "treatment",
+                )
             )
             wanted = {str(column).casefold() for role in roles for column in as_names(role)}
             options["ignore"] = [c for c in options["ignore"] if str(c).casefold() not in wanted]

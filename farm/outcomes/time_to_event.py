@@ -19,7 +19,6 @@ from farm.errors import FarmError
 from farm.frames import outcome_frame
 from farm.fuzzy.condition import Condition, Variable
 from farm.mining.backends.rows import TiledRows, count_members
-from farm.mining.candidates import Candidates
 from farm.mining.counting import T_NORMS
 from farm.mining.measures import Precision
 from farm.mining.rule_arrays import RuleArrays
@@ -37,6 +36,7 @@ from farm.outcomes.base import (
     no_rows,
 )
 from farm.outcomes.covers import Adjustment, Cover, Groups, Tiles, marked, weights_of
+from farm.outcomes.higher_or_lower import HigherOrLower
 from farm.outcomes.intervals import ENDS
 from farm.outcomes.predictable import Predictable
 from farm.registry import SURVIVAL_MODELS, USUAL_SURVIVAL_MODELS
@@ -62,7 +62,7 @@ PLAIN_DRIFT = 2.81  # z for p = 0.005, so that ten findings raise a false alarm 
 
 
 @dataclass(frozen=True, eq=False)
-class TimeToEvent(Predictable):
+class TimeToEvent(HigherOrLower, Predictable):
     limit: float | None = None  # the user's horizon, after which no event counts
     horizon: float | None = None  # at which risks are given: the limit, or else one that is chosen
     shared_hazard: Baseline | None = None  # once `fitted`
@@ -107,11 +107,7 @@ class TimeToEvent(Predictable):
 
     @classmethod
     def of(cls, table: Table, study: Study) -> Self:
-        if study.min_confidence is not None or study.sort not in ("score", "p_adjusted"):
-            raise FarmError(
-                "With a time, rules have no confidence: give no min_confidence, "
-                "and sort by score or p_adjusted."
-            )
+        cls.check_study(study)
         return cls(table.only(table.schema.outcome), study.horizon)
 
     @classmethod
@@ -229,24 +225,6 @@ class TimeToEvent(Predictable):
         values = [events * rows.weights, expected * rows.weights, ratio, 3 * steps + status]
         return np.array(values, np.float32)
 
-    def antecedent_sums(
-        self, tiles: Tiles, concluded: list[int], study: Study, candidates: Candidates, n_jobs: int
-    ) -> np.ndarray:
-        """An antecedent that holds in too few rows for the user's support gets sums of 0."""
-        first, rows, given = tiles.first_conclusion, tiles.rows, study.min_support
-        values = (first + EVENTS, first + EXPECTED, *([tiles.weight] if given else []))
-        sums = tiles.unweighted.count(candidates, T_NORMS[study.t_norm], values, n_jobs)
-        if given:
-            precision = Precision.of(rows.n_rows, study.t_norm, rows.crisp)
-            sums = sums[:2] * (sums[2] >= precision.floor(given * rows.n_rows))
-        return np.vstack([sums.sum(axis=0), sums[np.subtract(concluded, first)]])
-
-    def search_total(self, tiles: Tiles) -> float:
-        return float(tiles.sums[tiles.first_conclusion :].sum())
-
-    def search_support(self, share_of_rows: np.ndarray) -> np.ndarray:
-        return np.full(len(share_of_rows), 1e-12)  # many rows may have few events
-
     def as_searched(self, rules: RuleArrays, figures: Figures, is_first: np.ndarray) -> RuleArrays:
         if "expected" not in figures:
             return rules
@@ -275,9 +253,6 @@ class TimeToEvent(Predictable):
 
     def risk_sets(self, tiles: Tiles) -> tuple[int, np.ndarray]:
         return tiles.first_conclusion + STEP, self.baseline.hazard.repeat(3)
-
-    def event_conclusion(self, tiles: Tiles, conclusions: Sequence[Condition]) -> int:
-        return RISKS.index(HIGHER)
 
     def measured(self, rules: RuleArrays, tiles: Tiles, t_norm: str) -> tuple[RuleArrays, Figures]:
         """In the sums over rows, `risk is higher` holds in those who had the event."""
@@ -449,9 +424,6 @@ class TimeToEvent(Predictable):
             return ["a support chosen by the number of events"]
         return super().about_thresholds(study, support)
 
-    def conclusions(self) -> dict[str, None]:
-        return dict.fromkeys(map(str, RISKS))
-
     def conclusion_name(self, condition: Condition) -> str:
         return str(condition)
 
@@ -484,6 +456,13 @@ class TimeToEvent(Predictable):
             change = "fades" if (rule["drift"] < 0) == is_higher else "grows"
             remarks.append(f"the effect {change} with time, so the hazard ratio is an average")
         return remarks
+
+    def table_cells(self, rule: Row) -> dict[str, str]:
+        cells = {
+            name.replace("cases", "events"): t for name, t in super().table_cells(rule).items()
+        }
+        name = "unadjusted hazard ratio" if "adjusted_ratio" in rule else "hazard ratio"
+        return cells | {f"{name} (95% CI)": self.interval_text(rule, self.effect)}
 
     def effect_drawn(self, rules: Sequence[Row]) -> str:
         is_adjusted = not np.isnan([rule.get("adjusted_ratio", np.nan) for rule in rules]).any()

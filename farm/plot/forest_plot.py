@@ -103,7 +103,7 @@ def forest(rules: Rules, which: Sequence[int] | None = None, *, ax: Any = None) 
 
 def _qualify(ax: Any, effect: str, rules: Rules) -> None:
     """The axis says if its figures are adjusted, or are not those of whole patients."""
-    adjusted = "adjusted " if effect == "adjusted_ratio" else "unadjusted "
+    adjusted = "adjusted " if effect.startswith("adjusted_") else "unadjusted "
     soft = " (rows counted by degree)" if rules.about_counts() else ""
     ax.set_xlabel(f"{adjusted if rules.settings.adjust else ''}{ax.get_xlabel()}{soft}")
 

@@ -61,9 +61,16 @@ class ItemReader:
         if not (self.settings.adjust and self.vocabulary and self.schema):
             return []
         variables = [self.vocabulary[name] for name in self.settings.adjust]
-        names = data.schema.columns if isinstance(data, Table) else as_frame(data).columns
-        lacks = self.schema.only(v.name for v in variables).absent_from(map(str, names))
+        lacks = self.schema.only(v.name for v in variables).absent_from(_names_in(data))
         return [] if lacks else [term for variable in variables for term in finely(variable)]
+
+    def covariates(self, data: Any) -> list[str]:
+        """Those of the outcome that the data has."""
+        if not (self.schema and self.outcome.covariates):
+            return []
+        wanted = self.schema.only(n for n in self.outcome.covariates if n in self.schema.columns)
+        lacks = wanted.absent_from(_names_in(data))
+        return [name for name in wanted.columns if name not in lacks]
 
     def items(
         self, arrays: RuleArrays, data: Any, adjusted: bool = False
@@ -74,7 +81,8 @@ class ItemReader:
             return Items.of_baskets(item_matrix(data, self.labels, used), n_jobs), renumbered.sides
         asked = used[[self.outcome.has_degree(self.conditions[item]) for item in used]]
         adjusting = self.adjusting(data) if adjusted else []
-        conditions, table = self._read(asked, data, with_outcome=True, also=adjusting)
+        also = [*(condition.column for condition in adjusting), *self.covariates(data)]
+        conditions, table = self._read(asked, data, with_outcome=True, also=also)
         if not len(table):
             raise FarmError(f"No row of this table has a known {table.schema.target!r}.")
         fixed = self.outcome.fixed_conclusions
@@ -107,7 +115,7 @@ class ItemReader:
         return list(map(str, terms)) if all(str(term) in names for term in terms) else []
 
     def _read(
-        self, used: np.ndarray, data: Any, with_outcome: bool, also: Sequence[Condition] = ()
+        self, used: np.ndarray, data: Any, with_outcome: bool, also: Sequence[str] = ()
     ) -> tuple[list[Condition], Table]:
         assert self.conditions is not None and self.schema is not None
         conditions, schema = [self.conditions[item] for item in used], self.schema
@@ -124,15 +132,22 @@ class ItemReader:
             )
             columns = {name: Column(name, "degree", term_of=of) for name, of in term_of.items()}
             conditions = [Condition.ready_made(str(condition)) for condition in conditions]
-            columns |= {c.column: schema[c.column] for c in also}
+            columns |= {name: schema[name] for name in also}
             schema = Schema(columns, target=schema.target)
         needed = [
-            *(c.column for c in (*conditions, *also)),
+            *(c.column for c in conditions),
+            *also,
             *(schema.outcome if with_outcome else ()),
         ]
         return conditions, Table.read(
             data, schema.only(dict.fromkeys(needed)), weighted=with_outcome
         )
+
+
+def _names_in(data: Any) -> list[str]:
+    return list(
+        map(str, data.schema.columns if isinstance(data, Table) else as_frame(data).columns)
+    )
 
 
 def item_matrix(data: Any, labels: Sequence[Hashable], used: np.ndarray) -> Any:

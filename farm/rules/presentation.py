@@ -54,6 +54,8 @@ def findings_document(rules: Rules) -> Document:
     if len(rules) > len(found):
         notes.append(f"--top N lists more of the {len(rules):,} rules, and -o FILE saves all.")
     searched: Section = [Bold("How they were searched for"), rules.summary()]
+    if not rows and (instead := outcome.without_findings()):
+        sections = [[*instead]]
     return [[" ".join(heading), *outcome.overview()], *sections, searched, list(map(Faint, notes))]
 
 
@@ -61,7 +63,7 @@ def _figures(rules: Rules, place: int, row: Row) -> list[str]:
     outcome, length, shorter = rules.outcome, len(rules.sides_of(place)[0]), []
     if length > 1 or not outcome.against_rest(row):
         among = "without its last condition" if length > 1 else "in all rows"
-        shorter = [f"{outcome.rate} {percent(row['without_last'])} {among}"]
+        shorter = [f"{outcome.rate} {outcome.level_text(row['without_last'])} {among}"]
     chance = f"p {measure_text('p_adjusted', row['p_adjusted'])}"
     lines = [outcome.in_patients(row) + outcome.against_rest(row)]
     for at, phrase in enumerate(
@@ -77,8 +79,7 @@ def _figures(rules: Rules, place: int, row: Row) -> list[str]:
 def estimates(outcome: Outcome, row: Row) -> list[str]:
     """Its ratios, and what is left of the first, or of its rate, without the luck of the search."""
     phrases = outcome.ratio_texts(row)
-    if np.isfinite(value := row.get("corrected_ratio" if phrases else "corrected_rate", np.nan)):
-        expected = f"{value:.{1 if value > 3 else 2}f}" if phrases else percent(value)
+    if expected := outcome.expected_text(row):
         phrases.insert(1, f"expect about {expected} in new patients")
     return phrases
 
@@ -100,7 +101,7 @@ def remarks(rules: Rules, place: int, row: Row, fewest: int = 0) -> list[str]:
     for name in rules.schema.could_be_time(columns) if rules.schema else ():
         phrases.append(f"void if this is the length of follow-up: --time {shlex.quote(name)}")
     if row.get("missing", np.nan) >= fewest:
-        rate = f"{outcome.rate} {percent(row['missing_rate'])} in them"
+        rate = f"{outcome.rate} {outcome.level_text(row['missing_rate'])} in them"
         phrases.append(
             f"{row['missing_column']} is missing in {row['missing']:,.0f}, who are not compared; "
             f"its absence goes with the outcome ({rate})"
@@ -115,7 +116,8 @@ def rules_document(rules: Rules, data: Any = None) -> Document:
     hidden = "finding", "score", "rate"  # which `cases` and `covered` give
     names = dict.fromkeys([*rules.brief_measures, rules.settings.sort])
     measures = [name for name in names if name not in hidden]
-    headed = (rules.brief_header(name) for name in measures if name != "covered")
+    joined = "covered" if "cases" in measures else ""  # which then shares a cell with those
+    headed = (rules.brief_header(name) for name in measures if name != joined)
     headers = [BRIEF_HEADERS.get(name, name) for name in headed]
     item_text, groups = cache(partial(_item_text, rules, words=False)), _by_conclusion(rules)
     sections, n_shown = [], 0
@@ -129,8 +131,8 @@ def rules_document(rules: Rules, data: Any = None) -> Document:
             lines = _rule_lines(group, rule, item_text, then=not title)
             if similar:
                 lines.append(Faint(f"  + {len(similar)} more on nearly the same rows"))
-            cells = {name: measure_text(name, values[name][rule]) for name in measures}
-            if "covered" in cells:
+            cells = {name: rules.outcome.figure_text(name, values[name][rule]) for name in measures}
+            if joined in cells:
                 cells["cases"] += f"/{cells.pop('covered')}"
             rows.append([lines, *cells.values()])
         sections.append([*title, Grid(["rule"], headers, rows, stretch=0)])

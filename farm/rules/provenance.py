@@ -110,7 +110,7 @@ def described(
         some = some._replace(known=np.hstack([some.known, items.known[some.concluded], needed]))
         with serial_algebra():
             ratios[:, chosen] = outcome.adjusted(some, np.arange(*plan.starts[2:4]), items)
-        figures |= zip(ADJUSTED, ratios, strict=True)
+        figures |= zip(outcome.adjusted_names, ratios, strict=True)
     if items.design_effect > 1:
         figures = outcome.widened(figures, items.design_effect)
     if annotations.optimism is not None:

@@ -12,18 +12,19 @@ from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.measures import BASIC, MEASURES, Precision, compute
 from farm.mining.rule_arrays import RuleArrays
 from farm.outcomes.classes import NO_TARGET
-from farm.outcomes.kinds import kind_of
+from farm.outcomes.kinds import kind_of_saved
 from farm.rules.provenance import Annotations, Provenance
 from farm.saving.documents import plain
+from farm.schema.arms import Arms
 from farm.schema.column import Column
 from farm.schema.schema import Schema
 from farm.schema.status import Status
 from farm.study import Study
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SETTINGS = (
     "target", "time", "positive", "horizon", "weight", "adjust", "wide_terms", "min_support",
-    "sampling_weight", "group",
+    "sampling_weight", "group", "treatment", "control",
     "min_confidence", "max_length", "t_norm", "crisp", "antecedent", "consequent",
     "require_antecedent", "require_consequent", "min_antecedent", "max_antecedent",
     "min_consequent", "max_consequent", "prune", "alpha", "sort", "top", "limit",
@@ -60,6 +61,7 @@ def to_json(rules: Fields) -> dict[str, Any]:
         "schema": schema
         and schema.only(schema.outcome if vocabulary else schema.columns).to_json(),
         "status": schema.status._asdict() if schema and schema.status else None,
+        "arms": schema.arms.to_json() if schema and schema.arms else None,
         "items": labels,
         "conditions": None if conditions is None else [c.to_json() for c in conditions],
         "rules": [dict(zip(columns, r, strict=True)) for r in zip(*columns.values(), strict=True)],
@@ -128,8 +130,12 @@ def _meaning(content: Mapping[str, Any], labels: list[Any], settings: Study) -> 
     roles = Schema(
         {}, {}, target, time, status, weight, weight_scale=1.0 if settings.sampling_weight else None
     )
-    kind = kind_of(roles)
-    asked = [condition for condition in conditions if condition not in kind.fixed_conclusions]
+    if content.get("arms"):
+        roles = replace(roles, arms=Arms.from_json(content["arms"]))
+    kind = kind_of_saved(roles, dict(content["search"]))
+    asked = [
+        condition for condition in conditions if condition not in kind.conclusions_about(roles)
+    ]
     schema = schema_for(asked, content.get("schema") or {}, kind.unasked_columns(roles))
     columns = {**schema.columns, **(vocabulary.schema.columns if vocabulary else {})}
     schema = replace(roles, columns=columns).only(columns)

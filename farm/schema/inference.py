@@ -12,6 +12,7 @@ import pandas as pd
 from farm.errors import FarmError, UnsettledError
 from farm.notices import muted, notice
 from farm.schema import cells, leakage
+from farm.schema.arms import decide_arms
 from farm.schema.cells import label_of
 from farm.schema.census import (
     MOST_VALUES,
@@ -133,22 +134,27 @@ class Decision:
         )
         self.time, self.ends, self.start = timed
         sources = [*self.ends, *as_names(self.start)]
-        special = [self.target, self.weight, *sources]
+        self.treatment = min(find_columns(names, as_names(study.treatment)), default=None)
+        special = [self.target, self.weight, self.treatment, *sources]
         self.names = names.append(pd.Index(as_names(self.time), object)).unique()
         self.study, self.y, self.times, self.proving = study, y, times, proving
         if self.time and not self.target:
             raise FarmError(
                 "A time needs a target too: the column that says whether the event came."
             )
+        if self.treatment and not self.target:
+            raise FarmError("A treatment needs a target too: the outcome that it may change.")
         ignored = dict.fromkeys(
             find_columns(names, [*study.ignore, *as_names(study.group)]), IGNORED
         )
-        for name, role in zip(special, ["target", "weight", *["time"] * len(sources)], strict=True):
+        for name, role in zip(
+            special, ["target", "weight", "treatment", *["time"] * len(sources)], strict=True
+        ):
             if name is not None and (name in ignored or special.count(name) > 1):
                 raise FarmError(
                     f"{name!r} is the {role}, so it cannot be ignored or used for more."
                 )
-        self.cut = find_columns(names, list(study.cuts))
+        self.quantities = find_columns(names, list(study.cuts))
         self.orders = dict(
             zip(find_columns(names, study.ordered), study.ordered.values(), strict=True)
         )
@@ -157,6 +163,8 @@ class Decision:
             raise FarmError(f"{self.time!r} is the time, so it cannot hold categories.")
         # These are taken as they are, whatever their names.
         self.used = find_columns(self.names, study.use)
+        if self.target in self.used and not self.time:  # its few numbers are then no classes
+            self.quantities.append(self.target)
         self.wanted: set[Any] = {*self.used, *self.nominal, *special, self.time}
         marked = {name: why for name, why in declared.ignore.items() if name not in self.wanted}
         self.barred: dict[str, str] = {
@@ -180,6 +188,11 @@ class Decision:
 
         `count` goes through the table. With `tallied`, the census holds every quantity whole.
         """
+        if self.treatment and tallied:
+            raise FarmError(
+                "To ask who benefits, the table must be in memory, and so not on Dask or "
+                "streamed. Raise memory (--memory), or give fewer columns or a sample of the rows."
+            )
         if self.weight:
             counted = count(partial(_weights, self.weight)).columns.values()
             for weights in cast(Iterable[NumberCensus], counted):
@@ -204,6 +217,11 @@ class Decision:
             status, why, questions = decide_status(self.target, labels, self.study)
             status = status._replace(ends=self.ends, start=self.start)
             self.reasons[self.target] = f"{status.event!r} is the event: {why}."
+        arms = None
+        if self.treatment:
+            verdicts[self.treatment] = _without_unknown(verdicts[self.treatment])
+            arms, more = decide_arms(self.treatment, verdicts[self.treatment], self.study)
+            questions += more
         in_order = {name: verdicts[name] for name in self.names}
         columns = {name: v for name, v in in_order.items() if isinstance(v, Column)}
         if tallied:
@@ -219,6 +237,7 @@ class Decision:
             self.weight,
             self.reasons,
             weight_scale=self.weight_scale,
+            arms=arms,
         )
         with muted():
             table = Table.read(census.sample, schema, training=True, declared=self.declared)
@@ -231,7 +250,7 @@ class Decision:
         if questions:
             raise UnsettledError("\n".join(questions))
         self._tell(table, census, followed)
-        return table, census
+        return table.comparable(), census
 
     def _counted(self, count: Count, tallied: bool) -> tuple[Census, Verdicts, CensusTaker]:
         names = [name for name in self.names if name not in self.barred]
@@ -268,7 +287,7 @@ class Decision:
 
     def _ask_for_time(self, problem: str, count: Count) -> None:
         """Decide again with no time, to see every status and the columns that could give one."""
-        study = replace(self.study, time=None, start=None)
+        study = replace(self.study, time=None, start=None, treatment=None)
         with muted():
             table, _ = Decision(self.columns, study, self.declared, None).table(count)
         labels = [label for label in table.schema[self.target].categories if not is_unknown(label)]
@@ -361,7 +380,7 @@ class Decision:
         numbers = numbers.without(unknown) if unknown else numbers
         if numbers.count_to_three() > 2:
             check_magnitude(name, *numbers.span())
-        if name in self.cut and numbers.count_to_three() > 1:
+        if name in self.quantities and numbers.count_to_three() > 1:
             verdict: Verdict = Column(
                 name, "numeric", plausible=plausible(*numbers.span()), whole=numbers.whole
             )
@@ -404,7 +423,7 @@ class Decision:
         classes = [label for label, value in zip(counts, values, strict=True) if value == value]
         if (
             name == self.target
-            and name not in self.cut
+            and name not in self.quantities
             and None not in values
             and has_classes(classes, sum(counts.values()))
         ):
@@ -526,6 +545,10 @@ class Decision:
             if name in self.given and name in schema.columns and isinstance(counted, LabelCensus):
                 read_labels(schema[name], counted)  # which tells of labels that it lacks
         tell_unknown(census.unknown, self.target, self.time)
+        if self.treatment:
+            with muted():
+                arms = schema[self.treatment].read(census.sample[self.treatment])
+            tell_unknown(int(np.isnan(arms).sum()), self.treatment)
         unasked = {n: why for n, why in schema.left_out.items() if why not in ASKED_FOR}
         if unasked:
             named = listing((f"{n} ({why})" for n, why in unasked.items()), len(unasked), most=8)
@@ -545,6 +568,15 @@ def _time_options(table: Table, named: Sequence[str] = ()) -> str:
     if not (times or named):
         return "--time LAST_DATE --start FIRST_DATE" if len(dates) > 1 else ""
     return time_options(table.frame[:MOST_ROWS], str(table.schema.target), named, times, dates)
+
+
+def _without_unknown(verdict: Verdict) -> Verdict:
+    """A label such as "unknown" is no arm of a treatment."""
+    if isinstance(verdict, str):
+        return verdict
+    unknown = tuple(filter(is_unknown, verdict.categories))
+    known = tuple(label for label in verdict.categories if label not in unknown)
+    return replace(verdict, categories=known, missing=(*verdict.missing, *unknown))
 
 
 def _adopted(column: Column, name: str, declared: Declarations) -> Column:

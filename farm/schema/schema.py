@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from farm.schema.arms import Arms
 from farm.schema.column import ANY_UNIT, Column
 from farm.schema.names import find_column
 from farm.schema.status import Status, with_time
@@ -24,15 +25,20 @@ class Schema:
     possible_times: Sequence[str] = field(default=(), compare=False)  # where none was recognised
     # What sampling weights are multiplied by, to add up to their effective number. None for counts.
     weight_scale: float | None = field(default=None, compare=False)
+    arms: Arms | None = None  # of a treatment
 
     def __getitem__(self, name: Hashable) -> Column:
         return self.columns[name if name in self.columns else find_column(self.columns, name)]  # type: ignore[index]
 
     @property
     def outcome(self) -> list[str]:
-        """The target's column, or those of its ready-made degrees; and then the time."""
+        """The target's column, or those of its ready-made degrees; then any time and treatment."""
         target = (name for name, c in self.columns.items() if self.target in (name, c.term_of))
-        return [*target, *filter(None, [self.time])]
+        return [*target, *self._beside_target]
+
+    @property
+    def _beside_target(self) -> list[str]:
+        return [name for name in (self.time, self.arms and self.arms.column) if name]
 
     @property
     def predictors(self) -> list[str]:
@@ -45,12 +51,13 @@ class Schema:
 
     def only(self, names: Iterable[str]) -> "Schema":
         kept = replace(self, columns={name: self.columns[name] for name in names})
-        whole = self.time in (None, *kept.columns) and len(kept.outcome) > bool(self.time)
+        others = self._beside_target
+        whole = all(name in kept.columns for name in others) and len(kept.outcome) > len(others)
         return kept if whole else kept.without_outcome()
 
     def without_outcome(self) -> "Schema":
         """Its columns stay, but no row is dropped for lacking them."""
-        return replace(self, target=None, time=None, status=None)
+        return replace(self, target=None, time=None, status=None, arms=None)
 
     def could_be_time(self, names: Iterable[str]) -> list[str]:
         """Those that could be the length of follow-up to a death or relapse that has no time."""

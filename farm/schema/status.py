@@ -52,11 +52,13 @@ def decide_status(name: str, labels: Sequence[str], study: Study) -> tuple[Statu
     either_way = mentions(name, "doubtful") and not mentions(name, "death event")
     if doubtful := either_way or mentions(name, "alive lost free"):
         senses = {x: "" if sense in ("yes", "no") else sense for x, sense in senses.items()}
-    declared = [_label(value, labels, f"{name!r} is never {value!r}") for value in study.censored]
+    declared = [
+        find_label(value, labels, f"{name!r} is never {value!r}") for value in study.censored
+    ]
     ended = [x for x in labels if x in declared or senses[x] in ("ended", "no")]
     if (positive := study.positive) is not None:
         problem = f"There are no events: {name!r} is never {positive!r}"
-        events, why = [_label(positive, labels, problem)], "it is named by --positive"
+        events, why = [find_label(positive, labels, problem)], "it is named by --positive"
         if events[0] in declared:
             raise FarmError(f"{events[0]!r} is the event, so it cannot be censored too.")
     else:
@@ -162,7 +164,7 @@ def time_options(
     return shlex.join(["--time", ",".join(ends), *(["--start", start] if ends[0] in dates else [])])
 
 
-def _label(value: object, labels: Sequence[str], problem: str) -> str:
+def find_label(value: object, labels: Sequence[str], problem: str) -> str:
     for label in (x for x in labels if x.casefold() == label_of(value).casefold()):
         return label
     raise FarmError(f"{problem}. {suggestion(value, labels)}")

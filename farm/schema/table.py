@@ -10,6 +10,7 @@ import pandas as pd
 
 from farm.errors import FarmError
 from farm.notices import notice
+from farm.schema.arms import comparable
 from farm.schema.column import Column, read_each, row_number
 from farm.schema.names import as_frame, find_column, without_attrs
 from farm.schema.schema import Schema
@@ -103,6 +104,7 @@ class Table:
     ) -> "Table":
         """The schema's columns, matched by name, in the rows whose outcome is known.
 
+        Patients in whom the arms of a treatment could not be compared are left out too.
         Weights are read in `training`, or if `weighted` and the table has that column. With
         `declared`, the data is a frame `without_attrs` already.
         """
@@ -135,7 +137,18 @@ class Table:
             outcome = {name: values[kept] for name, values in outcome.items()}
             weights = None if weights is None else weights[kept]
         values = read_each(schema.columns, lambda n: outcome[n] if n in outcome else read(n, frame))
-        return cls(schema, values, given, rows, declared, weights)
+        table = cls(schema, values, given, rows, declared, weights)
+        kinds = [k for k in schema.arms.incomparable if k.column in values] if schema.arms else []
+        lacking = [kind.holds(schema[kind.column], values[kind.column]) for kind in kinds]
+        return table[~np.any(lacking, axis=0)] if kinds else table
+
+    def comparable(self) -> "Table":
+        """Without the kinds of patient who never get one of its treatments, if it has any."""
+        if not (arms := (schema := self.schema).arms):
+            return self
+        columns = {name: schema[name] for name in (arms.column, *schema.predictors)}
+        arms, kept = comparable(arms, columns, self.values, self.row_weights)
+        return replace(self if kept.all() else self[kept], schema=replace(schema, arms=arms))
 
     def __len__(self) -> int:
         return len(self.given if self.rows is None else self.rows)
@@ -348,7 +361,9 @@ def _known(schema: Schema, outcome: Mapping[str, np.ndarray], index: pd.Index) -
             f"A time cannot be negative, but {schema.time!r} is {outcome[str(schema.time)][row]:g} "
             f"in row {row_number(index, row)}. If that means unknown, name it with --missing."
         )
-    tell_unknown(int((~known).sum()), schema.target, schema.time)
+    tell_unknown(
+        int((~known).sum()), schema.target, schema.time, schema.arms and schema.arms.column
+    )
     return known
 
 

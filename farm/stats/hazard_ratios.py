@@ -48,12 +48,12 @@ def prognoses(covered: np.ndarray, known: np.ndarray, horizon_step: int) -> np.n
         ratios[:2, none], ratios[2, none] = 0, (edge / odds)[none]
         ratios[::2, every], ratios[1, every] = np.inf, (1 / edge / odds)[every]
     ratios[:, ~(variance > 1e-9)], drift[none | every] = np.nan, np.nan
-    risk, (risk_rest, *_) = (_risk_by(side, horizon_step) for side in (covered, rest))
+    risk, (risk_rest, *_) = (risk_by(side, horizon_step) for side in (covered, rest))
     sizes, p_log_rank = rest.sum(axis=(1, 2)), list(map(math.erfc, log_rank))
     return np.array([inside[:, 0], observed, *risk, sizes, risk_rest, *ratios, p_log_rank, drift])
 
 
-def _risk_by(left: np.ndarray, step: int) -> np.ndarray:
+def risk_by(left: np.ndarray, step: int) -> np.ndarray:
     so_far = left[:, : step + 1].copy()
     so_far[:, step, CENSORED] += left[:, step + 1 :].sum(axis=(1, 2))
     return np.where(left.any(axis=(1, 2)), risks(so_far)[:, :, step], np.nan)

@@ -58,13 +58,16 @@ class RuleValidation(Presented):
             adjusted := {rules.vocabulary[n].name for n in rules.settings.adjust}
         ):
             named |= set() if schema.only(adjusted).absent_from(cohort.columns) else adjusted
+        named |= {*rules.outcome.covariates} - {*schema.absent_from(cohort.columns)}
         table = read_cohort(
             cohort, schema.only(n for n in schema.columns if n in {*named, *schema.outcome})
-        )
+        ).comparable()
         rules.outcome.check_cohort(table)
         with muted():
             scored, p_values = rules.score(table), rules.p_values(table)
-            if (given := scored.annotations.figures.get("adjusted_ratio_p")) is not None:
+            if (
+                given := scored.annotations.figures.get(rules.outcome.adjusted_names[3])
+            ) is not None:
                 p_values = np.where(np.isnan(given), p_values, given)
             return cls(rules, scored, p_values, shifts(table, rules.n_rows))
 
@@ -93,13 +96,13 @@ class RuleValidation(Presented):
     @property
     def is_adjusted(self) -> np.ndarray:
         """Whether each rule was tested given the columns that discovery adjusted for."""
-        ratios = self.validation.annotations.figures.get("adjusted_ratio")
+        ratios = self.validation.annotations.figures.get(self.validation.outcome.adjusted_names[0])
         return np.zeros(len(self.validation), bool) if ratios is None else ~np.isnan(ratios)
 
     def about_adjusting(self) -> list[str]:
         if not (names := ", ".join(map(str, self.discovery.settings.adjust))):
             return []
-        if "adjusted_ratio" in self.validation.annotations.figures:
+        if self.validation.outcome.adjusted_names[0] in self.validation.annotations.figures:
             return [f"As in discovery, the tests are adjusted for {names}."]
         return [f"The tests could not be adjusted for {names}, which the cohort does not all have."]
 

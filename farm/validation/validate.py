@@ -14,7 +14,7 @@ from farm.data.opening import begin, read_whole
 from farm.errors import FarmError
 from farm.evaluation.cross_validation import held_out
 from farm.evaluation.folds import Split, predicted
-from farm.evaluation.metrics import CALIBRATION, COUNTED
+from farm.evaluation.metrics import COUNTED
 from farm.evaluation.result import Evaluation
 from farm.models.model_file import load_model
 from farm.models.task import Task
@@ -48,7 +48,9 @@ class ModelValidation(Evaluation):
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*self.task.outcome.metrics, *CALIBRATION]))
+        return tuple(
+            dict.fromkeys([*self.task.outcome.metrics, *self.task.outcome.calibration_metrics])
+        )
 
     def summary(self) -> str:
         return f"{super().summary()} {shift_sentence(self.shifts)}"

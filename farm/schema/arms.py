@@ -1,0 +1,164 @@
+"""A treatment's two arms, and the kinds of patient in whom they cannot be compared."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from math import log
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from farm.errors import FarmError
+from farm.notices import notice
+from farm.schema.column import Column
+from farm.schema.names import made_of, mentions
+from farm.schema.status import find_label
+from farm.study import Study
+from farm.wording import listing
+
+FALSE_ALARMS = 0.001  # the share of randomised trials in which some kind of patient is left out
+MOST_KINDS = 20
+LEAST_KEPT = 0.1  # of an arm. A column that leaves less tells the arms apart.
+
+
+class Kind(NamedTuple):
+    """Patients of whom none is in one arm."""
+
+    column: str
+    relation: str  # "=", "<=", ">=" or "is missing"
+    value: str | float  # a category or a limit
+    lacks: str  # that arm
+
+    def holds(self, column: Column, values: np.ndarray) -> np.ndarray:
+        if self.relation == "is missing":
+            return np.asarray(np.isnan(values))
+        if isinstance(self.value, str):
+            return np.isin(values, np.flatnonzero(np.equal(column.categories, self.value)))
+        compare = {"=": np.equal, "<=": np.less_equal, ">=": np.greater_equal}[self.relation]
+        return np.asarray(compare(values, self.value))
+
+    def __str__(self) -> str:
+        value = f"{self.value:.12g}" if isinstance(self.value, float) else self.value
+        return f"{self.column} {self.relation} {value}".rstrip()
+
+
+class Arms(NamedTuple):
+    column: str
+    control: str
+    treated: str
+    incomparable: tuple[Kind, ...] = ()
+
+    def is_treated(self, column: Column, values: np.ndarray) -> np.ndarray:
+        return np.asarray(values == column.categories.index(self.treated))
+
+    def named(self, arm: str) -> str:
+        return f"{self.column} is {arm}"
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"incomparable": [kind._asdict() for kind in self.incomparable]}
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> "Arms":
+        kinds = tuple(Kind(**kind) for kind in content["incomparable"])
+        if not {kind.relation for kind in kinds} <= {"=", "<=", ">=", "is missing"}:
+            raise ValueError("its arms are damaged")
+        return cls(content["column"], content["control"], content["treated"], kinds)
+
+
+def decide_arms(name: str, column: Column | str, study: Study) -> tuple[Arms, list[str]]:
+    """From the treatment's column, or why that is none; with the question of which is control."""
+    if isinstance(column, str):
+        why = "has only one value" if column == "constant" else f"is {column}"
+        raise FarmError(f"{name!r} cannot be the treatment, which needs two arms: it {why}.")
+    if len(labels := column.categories) != 2 or not column.is_categorical:
+        shown = f"{len(labels)} arms, {listing(map(repr, labels), len(labels))}"
+        raise FarmError(
+            f"The treatment {name!r} has {shown if labels else 'more than two values'}, and FARM "
+            "compares two. Keep the rows of two arms, or merge them into two in a new column."
+        )
+    if study.control is not None:
+        controls = [find_label(study.control, labels, f"{name!r} is never {study.control!r}")]
+    else:
+        ranks = list(map(_likeness_to_control, labels))
+        controls = [label for label, rank in zip(labels, ranks, strict=True) if rank == max(ranks)]
+    question = (
+        f"It is unclear which of {labels[0]!r} and {labels[1]!r} in {name!r} is the control arm. "
+        "Name it with --control VALUE."
+    )
+    treated = labels[1 - labels.index(controls[0])]
+    return Arms(name, controls[0], treated), [question] if len(controls) > 1 else []
+
+
+def _likeness_to_control(label: str) -> int:
+    if label == "0" or mentions(label, "no untreated"):
+        return 2
+    return 1 if mentions(label, "standard") else -bool(made_of(label, "yes treated"))
+
+
+def comparable(
+    arms: Arms,
+    columns: Mapping[str, Column],
+    values: Mapping[str, np.ndarray],
+    weights: np.ndarray,
+) -> tuple[Arms, np.ndarray]:
+    """The arms with the kinds of patient that one of them lacks, and the rows of no such kind.
+
+    `columns` are the treatment and the predictors. It is the check of positivity, column by column.
+    """
+    treated, kept = arms.is_treated(columns[arms.column], values[arms.column]), weights > 0
+    for _ in range(MOST_KINDS):
+        sides = {arms.treated: kept & treated, arms.control: kept & ~treated}
+        sizes = {arm: weights @ side for arm, side in sides.items()}
+        if not all(sizes.values()):
+            break
+        places = {arm: np.flatnonzero(side) for arm, side in sides.items()}
+        # The log of the chance that a row is not in an arm.
+        misses = {arm: log(1 - size / sum(sizes.values())) for arm, size in sizes.items()}
+        chances = {
+            kind: size * misses[kind.lacks]
+            for name, column in columns.items()
+            if name != arms.column
+            for kind, size in _one_armed(column, values[name], weights, places)
+        }
+        if min(chances.values(), default=0) > log(FALSE_ALARMS / 4 / len(columns)):
+            break
+        kind = min(chances, key=chances.__getitem__)
+        gone = kept & kind.holds(columns[kind.column], values[kind.column])
+        kept, ignore = kept & ~gone, f"--ignore {shlex.quote(kind.column)}"
+        if any(weights @ (kept & side) < LEAST_KEPT * sizes[arm] for arm, side in sides.items()):
+            raise FarmError(
+                f"{kind.column!r} tells the arms apart: where {kind}, {arms.column!r} is never "
+                f"{kind.lacks!r}. If it is part of the treatment, or follows from it, add "
+                f"{ignore}. If it decided the treatment, these rows cannot compare the arms."
+            )
+        notice(
+            f"Left out {weights @ gone:,.0f} patients in whom {kind}: in none of them "
+            f"{arms.named(kind.lacks)}, so the answer is not about them. If {kind.column!r} is "
+            f"known only once treatment has begun, add {ignore}."
+        )
+        arms = arms._replace(incomparable=(*arms.incomparable, kind))
+    return arms, kept
+
+
+def _one_armed(
+    column: Column, values: np.ndarray, weights: np.ndarray, places: Mapping[str, np.ndarray]
+) -> Iterator[tuple[Kind, float]]:
+    """Each category, tail or gap of a column that one arm lacks, with its size in the other."""
+    by_arm = {arm: values[rows] for arm, rows in places.items()}
+    for lacks, other in zip(places, reversed(list(places)), strict=True):
+        ours, theirs = by_arm[lacks], by_arm[other]
+        kinds = [] if np.isnan(ours).any() else [Kind(column.name, "is missing", "", lacks)]
+        if column.is_categorical:
+            seen = np.bincount(ours[ours == ours].astype(int), minlength=len(column.categories))
+            kinds += (
+                Kind(column.name, "=", column.categories[at], lacks)
+                for at in np.flatnonzero(seen == 0)
+            )
+        else:
+            for relation, sign, extreme in ("<=", -1, np.fmin), (">=", 1, np.fmax):
+                edge = extreme.reduce(ours)
+                if len(beyond := theirs[theirs < edge if sign < 0 else theirs > edge]):
+                    limit = float(sign * (sign * beyond).min())
+                    shown = relation if np.ptp(beyond) else "="
+                    kinds.append(Kind(column.name, shown, limit, lacks))
+        for kind in kinds:
+            yield kind, weights[places[other][kind.holds(column, theirs)]].sum()
