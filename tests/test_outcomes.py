@@ -72,7 +72,8 @@ def test_the_scan_sees_such_a_question(line):
 def test_every_outcome_has_all_the_macros_that_the_page_calls():
     templates = "".join(p.read_text("utf-8") for p in (FARM / "report/templates").iterdir())
     called = {"script", *re.findall(r"\bwords\.(\w+)", templates)}
-    assert len(paths := list((FARM / "outcomes").glob("*.html"))) > 1
+    paths = list((FARM / "outcomes").glob("*.html"))
+    assert len(paths) > 1
     for macros in (path.read_text("utf-8") for path in paths):
         assert called <= set(re.findall(r"{% macro (\w+)", macros))
 
