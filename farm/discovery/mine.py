@@ -15,6 +15,7 @@ from farm.data.reading import TableFile
 from farm.data.study_file import declared_in
 from farm.discovery.bootstrap import stability
 from farm.discovery.rule_search import Discovery
+from farm.discovery.wide_tables import screened
 from farm.errors import FarmError, check_choice
 from farm.frames import listed_baskets
 from farm.fuzzy.vocabulary import Vocabulary, typed_table
@@ -143,6 +144,7 @@ def _laid_out(data: Any, study: Study) -> Iterator[Items]:
             yield stack.enter_context(streamed_file(data, study))
         else:
             plan = ItemPlan.of_table(data, Vocabulary.of_table(data, study), study, thorough=True)
+            plan = screened(plan, data, study)
             # Columns of many categories can make the degrees far larger than their table.
             if study.memory is None or len(data) * plan.row_bytes <= budget:
                 yield Items.laid_out(data, plan, study.n_jobs)

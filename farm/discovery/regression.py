@@ -17,7 +17,7 @@ from farm.compiling import in_place
 from farm.discovery.broken_lines import FIRST_RAMP, Line, line_sums, located
 from farm.lanes import CHUNK_BYTES, LANES
 from farm.mining.backends.rows import FIRST_DERIVED, NONE_DERIVED, Derived, Formula, Rows, TiledRows
-from farm.mining.candidates import Candidates, by_length, padded
+from farm.mining.candidates import Candidates, by_length, lengths, padded
 from farm.mining.counting import PRODUCT, SQUARES, count_tiles, empty_chunks
 from farm.preparing.items import NONE, Items
 from farm.stats.regression import (
@@ -132,8 +132,9 @@ class Model(NamedTuple):
         """Among the features: of those on no line, and of each line's."""
         if not self.lines:
             return np.arange(len(self.coefficients)), []
-        place = {feature: at for at, feature in enumerate(features_of(self.members[2:]))}
-        lined = [np.array([place[f,] for f in line.features]) for line in self.lines]
+        alone = np.where(lengths(self.members[2:]) == 1, self.members[2:].max(axis=1), -1)
+        place = {column: at for at, column in enumerate(alone.tolist())}
+        lined = [np.array([place[f] for f in line.features]) for line in self.lines]
         return np.setdiff1d(np.arange(len(self.coefficients)), np.concatenate(lined)), lined
 
     def _values(self, rows: TiledRows) -> tuple[np.ndarray, np.ndarray | None]:
@@ -392,6 +393,20 @@ class Regression:
         """For each rule, by how much the conclusion in its rows is above what the model expects."""
         work = partial(self.model.residual_sums, by_length(members))
         return self.model.total(self.items.rows, work, members, self.items.n_jobs)
+
+    def by_row(self, rows: TiledRows) -> np.ndarray:
+        """Each row's residual and its variance, in the order of these tiles."""
+
+        def in_order(used: np.ndarray, some: TiledRows) -> np.ndarray:
+            values, _ = self.model._values(some.in_degrees(used))
+            parts.append(
+                values[:, [n * 2 + RESIDUAL, n]].swapaxes(0, 1).reshape(2, -1)[:, : some.n_rows]
+            )
+            return np.zeros(1)
+
+        n, parts = len(self.model.coefficients), list[np.ndarray]()
+        self.model.total(rows, in_order, NO_RULES, n_jobs=1)
+        return np.hstack(parts) * [[1], [self.dispersion * self.items.design_effect]]
 
     def refitted(self) -> "Regression":
         """With a time, the baseline hazard too: that of no column misfits beside strong ones."""

@@ -18,6 +18,7 @@ import numpy as np
 
 from farm.discovery.forward_selection import LEAST_REFINEMENT, MOST_FINDINGS, Z_PRODUCT, Step
 from farm.discovery.regression import LEAST_NEW, Regression
+from farm.fuzzy.condition import Condition
 from farm.mining.candidates import padded
 from farm.stats.regression import Feature, Parabola
 
@@ -27,6 +28,10 @@ NULL_DRAWS, MOST_CONDITIONS = 4_000, 500
 SINGLE_ALARMS = 0.045
 MIDDLE_SHARE = 0.25  # of its level, for a condition such as Medium, which sets two limits
 RESAMPLES = 200  # which tell stability to 5 points, and optimism to a tenth
+
+
+def level_share(condition: Condition) -> float:
+    return MIDDLE_SHARE if condition.at and not condition.trend else 1
 
 
 def _draws(parabola: Parabola, size: int, seed: int) -> np.ndarray:

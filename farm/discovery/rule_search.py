@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from farm.discovery.findings import (
     strongest_condition_first,
 )
 from farm.discovery.forward_selection import CONTENDERS, Baselines, most_promising
-from farm.discovery.resampling import MIDDLE_SHARE, effective_tests
+from farm.discovery.resampling import effective_tests, level_share
 from farm.discovery.strategies import Constraints, strategy_for
 from farm.mining.measures import MEASURES, compute
 from farm.mining.rule_arrays import RuleArrays, best_first, best_of_each_consequent
@@ -187,6 +188,8 @@ class Discovery:
             if study.min_support is not None:
                 if has_rules:
                     self._aim_at_top()
+            elif self.items.screened_pairs is not None:
+                pass
             elif has_rules and study.max_length == "auto" and strategies.too_costly(search):
                 self.longest = length
                 return
@@ -261,9 +264,7 @@ class Discovery:
     @cached_property
     def _shares(self) -> np.ndarray:
         assert self.items.plan is not None
-        return np.array(
-            [MIDDLE_SHARE if c.at and not c.trend else 1 for c in self.items.plan.conditions]
-        )
+        return np.array(list(map(level_share, self.items.plan.conditions)))
 
     @cached_property
     def _single_rivals(self) -> float:
@@ -275,9 +276,9 @@ class Discovery:
             self.baselines.questions(concluded[np.argsort(-items.sums[concluded]), np.newaxis])
         )
         baseline, conditions = self.baselines[questions[0].conclusion], self.search.items
-        return len(questions) * effective_tests(
-            baseline, conditions, self._shares[conditions], study.seed
-        )
+        shares, unseen = self._shares[conditions], sum(map(level_share, chain(*items.screened_out)))
+        each = effective_tests(baseline, conditions, shares, study.seed)
+        return len(questions) * each * (1 + unseen / shares.sum())
 
 
 def _alphabetical(rules: RuleArrays, items: Items) -> RuleArrays:

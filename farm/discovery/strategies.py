@@ -123,6 +123,14 @@ def has_room(candidates: Candidates, required: Sequence[np.ndarray], longest: in
     return candidates.length + lacking <= longest
 
 
+def was_screened(candidates: Candidates, groups: np.ndarray, passed: np.ndarray) -> np.ndarray:
+    """Whether a candidate is one item, or two of columns that `passed` the screening together."""
+    if candidates.length == 1:
+        return np.ones(len(candidates.items), bool)
+    firsts = (len(passed) * groups[candidates.prefixes[:, 0]]).repeat(np.diff(candidates.offsets))
+    return np.asarray(passed.ravel().take(firsts + groups.take(candidates.items)))
+
+
 def _items_named(items: Items, name: Hashable) -> np.ndarray:
     """A mask of the items of a column, or of the one item, that a user names."""
     columns = items.group_names
@@ -159,9 +167,15 @@ def support_for_items(item_sums: np.ndarray, n_rows: float) -> float:
 
 def too_costly(search: Search) -> bool:
     """Whether the next level is beyond what a search without thresholds should spend."""
-    pairs, chunks = search.next_pairs(), search.rows.n_rows / (512 if search.rows.crisp else 16)
+    return beyond_budget(
+        search.next_pairs(), search.sums_each, search.rows.n_rows, search.rows.crisp
+    )
+
+
+def beyond_budget(n_candidates: int, sums_each: int, n_rows: float, in_bits: bool) -> bool:
+    chunks = n_rows / (512 if in_bits else 16)
     budget = max(MOST_WORK, FEW_CANDIDATES * chunks)
-    return pairs * search.sums_each > MOST_SUMS or pairs * chunks > budget
+    return n_candidates * sums_each > MOST_SUMS or n_candidates * chunks > budget
 
 
 def raise_until_affordable(search: Search) -> None:
@@ -209,7 +223,11 @@ class Strategy:
         summing: Callable[[Candidates, int], np.ndarray] | None = None,
     ) -> None:
         study, longest = self.study, self.study.longest()
-        room = partial(has_room, required=required, longest=(longest or 0) - self.outside)
+        admit = None
+        if required and longest:
+            admit = partial(has_room, required=required, longest=longest - self.outside)
+        elif (passed := self.items.screened_pairs) is not None:
+            admit = partial(was_screened, groups=self.items.groups, passed=passed)
         self.shortest = max(study.min_antecedent, len(required)) + study.min_consequent
         self.search = Search(
             self.items.rows,
@@ -218,10 +236,15 @@ class Strategy:
             t_norm=study.t_norm,
             items=np.flatnonzero(allowed),
             summing=summing,
-            admit=room if required and longest else None,
+            admit=admit,
             limit=study.limit,
             n_jobs=study.n_jobs,
         )
+
+    @property
+    def _sizes(self) -> np.ndarray:
+        """The items that are searched, in each column."""
+        return np.bincount(self.items.groups[self.search.items])
 
     def rules(self) -> RuleArrays:
         """Those of the levels so far that are frequent and confident."""
@@ -259,10 +282,10 @@ class ByAntecedent(Strategy):
 
     def possible_rules(self, longest: int) -> np.ndarray:
         items, searched = self.items, self.search.items
-        ways = possible_itemsets(items.groups[searched], longest)
+        ways = possible_itemsets(np.r_[self._sizes, list(map(len, items.screened_out))], longest)
         if len(self.concluded) == 2 and items.are_classes(self.concluded.tolist()):
             # A condition for one class is the same test as its opposite for the other.
-            ways[1] = len(items.without_opposites(searched))
+            ways[1] -= items.n_opposites(searched)
         return np.asarray(np.r_[0, ways[:-1]] * len(self.concluded))
 
     def aim_at(self, needed: np.ndarray) -> None:
@@ -288,7 +311,7 @@ class BySplitting(Strategy):
         return rules.take(self.constraints.permit(rules) & (rules.both >= search.floor))
 
     def possible_rules(self, longest: int) -> np.ndarray:
-        ways = possible_itemsets(self.items.groups[self.search.items], longest)
+        ways = possible_itemsets(self._sizes, longest)
         most = self.study.max_consequent or len(ways)
         splits = [
             sum(math.comb(k, m) for m in range(1, min(most + 1, k))) for k in range(len(ways))

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,9 @@ class ItemPlan:
     thorough: bool = False  # whether findings are checked against smooth effects, and resampled
     # Where rows belong together: how many times a test's variance is that of independent rows.
     design_effect: float | None = None
+    # In a wide table: the pairs of columns to search, and the conditions of each that has no part.
+    pairs: Sequence[tuple[str, str]] | None = None
+    screened_out: Sequence[Sequence[Condition]] = ()
 
     @classmethod
     def of(
@@ -149,10 +153,11 @@ class ItemPlan:
         """Each quantity's value, from 0 to 1. Its terms lose what lies beyond their centres."""
         if not (self.thorough and self.vocabulary) or self.crisp:
             return {}
+        searched = {condition.column for condition in self.predictors}
         return {
             v.name: Condition(v.name, "scale", (0.0, 1.0), tuple(fine_knots(v)[[0, -1]].tolist()))
             for v in self.vocabulary.variables
-            if v.centres and v.name not in self.schema.outcome
+            if v.centres and v.name in searched
         }
 
     def scale_column(self, name: str) -> int:
@@ -214,7 +219,7 @@ class ItemPlan:
     def row_bytes(self) -> float:
         return self.n_columns * (1 / 8 if self.in_bits else 4)
 
-    def tiles(self, table: Table, n_jobs: int) -> TiledRows:
+    def tiles(self, table: Table, n_jobs: int, in_order: bool = False) -> TiledRows:
         _, tests, _, end = self.starts
         degrees = degrees_by_piece(self.items, table, self.crisp)
         helpers = degrees_by_piece(self.helpers, table)
@@ -236,7 +241,7 @@ class ItemPlan:
             len(table),
             self.n_columns,
             crisp=self.in_bits,
-            first=self.grouping,
+            first=None if in_order else self.grouping,
             n_jobs=n_jobs,
         )
 
@@ -250,6 +255,12 @@ class ItemPlan:
 def _unit_weights(table: Table) -> np.ndarray:
     assert table.groups is not None
     return np.asarray(np.bincount(table.groups, table.row_weights)[table.groups])
+
+
+@lru_cache(maxsize=64)
+def _n_opposites(shapes: tuple[tuple[float, ...], ...]) -> int:
+    opposites = (tuple(1 - degree for degree in shape) for shape in shapes)
+    return sum(opposite in shapes[:at] for at, opposite in enumerate(opposites)) * (len(shapes) > 2)
 
 
 def gappy_columns(table: Table) -> set[str]:
@@ -367,19 +378,34 @@ class Items:
         """Whether each item is one term, and not several joined."""
         if not (self.plan and self.plan.vocabulary):
             return np.ones(len(self.labels), bool)
-        plain = {*self.plan.vocabulary.items, *map(str, self.plan.concluded)}
-        return np.array([label in plain for label in self.labels])
+        plain = {*self.plan.vocabulary.conditions, *self.plan.concluded}
+        return np.array([condition in plain for condition in self.plan.conditions])
 
-    def without_opposites(self, items: np.ndarray) -> list[int]:
-        """Of two that always sum to 1, as `Low` and `at least Medium` do, only the plain one."""
+    @property
+    def screened_out(self) -> Sequence[Sequence[Condition]]:
+        return self.plan.screened_out if self.plan else ()
+
+    @cached_property
+    def screened_pairs(self) -> np.ndarray | None:
+        """In a wide table, whether each two groups are to be searched together."""
+        if not self.plan or self.plan.pairs is None:
+            return None
+        schema, number = self.plan.schema, {name: at for at, name in enumerate(self.group_names)}
+        passed = np.zeros((len(number), len(number)), bool)
+        for pair in self.plan.pairs:
+            a, b = (number[schema[name].term_of or name] for name in pair)
+            passed[a, b] = passed[b, a] = True
+        return passed
+
+    def n_opposites(self, items: np.ndarray) -> int:
+        """Those that sum to 1 with an earlier one, as `at least Medium` does with `Low`."""
         assert self.plan is not None
-        conditions, seen, kept = self.plan.conditions, set(), []
-        for item in items.tolist():
-            condition = conditions[item]
-            if self.is_plain[item] or (condition.column, condition.negated().degrees) not in seen:
-                kept.append(item)
-            seen.add((condition.column, condition.degrees))
-        return kept
+        searched = map(self.plan.conditions.__getitem__, items.tolist())
+        columns = [
+            *(list(run) for _, run in groupby(searched, lambda c: c.column)),
+            *self.screened_out,
+        ]
+        return sum(_n_opposites(tuple(c.degrees for c in column)) for column in columns)
 
     def are_classes(self, items: list[int]) -> bool:
         """Whether each row has exactly one of these."""

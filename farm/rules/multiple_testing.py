@@ -1,5 +1,6 @@
 """How likely a rule as strong is by chance: as a whole, and in each condition given the others."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -94,10 +95,11 @@ def _share_of_unit(unit: np.ndarray, mass: np.ndarray | float = 1.0) -> np.ndarr
     return np.asarray(mass / np.where(unit > 0, unit, 1))
 
 
-def possible_itemsets(groups: np.ndarray, longest: int) -> np.ndarray:
-    """How many itemsets of 0, 1, ... `longest` items hold at most one item of each group."""
+def possible_itemsets(sizes: np.ndarray, longest: int) -> np.ndarray:
+    """How many itemsets of 0, 1, ... `longest` items hold at most one of each of some `sizes`."""
     ways = np.zeros(longest + 1)
     ways[0] = 1
-    for size in np.unique(groups, return_counts=True)[1]:
-        ways[1:] += size * ways[:-1]
+    for size, count in zip(*np.unique(sizes, return_counts=True), strict=True):
+        alike = [math.comb(count, k) * float(size) ** k for k in range(min(count, longest) + 1)]
+        ways = np.convolve(ways, alike)[: longest + 1]
     return ways
