@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farm.discovery.regression import Regression
-from farm.mining.candidates import lengths
+from farm.mining.candidates import across, lengths
 from farm.mining.measures import compute
 from farm.mining.rule_arrays import RuleArrays, first_of_each, itemset_codes, rounded
 from farm.notices import progress
@@ -112,19 +112,29 @@ def column_sets(rules: RuleArrays, items: Items) -> np.ndarray:
 def most_promising(rules: RuleArrays, items: Items, most: int) -> np.ndarray:
     """Places of the strongest rules, but only a few on the same columns while others wait.
 
-    Shorter ones go first, or one strong column beside each of the others would crowd them out.
+    Shorter ones go first, or one strong column beside each of the others would crowd them out. A
+    few more are those that most outdo their columns alone, which a strong family would crowd out.
     """
     if len(rules) <= most:
         return np.arange(len(rules))
-    order = np.argsort(-rounded(compute("phi", rules.counts)), kind="stable")[: 100 * most]
-    rules = rules.take(order)
-    alike = column_sets(rules, items)
+    strength = rounded(compute("phi", rules.counts))
+    order = np.argsort(-strength, kind="stable")[: 100 * most]
+    some = rules.take(order)
+    alike = column_sets(some, items)
     if len(items.labels) - items.first_conclusion > 2:
-        alike += rules.consequents.astype(np.uint64)
+        alike += some.consequents.astype(np.uint64)
     early = first_of_each(alike, VARIANTS)
-    single = early & (rules.side_lengths[rules.antecedents] == 1)
+    single = early & (some.side_lengths[some.antecedents] == 1)
     single &= np.cumsum(single) <= most // 2
-    return np.sort(order[np.lexsort([~early, ~single])[:most]])
+    best = order[np.lexsort([~early, ~single])[:most]]
+    if not items.thorough:
+        return np.sort(best)
+    columns, alone = np.append(items.groups, -1)[rules.sides], np.zeros(len(items.group_names) + 1)
+    is_single = rules.side_lengths[rules.antecedents] == 1
+    np.maximum.at(alone, columns[rules.antecedents[is_single], 0], strength[is_single])
+    gains = strength - across(np.maximum, alone[columns])[rules.antecedents]
+    novel = np.flatnonzero(gains > strength / 2)
+    return np.union1d(best, novel[np.argsort(-gains[novel], kind="stable")[: most // 10]])
 
 
 class Step(NamedTuple):

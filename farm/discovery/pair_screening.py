@@ -63,9 +63,11 @@ class Basis:
             ranks[places] = max(1, np.linalg.matrix_rank(np.diff(shapes)))
             most = max(1, BATCH_CELLS // (len(shapes) * len(table)))
             batches += [places[some] for some in even_slices(len(places), most)]
-        starts = [np.r_[0, each.cumsum()] for each in (ranks, sizes, ranks * sizes)]
-        functions = np.empty((starts[0][-1], len(table)), np.float32)
-        basis = cls(functions, *starts, np.empty(starts[2][-1]), np.empty((3, starts[1][-1])))
+        starts, items, loadings = (np.r_[0, n.cumsum()] for n in (ranks, sizes, ranks * sizes))
+        functions = np.empty((starts[-1], len(table)), np.float32)
+        basis = cls(
+            functions, starts, items, loadings, np.empty(loadings[-1]), np.empty((3, items[-1]))
+        )
         fill = partial(basis._fill, table, columns, weights.astype(np.float32), crisp)
         run_all(fill, batches, n_jobs)
         return basis
@@ -156,7 +158,7 @@ def _without_strong_columns(
     Otherwise the countless pairs of a strong column's correlates would crowd out all others. A
     column that is taken out keeps its own z, since it may still be one of a pair.
     """
-    z, slopes, removed = alone, basis.functions @ residuals, []
+    z, slopes, removed = alone, basis.functions @ residuals, list[int]()
     while len(removed) < MOST_REMOVED and (greatest := basis.greatest(z)).max() > Z_REMOVED:
         removed.append(column := int(greatest.argmax()))
         some = slice(*basis.starts[column : column + 2])

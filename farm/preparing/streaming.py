@@ -59,7 +59,7 @@ def plan_in_pieces(
     vocabulary = Vocabulary.of_tallies(schema, census.tally, census.rows, study)
     vocabulary = replace(vocabulary, input_path=decision.declared.source)
     gappy = {name for name, column in schema.columns.items() if census.has_gaps(column)}
-    outcome = outcome_of(no_rows(schema), study).fitted_in_pieces(count)
+    outcome = outcome_of(no_rows(schema), study).fitted_to_census(census).fitted_in_pieces(count)
     weighted = schema.weight is not None
     return ItemPlan.of(vocabulary, study, gappy, outcome, weighted, thorough=True), census.rows
 

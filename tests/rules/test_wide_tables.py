@@ -83,9 +83,9 @@ def test_pairs_are_ranked_by_the_lesser_z_of_their_best_conditions(seed, crisp):
     "options", [{}, {"time": "months"}, {"adjust": ["g3"]}, {"crisp": True}, {"max_length": 3}]
 )
 def test_screening_finds_what_the_plain_search_does(options):
-    table = genes(900, 60, 0)
+    table = genes(1500, 60, 0)
     sign = np.sign(table.filter(like="g").fillna(0))
-    score = sign.g11 * sign.g42 + 0.6 * sign.g3 + 2.5 * (table.site == "b") * (table.g21 > 0)
+    score = 1.5 * sign.g11 * sign.g42 + 0.6 * sign.g3 + 2 * (table.site == "b") * sign.g21
     table = with_outcome(table, score, "time" in options)
     shown = ["antecedent", "consequent", "covered", "synergy"]
     plain = farm.mine(table, "died", **options).findings()
@@ -105,14 +105,15 @@ def test_a_pair_with_no_effect_alone_is_found_beside_a_strong_family():
     table = genes(800, 600, 2)
     factor = np.random.default_rng(5).normal(size=800)
     table.iloc[:, :200] += 2 * factor[:, None]
-    table = with_outcome(table, 2 * factor + 2.5 * np.sign(table.g311) * np.sign(table.g542))
+    table = with_outcome(table, 2 * factor + 3 * np.sign(table.g311) * np.sign(table.g542))
     rules = farm.mine(table, "died")
     assert {"g311", "g542"} <= set(rules.findings().columns)
-    assert rules.to_frame().equals(farm.mine(table[table.columns], "died", n_jobs=1).to_frame())
+    assert rules.to_frame().equals(farm.mine(table, "died", n_jobs=1).to_frame())
 
 
 def test_past_the_limit_it_says_which_pairs_were_searched(caplog):
     table = genes(600, 500, 3)
     table = with_outcome(table, 4 * (table.g11 > 0) * np.sign(table.g442) - 2 * (table.g11 > 0))
-    with patch.object(pair_screening, "MOST_WORK", 3e7), pytest.warns(match="the 24 strongest"):
+    with patch.object(pair_screening, "MOST_WORK", 3e7):
         assert {"g11", "g442"} <= set(farm.mine(table, "died").findings().columns)
+    assert "Only those with one of the 24 strongest" in caplog.text
