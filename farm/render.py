@@ -5,7 +5,6 @@ Nothing in a document is markup, so each of them escapes all of it.
 """
 
 import re
-import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from html import escape
@@ -93,17 +92,17 @@ _LATEX = str.maketrans({
     **{'"': r"\texttt{\char34}", "`": r"\textasciigrave{}", "\N{MINUS SIGN}": "$-$"},
     **{sign: f"$\\{name}$" for sign, name in _SIGNS.items()},  # which pdfLaTeX lacks as text
 })  # fmt: skip
-_LATEX_TABLE = r"""\begin{center}\small
+_LATEX_TABLE = r"""\smallskip{\centering\footnotesize\setlength{\tabcolsep}{4pt}
 \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}{%s}
-\hline
+\hline\noalign{\smallskip}
+%s
+\hline\noalign{\smallskip}
 %s
 \hline
-%s
-\hline
-\end{tabular}}
-\end{center}"""
-_BREAK, _NOTE = r"\\ ", r"\footnotesize"
-HEADER_WIDTH, CELL_WIDTH, PAGE_LINES = 14, 50, 36  # in LaTeX
+\end{tabular}}\par}\medskip"""
+_BREAK, _GAP, _NOTE = r"\\ ", r" \noalign{\smallskip}", r"\footnotesize"
+PAGE_WIDTH, PAGE_LINES = 105, 40  # of a table in LaTeX
+LINE_LENGTHS = (60, 24), (45, 16), (45, 10), (32, 10)  # in cells of text, and of numbers
 
 
 def _joined(text: Text, written: Callable[[str], str], line_end: str) -> str:
@@ -199,10 +198,31 @@ def _latex(text: Text, line_end: str = " ") -> str:
     return _printed(text, _latex_escaped, r"\textbf{%s}", line_end)
 
 
-def _latex_lines(text: Text, width: int) -> list[str]:
-    if type(text) is str:
-        text = Lines(textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False))
-    return [line.strip() for line in _latex(text, "\n").split("\n")]
+def _wrapped(text: Text, width: int) -> Text:
+    """A line that is too long is broken, but not inside short brackets, such as an interval's."""
+    lines = plain_cell(text).split("\n")
+    if max(map(len, lines)) <= width:
+        return text
+    broken: list[str] = []
+    for line in lines:
+        first, *words = re.findall(r"\([^()]{,24}\)\S*|\S+(?: / \d\S*)?", line) or [""]
+        broken.append(first)
+        for word in words:
+            fits = len(broken[-1]) + len(word) < width
+            broken[-1:] = [f"{broken[-1]} {word}"] if fits else [broken[-1], word]
+    return Lines(map(Bold, broken) if isinstance(text, Bold) else broken)
+
+
+def _fitted(grid: Grid) -> list[list[Text]]:
+    """Its rows, with the longest lines at which they fit across a page, or else the shortest."""
+    rows = _full_rows(grid)
+    for texts, numbers in LINE_LENGTHS:
+        lengths = [numbers if grid.is_number(at) else texts for at in range(len(rows[0]))]
+        wrapped = [list(map(_wrapped, row, lengths)) for row in rows]
+        columns = ("\n".join(map(plain_cell, column)) for column in zip(*wrapped, strict=True))
+        if sum(2 + max(map(len, column.split("\n"))) for column in columns) <= PAGE_WIDTH:
+            break
+    return wrapped
 
 
 def _latex_row(cells: Sequence[list[str]], alignment: str, anchor: str) -> str:
@@ -217,16 +237,15 @@ def _latex_row(cells: Sequence[list[str]], alignment: str, anchor: str) -> str:
 
 def _latex_grid(grid: Grid) -> str:
     """It shrinks to the width of the text. A long one is several, so that pages can break."""
-    headers, *rows = _full_rows(grid)
+    headers, *rows = ([_latex(c, "\n").split("\n") for c in row] for row in _fitted(grid))
     alignment = "".join("r" if grid.is_number(at) else "l" for at in range(len(headers)))
-    head = _latex_row([_latex_lines(name, HEADER_WIDTH) for name in headers], alignment, "b")
+    head = _latex_row(headers, alignment, "b")
     pages, room = list[list[str]](), 0
-    for row in rows:
-        cells = [_latex_lines(cell, CELL_WIDTH) for cell in row]
+    for cells in rows:
         height = max(map(len, cells))
         if (room := room - height) < 0:
             pages, room = [*pages, []], PAGE_LINES - height
-        pages[-1].append(_latex_row(cells, alignment, "t") + ("[3pt]" if height > 1 else ""))
+        pages[-1].append(_latex_row(cells, alignment, "t") + (_GAP if height > 1 else ""))
     return "\n\n".join(_LATEX_TABLE % (alignment, head, "\n".join(page)) for page in pages or [[]])
 
 

@@ -1,7 +1,12 @@
 """Each medium lays out one document, and a user's text stays text in all of them."""
 
+import re
+import shutil
+import subprocess
+from functools import partial
 from html import escape
 
+import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
@@ -49,12 +54,63 @@ def test_a_line_of_markdown_stays_a_plain_paragraph(line):
     assert MarkdownIt().render(markdown([[line]])) == f"<p>{escape(line)}</p>\n"
 
 
-def test_rules_have_the_same_figures_in_every_medium(tmp_path):
-    rules = farm.mine(farm.load_dataset("gbsg2"), "status", time="days").findings()
-    for name in "rules.md", "rules.tex":
-        rules.save(tmp_path / name)
-    texts = [repr(rules), rules._repr_html_(), *(p.read_text() for p in tmp_path.iterdir())]
+@pytest.fixture(scope="module")
+def findings():
+    return farm.mine(farm.load_dataset("gbsg2"), "status", time="days").findings()
+
+
+def printed_cells(path):
+    """Of the first table: its headers, and then each row."""
+    if path.suffix == ".xlsx":
+        sheet = pd.read_excel(path, "for a paper", header=None, dtype=str, engine="calamine")
+        rows = sheet.dropna().to_numpy().tolist()
+    elif path.suffix == ".md":
+        rows = [line.split("|")[1:-1] for line in path.read_text().splitlines() if "|" in line]
+        del rows[1]
+    else:
+        unstacked = re.sub(
+            r"\\begin\{tabular\}\[.\]\{@\{\}.@\{\}\}|\\end\{tabular\}|\\\\", "", path.read_text()
+        )
+        lines = unstacked.replace(r"\noalign{\smallskip}", "").replace(r"\textless{}", "<")
+        rows = [line.split("&") for line in lines.splitlines() if "&" in line]
+    return [[" ".join(cell.replace("\\", "").split()) for cell in row] for row in rows]
+
+
+@pytest.mark.parametrize("suffix", [".md", ".tex", ".xlsx"])
+def test_rules_for_a_paper_have_their_limits_whole_patients_and_intervals(
+    findings, suffix, tmp_path
+):
+    findings.save(path := tmp_path / f"rules{suffix}")
+    headers, first, *others = printed_cells(path)
+    assert len(others) == len(findings) - 1 and len(headers) <= 9
+    assert (
+        dict(zip(headers, first, strict=True)).items()
+        >= {
+            "if": "positive nodes is High (6 or more) "
+            "AND progesterone receptor is Low (25 or less)",
+            "then": "risk is higher",
+            "events / patients": "83 / 117",
+            "risk (95% CI)": "70% (61 to 79)",
+            "in the rest": "29%",
+            "hazard ratio (95% CI)": "3.5 (2.7 to 4.5)",
+        }.items()
+    )
+    assert not {"True", "False", "nan"} & set(first)
+
+
+def test_a_prompt_and_a_notebook_have_the_same_figures(findings):
     for figure in "83", "117", "70", "0.41", "yes":
-        assert all(figure in text for text in texts)
-    for figure in "positive nodes", "= 6 AND", "70% (61 to 79)", "3.5 (2.7 to 4.5)":
-        assert all(figure in text.replace("\\%", "%") for text in texts[2:])
+        assert figure in repr(findings) and figure in findings._repr_html_()
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext") or not shutil.which("pdflatex"), reason="no TeX")
+def test_latex_compiles_within_the_page_and_prints_a_name_as_it_is(tmp_path):
+    name, wide = r"\input{x} 50% #1 a--b [*] <&> β ≥ 5", [f"score {at}" for at in range(12)]
+    rows = [[f"row{at}", *["-0.5 (-0.6 to -0.4)"] * 12] for at in range(60)]
+    table = latex([[Bold(name), Grid([name], wide, rows), Faint(name)]])
+    page = r"\documentclass{article}\usepackage{graphicx}\begin{document}%s\end{document}"
+    (tmp_path / "a.tex").write_text(page % f"\n{table}", encoding="utf-8")
+    run = partial(subprocess.run, cwd=tmp_path, capture_output=True, check=True, encoding="utf-8")
+    assert "Overfull" not in run(["pdflatex", "-halt-on-error", "a.tex"], errors="replace").stdout
+    text = run(["pdftotext", "a.pdf", "-"]).stdout
+    assert "".join(name.split()) in "".join(text.split()) and "row59" in text

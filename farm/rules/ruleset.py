@@ -18,7 +18,9 @@ from farm.outcomes.classes import NO_TARGET
 from farm.render import Document, Faint, Grid, Presented, Section
 from farm.rules import rule_file
 from farm.rules.applying import ItemReader
+from farm.rules.filtering import matching
 from farm.rules.multiple_testing import log_p_values
+from farm.rules.paper_table import paper_table
 from farm.rules.provenance import (
     USUAL_ALPHA,
     Annotations,
@@ -31,16 +33,17 @@ from farm.rules.redundancy import MOST_FOLDED, fold_overlaps, overlap_sample, st
 from farm.saving.atomic import FilePath
 from farm.saving.documents import read_document, write_document
 from farm.saving.pmml import write_pmml
-from farm.saving.tables import PRINTED, save_table, table_format
+from farm.saving.tables import PRINTED, save_result, save_table, table_format
 from farm.schema.column import Column
 from farm.schema.schema import Schema
 from farm.schema.table import Declarations, Table
 from farm.study import Study
-from farm.wording import measure_text, rate_text, ratio_text, with_limits
+from farm.wording import measure_text
 
 PREVIEW_RULES = 10
 OWN_FORMATS = (".json", ".pmml")
 MOST_INDENTED = 20_000  # rules; beyond, nobody reads the file and indenting is slow
+MOST_FORMATTED = 1_000  # rules in a workbook's sheet for a paper; its first sheet has all
 BRIEF = (
     "weight", "cases", "covered", "rate", "risk", "hazard_ratio", "adjusted_ratio",
     "p_adjusted", "finding", "stability",
@@ -331,6 +334,29 @@ class Rules(Presented):
             raise FarmError("Only rules from farm.mine have findings; mine the table again.")
         return self[self.is_finding]
 
+    def filter(self, **keywords: Any) -> "Rules":
+        """Those that meet every keyword, in the same order.
+
+        Parameters
+        ----------
+        **keywords
+            `column` or `item` ("age is High") on either side; a column or item as `antecedent`;
+            one of those, or a term alone, as `consequent`. Of a list, any will do. `min_` or
+            `max_` before a measure bounds it, as in `min_lift=2` or `max_p_adjusted=0.05`.
+
+        Returns
+        -------
+        Rules
+
+        Examples
+        --------
+        >>> import farm
+        >>> rules = farm.mine([["eggs", "ham"], ["eggs", "ham"], ["ham"], ["tea"]], min_support=0.5)
+        >>> rules.filter(consequent="ham", min_confidence=0.9)["antecedent"].tolist()
+        ['eggs']
+        """
+        return self[matching(self, keywords)]
+
     def sort(self, by: str = "score") -> "Rules":
         """The same rules, best first.
 
@@ -551,6 +577,7 @@ class Rules(Presented):
         ----------
         path : path
             Ending in .csv, .tsv, .xlsx, .parquet, .md, .tex, .pmml, or .json, which `load` reads.
+            Markdown, LaTeX and a workbook's last sheet hold a table for a paper.
 
         Examples
         --------
@@ -566,10 +593,11 @@ class Rules(Presented):
             write_document(path, "rules", version, self.to_json(), inputs=inputs, indent=indent)
         elif suffix == ".pmml":
             self._save_pmml(path)
-        else:  # a page has no room for every measure
-            save_table(
-                self._brief_grid(whole=True) if suffix in PRINTED else self.to_frame(), path, inputs
-            )
+        elif suffix in (*PRINTED, ".xlsx"):
+            shown = self if suffix in PRINTED else self[:MOST_FORMATTED]
+            save_result(path, {"rules": self.to_frame()}, paper_table(shown), inputs)
+        else:
+            save_table(self.to_frame(), path, inputs)
 
     def _save_pmml(self, path: FilePath) -> None:
         arrays, used = self.arrays.renumbered()
@@ -666,22 +694,13 @@ class Rules(Presented):
         is_soft = name.split()[-1] in self.annotations.figures and self.about_counts()
         return f"{name} by degree" if is_soft else name
 
-    def _brief_grid(self, whole: bool = False) -> Grid:
-        """The `whole` one, for a paper, has the limits and the intervals too."""
-        names, frame = self.brief_measures, self.to_frame()
-        texts = ["antecedent", "consequent", *(["limits"] if whole and self.has_patients else [])]
-
-        def cell(row: Any, name: str) -> str:
-            if whole and f"{name}_low" in row and not np.isnan(row[name]):
-                written = rate_text if name == self.outcome.rate else ratio_text
-                return written(*with_limits(row, name))
-            return measure_text(name, row[name])
-
+    def _brief_grid(self) -> Grid:
+        names = self.brief_measures
         rows = [
-            [*(row[text] for text in texts), *(cell(row, name) for name in names)]
-            for row in frame.to_dict("records")
+            [row["antecedent"], row["consequent"], *(measure_text(n, row[n]) for n in names)]
+            for row in self.to_frame().to_dict("records")
         ]
-        return Grid(texts, list(map(self.brief_header, names)), rows)
+        return Grid(["antecedent", "consequent"], list(map(self.brief_header, names)), rows)
 
     def presented(self) -> Document:
         """The summary and the first rules, as a prompt or a notebook shows them."""
