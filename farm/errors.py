@@ -72,6 +72,6 @@ _MLXTEND = {
 
 def check_keywords(call: str, given: Iterable[str], known: Collection[str]) -> None:
     for name in given:
-        if name in _MLXTEND:
+        if name in _MLXTEND and name not in known:
             raise FarmError(f"{name} is a keyword of mlxtend; {_MLXTEND[name]}.")
         check_choice(f"A keyword of {call}", name, known)

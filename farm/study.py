@@ -94,6 +94,11 @@ def _check_shares(name: str, values: Iterable[object]) -> None:
         check_share(name, value)
 
 
+def _check_counts(name: str, value: Any) -> None:
+    for count in value if _is_list(value) and len(value) else [value]:
+        check_count(name, count)
+
+
 def _count(least: int) -> Form:
     return Form("N", "int", partial(check_count, least=least))
 
@@ -126,6 +131,7 @@ ADDRESS = _text("ADDRESS")
 SHARE = Form("SHARE", "float", check_share)
 SHARE_OR_ZERO = SHARE._replace(check=partial(check_share, zero=True))
 SHARES = Form("A,B", "list of float", _check_shares)
+COUNTS = Form("N,N", "int or list of int", _check_counts)
 LENGTH = Form("N", "int or None", partial(check_count, optional=True), keeps_none=True)
 THREADS = Form("N", "int", _must_be("a whole number", _is_a(Integral | None)), keeps_none=True)
 ORDERS = Form(
@@ -166,6 +172,7 @@ class Option:
     needs: str = ""  # other options, with spaces between, without any of which it does nothing
     needs_in: str = ""  # the calls in which it does so, unless that is all of them
     parameter: str = ""  # of the estimators that it is handed to
+    several_in: str = ""  # the call in which this number may be a list of them
 
     def is_default(self, value: Any) -> bool:
         return value is None if self.default is None else bool(value == self.default)
@@ -292,14 +299,20 @@ class Study:
         SHARE, "compare", "Noise to add, in standard deviations of each quantity.", default=0.05)
 
     n_features: int | None = _common(
-        _count(1), "select evaluate report", "Features to select.", usual="chosen",
-        parameter="n_features")
+        _count(1), "select evaluate compare report", "Features to select.", usual="chosen",
+        parameter="n_features", several_in="evaluate")
+    against: str | None = _common(
+        _text("NAME"), "evaluate",
+        "Test only the contrasts with this selector, classifier or model.", usual="all pairs")
+    metric: str | None = _models(
+        _text("NAME"), "evaluate", "The score by which models are tested and ranked.",
+        usual="auc, concordance or r2")
     max_correlation: float | None = _models(
         SHARE, "select evaluate", "From this, the correlation selector drops a column.",
         usual="0.9", parameter="threshold")
     max_rules: int | None = _models(
         _count(1), f"{_FITS} report", "Most rules in a model.",
-        usual="5 for each class; 10 with a time", parameter="max_rules")
+        usual="5 for each class; 10 with a time or a quantity", parameter="max_rules")
     max_conditions: int | None = _models(
         _count(1), f"{_FITS} select", "Most conditions in a model's rule.",
         usual="3; 2 for mamdani, a selector or a time", parameter="max_conditions")
@@ -315,7 +328,7 @@ class Study:
     repeats: int = _models(_count(1), "evaluate", "Each with other splits.", default=1)
     holdout: float | None = _models(SHARE, "evaluate", "Test on this share, not on folds.")
     group: Hashable | None = _models(
-        COLUMN, f"mine {_FITS} report", "Rows that share this column's value count as one.",
+        COLUMN, f"{_SEARCHES} {_FITS}", "Rows that share this column's value count as one.",
         usual="an identifier that repeats")
     threshold: float | None = _models(
         SHARE, "evaluate", "Call a row positive from this probability.")
@@ -389,7 +402,10 @@ class Study:
                 continue
             if option.form in (NAMES, SHARES):
                 value = as_names(value)
-            if not _is_word_for(option, value):
+            if option.several_in and _is_list(value):
+                COUNTS.check(name, value)
+                value = tuple(sorted(set(value))) if len(set(value)) > 1 else max(value)
+            elif not _is_word_for(option, value):
                 option.form.check(name, value)
             object.__setattr__(self, name, value)
 
@@ -425,29 +441,42 @@ class Study:
         )
 
     def with_needs_met(self, call: str) -> "Study":
-        """An option that lacks the one it needs is refused or, from a study file, passed over."""
+        """An option that this call cannot use is refused or, from a study file, passed over."""
         given = self.given()
-        for name in given:
-            option = OPTIONS[name]
+        for name, value in given.items():
+            option, fault = OPTIONS[name], ""
             applies = call in (option.needs_in or option.calls).split()
             needed = [other for other in option.needs.split() if other in options_of(call)]
             if applies and needed and given.keys().isdisjoint(needed):
-                if name in self.from_file:
-                    return replace(self, **{name: option.default}).with_needs_met(call)
-                raise FarmError(f"{both_ways(name)} needs {' or '.join(map(both_ways, needed))}.")
+                fault = f"needs {' or '.join(map(both_ways, needed))}"
+            elif option.several_in not in ("", call) and _is_list(value):
+                fault = f"is one number here; only {option.several_in} takes several"
+            if fault and name in self.from_file:
+                return replace(self, **{name: option.default}).with_needs_met(call)
+            if fault:
+                raise FarmError(f"{both_ways(name)} {fault}.")
         return self
+
+    @property
+    def feature_counts(self) -> tuple[int, ...]:
+        """`n_features`, which may be none or several, in rising order."""
+        return as_names(self.n_features)
 
     @property
     def parameters(self) -> dict[str, Any]:
         """What it sets in the estimators that are asked for by name."""
         given = {OPTIONS[name].parameter: value for name, value in self.given().items()}
         given.pop("", None)
+        if self.feature_counts:
+            given["n_features"] = self.feature_counts[-1]
         return {**given, "random_state": self.seed % 2**32}
 
-    def refuse_unused(self, estimators: Mapping[str, Any], *, splits: bool = False) -> None:
+    def refuse_unused(
+        self, estimators: Mapping[str, Any], *, splits: bool = False, also: Collection[str] = ()
+    ) -> None:
         """An option that none of these estimators takes must not be dropped in silence.
 
-        With `splits`, the seed has a use whatever they are.
+        With `splits`, the seed has a use whatever they are. So have the parameters in `also`.
         """
         parameters = self.parameters
         taken = {
@@ -459,7 +488,7 @@ class Study:
         } | ({"random_state"} if splits else set())
         named = " or ".join(name for name, made in estimators.items() if made is not None)
         for name in self.typed():
-            if OPTIONS[name].parameter not in ("", *taken):
+            if OPTIONS[name].parameter not in ("", *taken, *also):
                 raise FarmError(f"{both_ways(name)} does not apply to {named}.")
 
     @property
@@ -500,7 +529,11 @@ OPTIONS: dict[str, Option] = {k.name: k.metadata["option"] for k in fields(Study
 
 
 def options_of(*calls: str) -> dict[str, Option]:
-    return {name: o for name, o in OPTIONS.items() if not set(calls).isdisjoint(o.calls.split())}
+    return {
+        name: replace(option, form=COUNTS) if option.several_in in calls else option
+        for name, option in OPTIONS.items()
+        if not set(calls).isdisjoint(option.calls.split())
+    }
 
 
 def flag_of(name: str) -> str:
@@ -530,8 +563,11 @@ def documented(call: str = "") -> Callable[[Documented], Documented]:
         else:
             defaults = {name: option.default for name, option in options_of(call).items()}
             public.__signature__ = _with_keywords(inspect.signature(public), defaults)
+        options = OPTIONS | options_of(call) if call else OPTIONS
         entries = (
-            _entry(name, default) for name, default in defaults.items() if f"\n{name} :" not in text
+            _entry(name, options[name], default)
+            for name, default in defaults.items()
+            if f"\n{name} :" not in text
         )
         public.__doc__ = text.replace("{options}", "\n".join(entries))
         return public
@@ -551,8 +587,7 @@ def _with_keywords(signature: inspect.Signature, defaults: Mapping[str, Any]) ->
     return signature.replace(parameters=[*named, *keywords])
 
 
-def _entry(name: str, default: Any) -> str:
-    option = OPTIONS[name]
+def _entry(name: str, option: Option, default: Any) -> str:
     shown = "optional" if default in (None, (), {}) else f"default={default!r}"
     usual = f" By default: {option.usual}." if option.usual and default == option.default else ""
     text = textwrap.fill(option.help + usual, 96, initial_indent="    ", subsequent_indent="    ")

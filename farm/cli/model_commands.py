@@ -11,9 +11,12 @@ from farm.registry import (
     CLASSIFIERS,
     NO_SELECTOR,
     OWN_CLASSIFIERS,
+    REGRESSORS,
     SELECTORS,
     SURVIVAL_MODELS,
     USUAL_CLASSIFIERS,
+    USUAL_REGRESSORS,
+    USUAL_SURVIVAL_MODELS,
     make,
 )
 from farm.study import flag_of, options_of
@@ -62,18 +65,19 @@ def select(
 
 
 @cli.study_command("evaluate")
-@cli.data
+@cli.several_data
 @cli.names(
     "--classifier",
-    f"Of {', '.join(CLASSIFIERS)}; or all. With a time, of "
-    f"{', '.join(SURVIVAL_MODELS)}.  [default: {','.join(USUAL_CLASSIFIERS)}; fuzzy,cox]",
+    f"Of {', '.join(CLASSIFIERS)}; or all. With a time, of {', '.join(SURVIVAL_MODELS)}. For a "
+    f"quantity, of {', '.join(REGRESSORS)}.  [default: {','.join(USUAL_CLASSIFIERS)}; "
+    f"{','.join(USUAL_SURVIVAL_MODELS)}; {','.join(USUAL_REGRESSORS)}]",
 )
 @cli.names("--selector", f"Of {NO_SELECTOR}, {', '.join(SELECTORS)}.  [default: {NO_SELECTOR}]")
 @cli.output("Save the scores with their intervals, in any table format.")
 @click.option("--predictions", metavar="FILE", help="Save each held-out row's probabilities.")
-@cli.plot("ROC, calibration, decision curve and confusion")
+@cli.plot("ROC and calibration; or scores by the number of features, or ranks across tables")
 def evaluate(
-    data: str,
+    data: tuple[str, ...],
     classifier: tuple[str, ...],
     selector: tuple[str, ...],
     output: str | None,
@@ -81,35 +85,41 @@ def evaluate(
     predictions: str | None,
     options: dict[str, Any],
 ) -> None:
-    """Cross-validate selectors and classifiers on DATA, all on the same folds."""
+    """Cross-validate selectors and classifiers on each DATA, all on the same folds."""
     import pandas as pd
 
     with lasting_imports():
         import farm
         from farm.cli.terminal import reporting, show
-        from farm.data.study_file import declared_in
         from farm.saving.tables import save_table
 
-    cli.check_outputs(output, predictions, plot=plot, inputs=[data, options.get("vocabulary")])
-    if "n_features" in declared_in(data) | options and not selector:
-        selector = ("rules",)
+    cli.check_outputs(output, predictions, plot=plot, inputs=[*data, options.get("vocabulary")])
+
+    def held_out_rows(found: Any) -> pd.DataFrame:
+        rows = pd.concat({name: found.predictions(name) for name in found.models}, names=["model"])
+        return rows.assign(row=rows["row"] + 1).reset_index(0)
+
     classifiers = "all" if classifier == ("all",) else classifier or None
     with reporting():
         result = farm.evaluate(
-            data, classifiers=classifiers, selectors=selector or NO_SELECTOR, **options
+            cli.one_or_several(data), classifiers=classifiers, selectors=selector or None, **options
         )
         if output:
             result.save(output)
         if predictions:
-            rows = pd.concat(
-                {name: result.predictions(name) for name in result.models}, names=["model"]
-            )
-            rows["row"] += 1
-            save_table(rows.reset_index(0), predictions, [result.input_path])
+            rows = result.stacked(held_out_rows) if data[1:] else held_out_rows(result)
+            save_table(rows, predictions)
         if plot:
-            farm.plot.save_figure(farm.plot.evaluation_figure(result), plot)
+            if data[1:]:
+                figure = farm.plot.tables_figure(result)
+            elif result.has_several_counts:
+                figure = farm.plot.scores_by_count(result)
+            else:
+                figure = farm.plot.evaluation_figure(result)
+            farm.plot.save_figure(figure, plot)
         screen = result.presented()
     show(screen)
+    cli.stop_if_any_failed(result)
 
 
 @cli.study_command("train", "risk_groups")

@@ -3,13 +3,16 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import click
 
+from farm.errors import FarmError
 from farm.study import (
     COMMON,
+    COUNTS,
     CUTS,
     FLAG,
     GROUPS,
@@ -81,6 +84,7 @@ def names(flag: str, help: str) -> Decorator:
 
 
 data = click.argument("data")
+several_data = click.argument("data", nargs=-1, required=True)
 no_target = click.option("--no-target", is_flag=True, help="Use no target, even if DATA has one.")
 
 
@@ -91,11 +95,24 @@ def takes_declared(no_target: bool, options: Mapping[str, Any]) -> bool:
     return not no_target
 
 
+def one_or_several(data: Sequence[str]) -> str | Sequence[str]:
+    return data if len(data) > 1 else data[0]
+
+
+def stop_if_any_failed(result: Any) -> None:
+    """After the other tables' results are out, so that a script notices."""
+    if failures := getattr(result, "failures", None):
+        raise click.ClickException(f"There is no result for {', '.join(failures)}.")
+
+
 def files_read(inputs: Sequence[str | None]) -> list[str | None]:
     """With those that any study file among them names."""
     from farm.data.study_file import declared_in
 
-    named = (entry for path in inputs for entry in declared_in(path).items())
+    named: list[tuple[str, Any]] = []
+    for path in inputs:
+        with suppress(FarmError):  # which is told when that file's turn comes
+            named += declared_in(path).items()
     return [*inputs, *(path for key, path in named if key == "data" or OPTIONS[key].form.is_path)]
 
 
@@ -205,6 +222,7 @@ _PARSERS: dict[Form, Callable[[tuple[str, ...]], Any]] = {
     SHEETS: tuple,  # only the workbook can tell whether a comma is part of a name
     SPELLINGS: lambda given: ",".join(given).split(","),
     SHARES: lambda given: _numbers(split_names(given)),
+    COUNTS: lambda given: list(map(click.INT, split_names(given))),
     ORDERS: partial(_by_column, ORDERS, list),
     CUTS: partial(_by_column, CUTS, _numbers),
     RENAMING: lambda given: _pairs(split_names(given), "="),

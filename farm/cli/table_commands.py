@@ -102,38 +102,43 @@ def inspect(data: str, output: str | None, plot: str | None, options: dict[str, 
 
 
 @cli.study_command("compare")
-@cli.data
+@cli.several_data
 @cli.no_target
 @cli.output("Save the figures as a table.")
 @click.option("--differences", metavar="FILE", help="Save the rules that only one finds.")
-@cli.plot("the figures and the sweep")
+@click.option("--no-timing", is_flag=True, help="Skip the miners' times and memory.")
+@cli.plot("the figures and the sweep, or the ranks across tables")
 def compare(
-    data: str,
+    data: tuple[str, ...],
     no_target: bool,
+    no_timing: bool,
     output: str | None,
     plot: str | None,
     differences: str | None,
     options: dict[str, Any],
 ) -> None:
-    """Mine DATA crisp and fuzzy on one vocabulary, and show how the two differ."""
+    """Mine, select and classify crisp and fuzzy in each DATA, and show how the two differ."""
     with lasting_imports():
         import farm
         from farm.cli.terminal import reporting, show
-        from farm.comparison.compare import crisp_against_fuzzy
-        from farm.data.opening import begin
+        from farm.comparison.compare import compare_each
         from farm.saving.tables import save_table
 
-    cli.check_outputs(output, differences, plot=plot, inputs=[data, options.get("vocabulary")])
+    if no_timing and "sweep" in options:
+        raise click.UsageError("Give --sweep or --no-timing, not both.")
+    cli.check_outputs(output, differences, plot=plot, inputs=[*data, options.get("vocabulary")])
     with reporting():
         declared = cli.takes_declared(no_target, options)
-        result = crisp_against_fuzzy(*begin("compare", data, options, declared=declared))
+        result = compare_each(cli.one_or_several(data), options, declared, timing=not no_timing)
         if output:
             result.save(output)
         if differences:
             save_table(result.differences, differences)
         if plot:
-            farm.plot.save_figure(farm.plot.comparison_figure(result), plot)
+            draw = farm.plot.tables_figure if data[1:] else farm.plot.comparison_figure
+            farm.plot.save_figure(draw(result), plot)
     show(result.presented())
+    cli.stop_if_any_failed(result)
 
 
 @cli.study_command("cluster")

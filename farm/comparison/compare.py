@@ -1,6 +1,6 @@
 """`compare`: crisp against fuzzy, in the rules they find and in how those hold up."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -8,13 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from farm.comparison.across_tables import Comparisons
 from farm.comparison.costs import sweep_costs
-from farm.comparison.result import Comparison, Figure, Figures, figure_frame, of_models
+from farm.comparison.result import (
+    Comparison,
+    Figure,
+    Figures,
+    figure_frame,
+    of_models,
+    of_selectors,
+)
 from farm.data.opening import begin
 from farm.discovery.rule_search import Discovery
 from farm.errors import FarmError
+from farm.evaluation.across_tables import are_several
 from farm.evaluation.cross_validation import cross_validate
-from farm.evaluation.folds import Contestants
+from farm.evaluation.folds import Contestants, Method, regression_of
 from farm.frames import TEXT
 from farm.fuzzy.vocabulary import Vocabulary, typed_table
 from farm.mining.measures import compute
@@ -24,8 +33,9 @@ from farm.outcomes.base import Outcome
 from farm.outcomes.kinds import outcome_of
 from farm.preparing.groups import grouped
 from farm.preparing.items import Items
+from farm.registry import NO_SELECTOR
 from farm.rules.ruleset import Rules
-from farm.schema.table import Table
+from farm.schema.table import Table, sample_rows
 from farm.stats.estimates import ratio
 from farm.study import Study, documented
 from farm.threads import even_slices
@@ -35,6 +45,7 @@ ROWS_NAMED, CELLS_AT_ONCE = 5, 1_000_000
 MOST_CELLS = 10_000_000  # rows x rules examined, which is every rule of a usual table
 MOST_RULES, MOST_ROWS = 1_000, 5_000  # scored in a fold
 FOLDS, MOST_ROWS_FOR_CLASSIFIERS = 5, 20_000
+MODES, SELECTORS, USUAL_FEATURES = ("crisp", "fuzzy"), ("crisp-rules", "rules"), 5
 
 
 def differences(crisp: Rules, fuzzy: Rules, table: Table) -> pd.DataFrame:
@@ -102,27 +113,33 @@ def compare(
     timing: bool = True,
     classifiers: bool = True,
     **options: Any,
-) -> Comparison:
+) -> Any:
     """Mine a table crisp and fuzzy on one vocabulary, and measure how the two differ.
 
     Parameters
     ----------
-    table : DataFrame or path
+    table : DataFrame or path, or a list or dict of them
+        A path may be a study file, or the name of a bundled table.
     timing, classifiers : bool, default=True
-        False skips the miners' costs, or the models' scores: the two slowest parts.
+        False skips the miners' costs, or the scores of selectors and models: the slowest parts.
     target : str, optional
-        The outcome. Without one, rules link any columns.
+        The outcome. Without one, rules link any columns; but each of several tables has the one
+        that it declares.
     {options}
 
     Returns
     -------
-    Comparison
-        `to_frame()` has each figure of both, with the interval of their difference.
+    Comparison or Comparisons
+        `to_frame()` has each figure of both, with the interval of their difference. For several
+        tables it gains `table`, and `tests()` says which is ahead across them.
 
     References
     ----------
     H. Verlinde, M. De Cock and R. Boute, "Fuzzy versus quantitative association rules: a fair
     data-driven comparison", IEEE Transactions on Systems, Man, and Cybernetics B 36, 2006.
+
+    J. Demšar, "Statistical comparisons of classifiers over multiple data sets", Journal of Machine
+    Learning Research 7, 2006.
 
     Examples
     --------
@@ -132,27 +149,42 @@ def compare(
     >>> list(result.to_frame().columns[2:4])
     ['crisp', 'fuzzy']
     """
-    table, study = begin("compare", table, {"target": target, **options})
-    return crisp_against_fuzzy(table, study, timing=timing, classifiers=classifiers)
+    options, parts = {"target": target, **options}, {"timing": timing, "classifiers": classifiers}
+    return compare_each(table, options, declared=are_several(table) or None, **parts)
+
+
+def compare_each(
+    data: Any, options: Mapping[str, Any], declared: bool | None, **parts: bool
+) -> Any:
+    """Of one table or several. `declared` is as in `begin`."""
+
+    def of_one(table: Any) -> Comparison:
+        table, study = begin("compare", table, options, declared=declared)
+        return crisp_against_fuzzy(table, study, **parts)
+
+    Study.of("compare", options)  # a mistyped option is no table's fault
+    return Comparisons.of_each(data, of_one) if are_several(data) else of_one(data)
 
 
 def crisp_against_fuzzy(
     data: Any, study: Study, *, timing: bool = True, classifiers: bool = True
 ) -> Comparison:
-    table = typed_table(data, study).one_by_one()
+    table = grouped(typed_table(data, study).one_by_one(), study)
     schema, folds = table.schema, study.folds or FOLDS
     if len(table) < 2 * folds:
         raise FarmError(f"{len(table)} rows are too few for {folds} folds.")
+    if table.groups is not None and (folds := min(folds, table.groups.max() + 1)) < 2:
+        raise FarmError("All rows are of one group, so none can be held out; name another group.")
     study = replace(study.about(schema), folds=folds)
     fitted = Vocabulary.of_table(table, study)
     if not any(variable.centres for variable in fitted.variables):
         notice("Every column is categorical, so crisp and fuzzy are the same.")
-    crisp, fuzzy = mine_both(grouped(table, study), fitted, study, test=True)
+    crisp, fuzzy = mine_both(table, fitted, study, test=True)
     only = differences(crisp, fuzzy, table)
-    trials = Trials(table, fitted, study, np.random.default_rng(study.seed))
+    trials = Trials(table, fitted, study)
     figures = _counts(crisp, fuzzy, only) | trials.held_out(folds)
     figures |= trials.resampled() | trials.with_noise()
-    if classifiers and schema.target is not None and schema[schema.target].is_categorical:
+    if classifiers and schema.target is not None:
         figures |= _model_scores(table, study)
     costs, timed = sweep_costs(table, fitted, study, timing)
     design = {name: getattr(study, name) for name in ("folds", "rounds", "noise", "seed")} | timed
@@ -175,7 +207,7 @@ def _counts(crisp: Rules, fuzzy: Rules, only: pd.DataFrame) -> Figures:
 
 
 def _model_scores(table: Table, study: Study) -> Figures:
-    """What fuzziness buys in prediction: FARM's additive model in each mode, on the same folds."""
+    """What fuzziness buys in selection and in prediction, on the same folds."""
     if len(table) > MOST_ROWS_FOR_CLASSIFIERS:
         notice(
             f"The classifiers are compared on {MOST_ROWS_FOR_CLASSIFIERS:,} rows, drawn at random."
@@ -184,13 +216,19 @@ def _model_scores(table: Table, study: Study) -> Figures:
     progress("Cross-validating the classifiers", 0, 0)
     try:
         with muted():
-            result = cross_validate(
-                Contestants.of(Task.of(table, study), study, ["fuzzy", "crisp"])
-            )
+            task = Task.of(table, study)
+            on_offer = task.X.shape[1] - len(study.adjust)
+            kept = study.n_features or min(USUAL_FEATURES, on_offer // 2)
+            plain, study = regression_of(task.outcome), replace(study, n_features=kept or None)
+            selected = [Method(selector, None, plain) for selector in SELECTORS if kept]
+            every = Contestants.of(task, study, [*MODES, plain], SELECTORS)
+            methods = [*selected, *(Method(NO_SELECTOR, None, mode) for mode in MODES)]
+            result = cross_validate(replace(every, methods=methods))
     except FarmError as error:
         notice(f"The classifiers are not compared. {error}")
         return {}
-    return of_models(result, "crisp", "fuzzy")
+    figures = of_selectors(result, [method.name for method in selected], kept) if kept else {}
+    return figures | of_models(result, *MODES)
 
 
 def mine_both(
@@ -210,7 +248,10 @@ class Trials:
     table: Table
     vocabulary: Vocabulary
     study: Study
-    random: np.random.Generator
+
+    def _random(self, trial: int) -> np.random.Generator:
+        """Each trial has draws of its own, so that more rounds of one change no other."""
+        return np.random.default_rng([self.study.seed, trial])
 
     @cached_property
     def _found(self) -> list[Rules]:
@@ -219,16 +260,20 @@ class Trials:
     def held_out(self, folds: int) -> Figures:
         """The outcome's held-out rates, each pooled over rules by their firing."""
         table, study = self.table, self.study
-        fold_of = self.random.permutation(len(table)) % folds
+        groups = np.arange(len(table)) if table.groups is None else table.groups
+        fold_of = (self._random(0).permutation(groups.max() + 1) % folds)[groups]
         outcome = outcome_of(table, study).fitted()
         rates = outcome.held_out_rates(
             [c for c in self.vocabulary.conditions if c.column == study.target]
         )
         sums = partial(_hits_and_chances, outcome, [rate.conclusion for rate in rates.values()])
-        tested, trained = [], []
+        tested, trained, units = [], [], []
         for fold in range(folds):
             progress("Scoring on held-out rows", fold, folds)
-            training, held = table[fold_of != fold], table[fold_of == fold].sample(MOST_ROWS)
+            inside = np.flatnonzero(fold_of == fold)
+            inside = inside[sample_rows(len(inside), MOST_ROWS)]
+            training, held = table[fold_of != fold], table[inside]
+            units.append(groups[inside])
             with muted():
                 both = mine_both(training, Vocabulary.of_table(training, study), study)
                 both = [rules[:MOST_RULES] for rules in both]
@@ -244,37 +289,41 @@ class Trials:
         with np.errstate(all="ignore"):
             in_folds, in_training = (part[:, :, 0] / part[:, :, 1] for part in (by_fold, before))
             mined = before[:, 0, 0].sum(axis=-1) / before[:, 0, 1].sum(axis=-1)
+        of_folds = partial(Figure.of_folds, units=np.concatenate(units))
         figures = {
-            name: Figure.of_folds(*rate[:2], [ratio(*mode[at]) for mode in rows], in_folds[:, at])
+            name: of_folds(*rate[:2], [ratio(*mode[at]) for mode in rows], in_folds[:, at])
             for at, (name, rate) in enumerate(rates.items())
         }
         if "held_out_confidence" not in figures:
             return figures
+        figures["held_out_confidence"] = figures["held_out_confidence"]._replace(stage="confidence")
         overall = zip((ratio(*mode[0]) for mode in rows), mined, strict=True)
         lost = [now._replace(value=was - now.value) for now, was in overall]
         return {
             "training_confidence": Figure("confidence where mined", 0, *mined),
             **figures,
-            "held_out_loss": Figure.of_folds(
+            "held_out_loss": of_folds(
                 "confidence lost on held-out rows", -1, lost, (in_training - in_folds)[:, 0]
             ),
         }
 
     def resampled(self) -> Figures:
+        random = self._random(1)
+
         def resample() -> tuple[Table, Vocabulary]:
-            sample = self.table.resampled(self.random)
+            sample = self.table.resampled(random)
             return sample, self.vocabulary.refit(sample, self.study)
 
         return self._changes("resampling", resample)
 
     def with_noise(self) -> Figures:
         """The terms stay, as they would when a lab measures the same patients again."""
-        values, variables = self.table.values, self.vocabulary.variables
+        values, variables, random = self.table.values, self.vocabulary.variables, self._random(2)
         spreads = {v.name: np.nanstd(values[v.name]) for v in variables if v.centres}
 
         def measure_again() -> tuple[Table, Vocabulary]:
             noisy = {
-                name: self.random.normal(values[name], self.study.noise * spread)
+                name: random.normal(values[name], self.study.noise * spread)
                 for name, spread in spreads.items()
             }
             return replace(self.table, values={**values, **noisy}), self.vocabulary
@@ -289,9 +338,8 @@ class Trials:
                 again = mine_both(*altered(), self.study)
             changes.append([_change(*pair) for pair in zip(self._found, again, strict=True)])
         overlap, shift = np.transpose(changes, (2, 0, 1))
-        figures = {
-            f"overlap_under_{cause}": Figure.of_rounds(f"rules in common after {cause}", 1, overlap)
-        }
+        in_common = Figure.of_rounds(f"rules in common after {cause}", 1, overlap)
+        figures = {f"overlap_under_{cause}": in_common._replace(stage=cause)}
         if "confidence" in self._found[0].outcome.measures:
             name, text = f"confidence_shift_under_{cause}", f"confidence shift after {cause}"
             figures[name] = Figure.of_rounds(text, -1, shift)

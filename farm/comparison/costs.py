@@ -28,7 +28,8 @@ from farm.study import Study
 MOST_MLXTEND_CELLS, MOST_MLXTEND_ITEMSETS = 2e8, 200_000
 MOST_TRACED = 10_000  # itemsets of mlxtend, which tracing its memory makes five times as slow
 USUAL_SUPPORT, USUAL_CONFIDENCE, MOST_COLUMNS = 0.05, 0.8, 40  # timed where no threshold is given
-FIELDS = ["min_support", "miner", "itemsets", "rules", "seconds", "megabytes"]
+FEWEST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 3, 11, 0.1  # each timing is repeated
+COSTS = ["itemsets", "rules", "seconds", "seconds_low", "seconds_high", "runs", "megabytes"]
 _COUNTING_POOLS: list[pa.MemoryPool] = []  # each must outlast whatever was taken from it
 
 
@@ -51,7 +52,11 @@ def sweep_costs(
     for done, swept in enumerate(supports):
         progress("Timing", done, len(supports))
         parts.append(costs(table, vocabulary, replace(timed, min_support=swept), swept == support))
-    frame = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=FIELDS)
+    frame = (
+        pd.concat(parts, ignore_index=True)
+        if parts
+        else pd.DataFrame(columns=["min_support", "miner", *COSTS])
+    )
     return frame, {
         "timed_support": support,
         "timed_confidence": confidence,
@@ -115,13 +120,19 @@ def _mlxtend(library: Any, bits: pd.DataFrame, study: Study) -> dict[str, int]:
 def _measured(
     work: Callable[[], Any], with_memory: bool, warm_up: bool = True
 ) -> tuple[Any, dict[str, float]]:
-    """Memory is traced in a run of its own, since tracing slows Python down."""
+    """The median time, and the range. Memory has a run of its own: tracing slows Python down."""
     if warm_up:
         work()
-    gc.collect(0)  # which might otherwise fall within the time
-    start = time.perf_counter()
-    result = work()
-    cost = {"seconds": time.perf_counter() - start, "megabytes": np.nan}
+    seconds: list[float] = []
+    while len(seconds) < (FEWEST_RUNS if sum(seconds) > ENOUGH_SECONDS else MOST_RUNS):
+        result = None
+        gc.collect(0)  # which might otherwise fall within the time
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    low, median, high = np.quantile(seconds, [0, 0.5, 1])
+    cost = {"seconds": median, "seconds_low": low, "seconds_high": high, "runs": len(seconds)}
+    cost["megabytes"] = np.nan
     if with_memory and not tracemalloc.is_tracing():
         cost["megabytes"] = _peak_bytes(work) / 1e6
     return result, cost

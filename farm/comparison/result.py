@@ -8,15 +8,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from farm.evaluation.result import COMPARED, METRIC_NAMES, Evaluation
+from farm.comparison.costs import COSTS, FEWEST_RUNS, MOST_RUNS
+from farm.evaluation.metrics import IN_UNITS
+from farm.evaluation.result import COMPARED, Evaluation, Measure
 from farm.render import Bold, Document, Faint, Grid, Presented, Section
 from farm.rules.ruleset import Rules
 from farm.saving.atomic import FilePath
-from farm.saving.tables import save_table
+from farm.saving.tables import save_result
 from farm.stats.estimates import Estimate, paired_differences
+from farm.wording import Z_95, with_noun
 
 TIE = 0.0005  # a limit nearer to 0 would print as 0
 DIFFERENCES_SHOWN = 2
+ROUNDS_THAT_DECIDE = 20  # further ones only make the means more precise
+FIGURE_HEADERS = ["crisp", "fuzzy", "95% interval", "better"]
+ABOUT_TIMES = f"A time is the median of {FEWEST_RUNS} to {MOST_RUNS} runs, with their range."
 _LACKS = {
     "support": "too little support",
     "confidence": "too little confidence",
@@ -32,22 +38,32 @@ class Figure(NamedTuple):
     fuzzy: float
     low: float = np.nan  # of fuzzy less crisp, at 95%
     high: float = np.nan
+    stage: str = ""  # if it is one of the few that are shown across tables
 
     @classmethod
     def of_rounds(cls, description: str, sign: int, pairs: np.ndarray) -> "Figure":
-        """From independent rounds, each of which tried both. `pairs` is shaped (round, mode)."""
+        """From independent rounds, each of which tried both. `pairs` is shaped (round, mode).
+
+        The interval is that of one round's difference. The mean's would shrink to nothing with
+        more rounds, though they bring no new patient; it is the wider only in two or three.
+        """
         frame = pd.DataFrame(pairs)
-        gaps = (frame[1] - frame[0]).dropna()
-        reach = stdtrit(len(gaps) - 1, 0.975) * gaps.sem() if len(gaps) > 1 else np.nan
+        gaps = (frame[1] - frame[0])[:ROUNDS_THAT_DECIDE].dropna()
+        reach = np.fmax(Z_95 * gaps.std(), stdtrit(len(gaps) - 1, 0.975) * gaps.sem())
         crisp, fuzzy = (frame.dropna() if len(gaps) else frame).mean()
         return cls(description, sign, crisp, fuzzy, gaps.mean() - reach, gaps.mean() + reach)
 
     @classmethod
     def of_folds(
-        cls, description: str, sign: int, both: list[Estimate], by_fold: np.ndarray
+        cls,
+        description: str,
+        sign: int,
+        both: list[Estimate],
+        by_fold: np.ndarray,
+        units: np.ndarray,
     ) -> "Figure":
         """From the same held-out rows. `by_fold` is shaped (mode, fold)."""
-        (crisp, fuzzy), units = both, np.arange(len(both[0].influence))
+        crisp, fuzzy = both
         folds = {"fuzzy": by_fold[1], "crisp": by_fold[0]}
         pair = paired_differences(
             {"fuzzy": fuzzy, "crisp": crisp}, folds, units, 1 / len(by_fold[0])
@@ -66,24 +82,70 @@ Figures = dict[str, Figure]
 
 def figure_frame(figures: Figures) -> pd.DataFrame:
     rows = [
-        (f.description, f.crisp, f.fuzzy, f.fuzzy - f.crisp, f.low, f.high, f.better)
+        (
+            f.description,
+            f.crisp,
+            f.fuzzy,
+            f.fuzzy - f.crisp,
+            f.low,
+            f.high,
+            f.better,
+            f.sign,
+            f.stage,
+        )
         for f in figures.values()
     ]
-    names = ["description", "crisp", "fuzzy", "difference", "low", "high", "better"]
+    names = [
+        "description",
+        "crisp",
+        "fuzzy",
+        "difference",
+        "low",
+        "high",
+        "better",
+        "sign",
+        "stage",
+    ]
     return pd.DataFrame(rows, pd.Index(figures, name="figure"), names)
+
+
+def figure_texts(row: Any) -> list[str]:
+    """Under `FIGURE_HEADERS`, from a row of `Comparison.figures`."""
+    shape = ",.0f" if row.Index.startswith("rules") else ".3f"
+    both = ("" if np.isnan(value) else format(value, shape) for value in (row.crisp, row.fuzzy))
+    return [*both, "" if np.isnan(row.low) else f"{row.low:+.3f} to {row.high:+.3f}", row.better]
+
+
+def time_text(row: Any) -> str:
+    """In milliseconds, from a row of `Comparison.sweep`."""
+    shape = ",.0f" if row.seconds > 0.1 else ".1f"
+    times = (
+        format(1000 * time, shape) for time in (row.seconds, row.seconds_low, row.seconds_high)
+    )
+    return "{} ({} to {})".format(*times)
 
 
 def of_models(evaluation: Evaluation, crisp: str, fuzzy: str) -> Figures:
     """The scores of two of its models."""
-    pair = replace(
-        evaluation, held_out={name: evaluation.held_out[name] for name in (fuzzy, crisp)}
-    )
-    kind, scores, figures = pair.task.outcome.model_noun, pair.to_frame(), {}
-    for metric in (metric for metric in COMPARED if metric in pair.metrics):
-        text, sign = METRIC_NAMES.get(metric, metric), COMPARED[metric]
-        ends = pair.comparisons(metric).loc[0, ["low", "high"]]
-        figures[f"{kind}_{metric}"] = Figure(f"{kind} {text}", sign, *scores[metric][::-1], *ends)
+    kind, figures = evaluation.task.outcome.model_noun, {}
+    stages = {evaluation.leading_metric: "prediction", "brier": "brier"}
+    for metric in (m for m in COMPARED if m in evaluation.metrics and m not in IN_UNITS):
+        figure = _of_pair(evaluation, crisp, fuzzy, metric, f"{kind} {{}}")
+        figures[f"{kind}_{metric}"] = figure._replace(stage=stages.get(metric, ""))
     return figures
+
+
+def of_selectors(evaluation: Evaluation, models: list[str], kept: int) -> Figures:
+    """The leading score of one regression on the crisp selector's picks, and on the fuzzy one's."""
+    metric, text = evaluation.leading_metric, f"{{}} of {with_noun(kept, 'selected feature')}"
+    figure = _of_pair(evaluation, models[0], models[1], metric, text)
+    return {f"selection_{metric}": figure._replace(stage="selection")}
+
+
+def _of_pair(evaluation: Evaluation, crisp: str, fuzzy: str, metric: str, text: str) -> Figure:
+    name, sign, scores, _ = evaluation.measures[metric]
+    ends = evaluation.differences(metric, [(fuzzy, crisp)]).loc[0, ["low", "high"]]
+    return Figure(text.format(name), sign, scores[crisp], scores[fuzzy], *ends)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,14 +153,28 @@ class Comparison(Presented):
     crisp: Rules
     fuzzy: Rules
     differences: pd.DataFrame  # a row for each rule that only one finds
-    figures: pd.DataFrame  # `to_frame`, indexed by figure
+    figures: pd.DataFrame  # `to_frame`, indexed by figure, with its `sign` and `stage`
     sweep: pd.DataFrame  # a row for each support and miner: counts, seconds and megabytes
     design: Mapping[str, Any]  # folds, rounds, noise, seed, and what was timed
     input_path: str | None = None
 
     def to_frame(self) -> pd.DataFrame:
         """A row a `figure`: `crisp`, `fuzzy`, their `difference`, its interval, who is `better`."""
-        return self.figures.reset_index()
+        return self.figures.drop(columns=["sign", "stage"]).reset_index()
+
+    @property
+    def stages(self) -> dict[str, str]:
+        """The figures that lead, by names that tables with other kinds of outcome share."""
+        return {stage: name for name, stage in self.figures["stage"].items() if stage}
+
+    @property
+    def measures(self) -> dict[str, Measure]:
+        """By figure, and once more by stage."""
+        found = {
+            row.Index: Measure(row.description, row.sign, {"fuzzy": row.fuzzy, "crisp": row.crisp})
+            for row in self.figures[self.figures["sign"] != 0].itertuples()
+        }
+        return {stage: found[name] for stage, name in self.stages.items()} | found
 
     def with_models(self, evaluation: Evaluation, crisp: str, fuzzy: str) -> "Comparison":
         """With the scores of a crisp and a fuzzy model that are already cross-validated."""
@@ -123,24 +199,23 @@ class Comparison(Presented):
         )
 
     def save(self, path: FilePath) -> None:
+        """Write `with_costs` as .csv, .tsv, .xlsx or .parquet; or to print, as .md or .tex."""
+        document: Document = [[self.summary()], [self.figure_grid()], self._cost_section()]
+        save_result(path, {"figures": self.with_costs()}, document, [self.input_path])
+
+    def with_costs(self) -> pd.DataFrame:
         """One table: the figures, then what each miner found and cost at each support."""
-        measures = ["itemsets", "rules", "seconds", "megabytes"]
-        long = self.sweep.melt(["min_support", "miner"], measures, "figure")
+        long = self.sweep.melt(["min_support", "miner"], COSTS, "figure")
         costs = long.pivot(index=["min_support", "figure"], columns="miner", values="value")
         costs = costs.reset_index().replace({"figure": {"rules": "rules_before_pruning"}})
         figures = self.to_frame().drop(columns="description")
         figures.insert(0, "min_support", self.fuzzy.settings.min_support or np.nan)
-        save_table(pd.concat([figures, costs], ignore_index=True), path, [self.input_path])
+        return pd.concat([figures, costs], ignore_index=True) if len(costs) else figures
 
     def figure_grid(self) -> Grid:
         """`to_frame`, formatted."""
-        rows = []
-        for name, text, *both, _, low, high, better in self.figures.itertuples():
-            shape = ",.0f" if name.startswith("rules") else ".3f"
-            figures = ("" if np.isnan(value) else format(value, shape) for value in both)
-            interval = "" if np.isnan(low) else f"{low:+.3f} to {high:+.3f}"
-            rows.append([text, *figures, interval, better])
-        return Grid([""], ["crisp", "fuzzy", "95% interval", "better"], rows)
+        rows = [[row.description, *figure_texts(row)] for row in self.figures.itertuples()]
+        return Grid([""], FIGURE_HEADERS, rows)
 
     def presented(self) -> Document:
         """The figures, each miner's costs, and the best rules that only one mode finds."""
@@ -153,7 +228,7 @@ class Comparison(Presented):
         rows = []
         for support, miners in self.sweep.groupby("min_support", sort=False):
             for at, row in enumerate(miners.itertuples()):
-                costs = f"{row.seconds:.4f}", f"{row.megabytes:.1f}".replace("nan", "")
+                costs = time_text(row), f"{row.megabytes:.1f}".replace("nan", "")
                 found = f"{row.itemsets:,}", f"{row.rules:,}"
                 rows.append(["" if at else f"{support:g}", row.miner, *found, *costs])
             shared = f"{row.shared_itemsets:,}", f"{row.shared_rules:,}"
@@ -161,7 +236,8 @@ class Comparison(Presented):
         what = "every rule of {timed_columns:,} columns, at confidence {timed_confidence:g}"
         return [
             Bold(f"From degrees to {what.format_map(self.design)}, with no pruning"),
-            Grid(["support", "miner"], ["itemsets", "rules", "seconds", "peak MB"], rows),
+            Grid(["support", "miner"], ["itemsets", "rules", "ms", "peak MB"], rows),
+            Faint(ABOUT_TIMES),
         ]
 
     def _only_sections(self) -> Iterator[Section]:

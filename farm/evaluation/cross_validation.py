@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from farm.data.opening import begin
-from farm.evaluation.folds import Contestants, Split, interruptible, make_splits
+from farm.errors import check_choice
+from farm.evaluation.across_tables import Evaluations, are_several
+from farm.evaluation.folds import Contestants, Split, contrasts, interruptible, make_splits
 from farm.evaluation.metrics import Predictions
-from farm.evaluation.result import Evaluation
+from farm.evaluation.result import Evaluation, signs_of
 from farm.models.task import Task
 from farm.notices import muted, progress, showing_progress
 from farm.outcomes.base import Predicted
-from farm.study import Study, documented
+from farm.registry import NO_SELECTOR
+from farm.study import Study, both_ways, documented
 from farm.threads import in_threads, serial_algebra
 
 FEWEST_CELLS_FOR_THREADS = 50_000
@@ -25,9 +28,9 @@ def evaluate(
     target: Hashable | None = None,
     *,
     classifiers: Any = None,
-    selectors: Any = "none",
+    selectors: Any = None,
     **options: Any,
-) -> Evaluation:
+) -> Any:
     """Score models on rows that no fitting has seen: not terms, imputation or selection.
 
     Options about models and terms go to the classifiers and selectors that are given by name, and
@@ -35,18 +38,22 @@ def evaluate(
 
     Parameters
     ----------
-    table : DataFrame or path
+    table : DataFrame or path, or a list or dict of them
+        A path may be a study file, or the name of a bundled table.
     classifiers : str, estimator, or a list or dict of them, optional
         By default "fuzzy", "logistic", "tree" and "majority"; with a `time`, "fuzzy" and "cox".
         "all" is every one that FARM has a name for.
-    selectors : str, selector, or a list or dict of them, default="none"
-        Each is crossed with each classifier, on the same folds.
+    selectors : str, selector, or a list or dict of them, optional
+        Each is crossed with each classifier, on the same folds. By default "none" or, with
+        `n_features`, "rules".
     {options}
 
     Returns
     -------
-    Evaluation
-        `to_frame()` has the scores with their intervals, and `comparisons()` the paired tests.
+    Evaluation or Evaluations
+        `to_frame()` has the scores with their intervals, `comparisons()` the paired tests, and
+        `gains()` what each model adds to the columns in `adjust`. For several tables,
+        `to_frame()` gains `table`, and `ranks()` and `comparisons()` are across the tables.
 
     References
     ----------
@@ -55,6 +62,9 @@ def evaluate(
 
     C. Nadeau and Y. Bengio, "Inference for the generalization error", Machine Learning 52, 2003.
 
+    J. Demšar, "Statistical comparisons of classifiers over multiple data sets", Journal of Machine
+    Learning Research 7, 2006.
+
     Examples
     --------
     >>> import farm
@@ -62,16 +72,29 @@ def evaluate(
     >>> bool(result.to_frame()["auc"][0] > 0.98)
     True
     """
-    table, study = begin("evaluate", table, {"target": target, **options}, declared=True)
-    task = Task.of(table, study, one_by_one=True)
-    contestants = Contestants.of(task, study, classifiers, selectors)
-    study.refuse_unused({**contestants.selectors, **contestants.models}, splits=True)
-    return cross_validate(contestants)
+    options = {"target": target, **options}
+
+    def of_one(data: Any) -> Evaluation:
+        data, study = begin("evaluate", data, options, declared=True)
+        task = Task.of(data, study, one_by_one=True)
+        usual = "rules" if study.n_features else NO_SELECTOR
+        contestants = Contestants.of(
+            task, study, classifiers, usual if selectors is None else selectors
+        )
+        estimators = {**contestants.selectors, **contestants.models}
+        study.refuse_unused(estimators, splits=True, also=["adjust"])
+        return cross_validate(contestants.beside_known() if study.adjust else contestants)
+
+    Study.of("evaluate", options)  # a mistyped option is no table's fault
+    return Evaluations.of_each(table, of_one) if are_several(table) else of_one(table)
 
 
 def cross_validate(contestants: Contestants) -> Evaluation:
     task, study = contestants.task, contestants.study
-    splits = make_splits(task, study)
+    splits, methods = make_splits(task, study), contestants.methods
+    planned = contrasts(methods, study.against) if study.against else None
+    if study.metric:
+        check_choice(both_ways("metric"), study.metric, signs_of(task.outcome.metrics))
     return Evaluation(
         task,
         splits,
@@ -80,6 +103,10 @@ def cross_validate(contestants: Contestants) -> Evaluation:
         task.outcome.positive(study.positive),
         task.table.declared.source,
         contestants.point,
+        methods=methods,
+        planned=planned,
+        known=contestants.known,
+        chosen_metric=study.metric,
     )
 
 

@@ -1,10 +1,11 @@
 """Which rows train and which test, and every selector and model fitted to one such split."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import groupby, permutations
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -16,19 +17,21 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from farm.errors import FarmError
+from farm.errors import FarmError, check_choice
 from farm.fuzzy.encoding import NumericEncoder
 from farm.fuzzy.estimators import TableEstimator
 from farm.models.task import Task
 from farm.notices import notice
 from farm.outcomes.base import Outcome, Predicted
 from farm.registry import NO_SELECTOR, SELECTORS, Entry, configured, make
+from farm.schema.names import find_columns
 from farm.schema.table import Table
-from farm.study import Study
+from farm.study import Study, both_ways
 
 FOLDS, MOST_SPLITS = 10, 10_000
 MOST_GROUPS_BALANCED = 2_000  # scikit-learn takes a millisecond a group; more balance themselves
 INNER_FOLDS = 5
+KNOWN = "known"  # in a model's name, in place of a selector's
 INTERRUPTED = "Training interrupted by user"
 
 
@@ -104,6 +107,19 @@ def named_estimators(
     given: Any, registry: Mapping[str, Entry], what: str, study: Study
 ) -> dict[str, Any]:
     """From a name, an estimator, a list of either, or a dict of them by name. None stays None."""
+    estimators = {}
+    for name, entry in _by_name(given, what).items():
+        if what == "selector" and _name_of(entry) == NO_SELECTOR:
+            entry = None
+        elif isinstance(entry, str):
+            entry = make(entry, registry, f"The {what}", study)
+        elif not hasattr(entry, "get_support" if what == "selector" else "predict"):
+            raise FarmError(f"{name} is no scikit-learn {what}, nor the name of one.")
+        estimators[name] = entry
+    return estimators
+
+
+def _by_name(given: Any, what: str) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         listed, given = given if isinstance(given, list | tuple) else [given], {}
         for entry in listed:
@@ -113,16 +129,23 @@ def named_estimators(
             given[name] = entry
     if not given:
         raise FarmError(f"Name at least one {what}.")
-    estimators = {}
-    for name, entry in given.items():
-        if what == "selector" and _name_of(entry) == NO_SELECTOR:
-            entry = None
-        elif isinstance(entry, str):
-            entry = make(entry, registry, f"The {what}", study)
-        elif not hasattr(entry, "get_support" if what == "selector" else "predict"):
-            raise FarmError(f"{name} is no scikit-learn {what}, nor the name of one.")
-        estimators[str(name)] = entry
-    return estimators
+    return {str(name): entry for name, entry in given.items()}
+
+
+def regression_of(outcome: Outcome) -> str:
+    """The name of its usual model, such as logistic or Cox regression."""
+    return next(iter(outcome.page_rivals.values()))
+
+
+def _takes_known(estimator: Any) -> bool:
+    return hasattr(_first_step(estimator), "adjust")
+
+
+def _adjusted(estimator: Any, known: Sequence[str]) -> Any:
+    """A copy that is told of the known factors, if it can be."""
+    if _takes_known(estimator):
+        _first_step(estimator := clone(estimator)).set_params(adjust=known)
+    return estimator
 
 
 def _name_of(entry: Any) -> str:
@@ -211,6 +234,43 @@ class OperatingPoint:
         return answers._replace(codes=np.where(called, self.positive, others.argmax(axis=1)))
 
 
+class Method(NamedTuple):
+    """A selector, the number that it keeps where several are tried, and a classifier."""
+
+    selector: str  # NO_SELECTOR keeps every column, and KNOWN only the known factors
+    n_features: int | None
+    classifier: str
+
+    @property
+    def selection(self) -> str:
+        return self.selector if self.n_features is None else f"{self.selector} ({self.n_features})"
+
+    @property
+    def name(self) -> str:
+        is_plain = self.selector == NO_SELECTOR
+        return self.classifier if is_plain else f"{self.selection} + {self.classifier}"
+
+
+def contrasts(methods: Sequence[Method], against: str) -> list[tuple[str, str]]:
+    """Each method with its like that has this classifier or selector; or else with this model."""
+
+    def by_classifier(method: Method, other: Method) -> bool:
+        return other.classifier == against and method.selection == other.selection
+
+    def by_selector(method: Method, other: Method) -> bool:
+        counts = {method.n_features, other.n_features} - {None}
+        alike = method.classifier == other.classifier and len(counts) < 2
+        return alike and other.selector == against != method.selector
+
+    for is_contrast in by_classifier, by_selector, lambda _, other: other.name == against:
+        pairs = [(a.name, b.name) for a, b in permutations(methods, 2) if is_contrast(a, b)]
+        if pairs:
+            return pairs
+    names = dict.fromkeys(name for m in methods for name in (m.selector, m.classifier, m.name))
+    check_choice(both_ways("against"), against, names)
+    raise FarmError(f"There is nothing to set against {against}; name another beside it.")
+
+
 @dataclass(frozen=True)
 class Contestants:
     """Unfitted selectors and models by name, each to be crossed with each."""
@@ -219,19 +279,52 @@ class Contestants:
     study: Study
     selectors: dict[str, Any]
     models: dict[str, Any]
+    methods: list[Method]
     point: OperatingPoint | None = None
+    known: Sequence[str] = ()  # the columns that every method keeps
 
     @classmethod
     def of(cls, task: Task, study: Study, models: Any, selectors: Any = None) -> "Contestants":
+        """The selector or classifier that the others are set `against` need not be listed."""
         registry, usual = task.outcome.models, task.outcome.usual_models
         models = usual if models is None else list(registry) if models == "all" else models
-        return cls(
-            task,
-            study,
-            named_estimators(selectors, SELECTORS, "selector", study),
-            named_estimators(models, registry, task.outcome.model_noun, study),
-            OperatingPoint.of(task, study),
+        models = named_estimators(models, registry, task.outcome.model_noun, study)
+        given = _by_name(selectors, "selector")
+        if (against := study.against or "") in (NO_SELECTOR, *SELECTORS):
+            given.setdefault(against, against)
+        elif against in registry and against not in models:
+            models[against] = make(against, registry, "The model", study)
+        selectors = named_estimators(given, SELECTORS, "selector", study)
+        several = study.feature_counts if len(study.feature_counts) > 1 else [None]
+        methods = [
+            Method(NO_SELECTOR if selector is None else name, count, model)
+            for name, selector in selectors.items()
+            for count in (
+                several if selector is not None and isinstance(given[name], str) else [None]
+            )
+            for model in models
+        ]
+        return cls(task, study, selectors, models, methods, OperatingPoint.of(task, study))
+
+    def beside_known(self) -> "Contestants":
+        """With each model, and the outcome's plain regression, on the known factors alone."""
+        task, schema = self.task, self.task.table.schema
+        known = find_columns([*schema.columns, *schema.left_out], self.study.adjust)
+        for name in (name for name in known if name not in schema.predictors):
+            why = schema.left_out.get(name, "the outcome")
+            raise FarmError(f"Cannot adjust for {name!r}, which is {why}.")
+        if set(known) == set(schema.predictors):
+            raise FarmError("Every predictor is a known factor, so none is left to add to them.")
+        if KNOWN in self.selectors:
+            raise FarmError(f"{KNOWN!r} stands for the known factors; rename that selector.")
+        regression = regression_of(task.outcome)
+        plain = make(regression, task.outcome.models, "The model", self.study)
+        selectors, models = (
+            {name: _adjusted(estimator, known) for name, estimator in estimators.items()}
+            for estimators in (self.selectors, {regression: plain} | self.models)
         )
+        methods = [*self.methods, *(Method(KNOWN, None, model) for model in models)]
+        return replace(self, selectors=selectors, models=models, methods=methods, known=known)
 
     def run(
         self, training: np.ndarray, test: np.ndarray
@@ -240,14 +333,11 @@ class Contestants:
         task = self.task
         X, y, tested = replace(task.X[training], fitted={}), task.outcome[training], task.X[test]
         found: dict[str, Predicted] = {}
-        picked = {}
-        for prefix, selector in self.selectors.items():
-            kept = X
-            if selector is not None:
-                picked[prefix] = selected_columns(fitted(selector, X, y, self.study.n_jobs))
-                kept = X.only(picked[prefix])
-            for name, answers in self._predicted(kept, y, tested.only(kept.schema.columns)).items():
-                found[name if selector is None else f"{prefix} + {name}"] = answers
+        picked = self._picked(X, y)
+        for selection, group in groupby(self.methods, lambda method: method.selection):
+            columns = self.known if selection == KNOWN and self.known else picked.get(selection)
+            kept = X if columns is None else X.only(columns)
+            found |= self._predicted(group, kept, y, tested.only(kept.schema.columns))
         if self.point:
             cuts = self._thresholds(training) if self.point.sensitivity else {}
             found = {
@@ -255,20 +345,44 @@ class Contestants:
             }
         return found, picked
 
-    def _predicted(self, X: Table, y: Outcome, tested: Table) -> dict[str, Predicted]:
+    def _picked(self, X: Table, y: Outcome) -> dict[str, list[str]]:
+        @cache
+        def fit(name: str, count: int | None) -> Any:
+            selector = configured(clone(self.selectors[name]), {"n_features": count})
+            offered = X
+            if self.known and not _takes_known(selector):
+                offered = X.only(name for name in X.schema.columns if name not in self.known)
+            return fitted(selector, offered, y, self.study.n_jobs)
+
+        picked = {}
+        for method in {m.selection: m for m in self.methods}.values():
+            if (selector := self.selectors.get(method.selector)) is None:
+                continue
+            if method.n_features and getattr(selector, "is_nested", False):
+                ranked = fit(method.selector, self.study.feature_counts[-1]).selected_
+                columns = [name for name in ranked if name not in self.known][: method.n_features]
+            else:
+                columns = selected_columns(fit(method.selector, method.n_features))
+            kept = {*self.known, *columns}
+            picked[method.selection] = [name for name in X.schema.columns if name in kept]
+        return picked
+
+    def _predicted(
+        self, methods: Iterable[Method], X: Table, y: Outcome, tested: Table
+    ) -> dict[str, Predicted]:
         @cache
         def as_numbers() -> tuple[Any, Any]:
             encoder = NumericEncoder().fit(X)
             return encoder.transform(X), encoder.transform(tested)
 
         found = {}
-        for name, unfitted in self.models.items():
-            if needs_numbers(unfitted):
+        for method in methods:
+            if needs_numbers(unfitted := self.models[method.classifier]):
                 numbers, rows = as_numbers()
                 model = clone(unfitted).fit(numbers, y.as_y(native=False))
             else:
                 model, rows = fitted(unfitted, X, y, self.study.n_jobs), tested
-            found[name] = predicted(model, rows, self.task.outcome)
+            found[method.name] = predicted(model, rows, self.task.outcome)
         return found
 
     def _thresholds(self, training: np.ndarray) -> dict[str, Any]:

@@ -2,31 +2,34 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_curve
 
 from farm.errors import FarmError, check_choice, check_count
-from farm.evaluation.folds import OperatingPoint, Split
-from farm.evaluation.metrics import CALIBRATION, COUNTED, Predictions, estimate
+from farm.evaluation.folds import KNOWN, Method, OperatingPoint, Split, regression_of
+from farm.evaluation.metrics import CALIBRATION, COUNTED, IN_UNITS, Predictions, estimate
 from farm.models.task import Task
 from farm.outcomes.base import Observed, Predicted, Row
 from farm.render import Bold, Document, Faint, Grid, Lines, Presented, Section, Text
 from farm.saving.atomic import FilePath
-from farm.saving.tables import PRINTED, save_table, table_format
+from farm.saving.tables import save_result
 from farm.schema.leakage import giveaway_warning
 from farm.stats.estimates import paired_differences
-from farm.wording import measure_text, with_limits, with_noun
+from farm.wording import amount_text, listing, measure_text, with_limits, with_noun
 
 # Other training rows would give another model. By simulation, this much more variance covers that.
 REFITTING = 1.5
 MOST_PICKS = 10
-COMPARED = {"accuracy": 1, "auc": 1, "concordance": 1, "brier": -1}  # -1 where less is better
+# On the screen, with -1 where less is better.
+COMPARED = {"accuracy": 1, "auc": 1, "concordance": 1, "brier": -1, "r2": 1, "mae": -1}
 METRIC_NAMES = {"auc": "AUC", "brier": "Brier score", "f1": "F1"}
+METRIC_NAMES |= {"r2": "R²", "rmse": "RMSE", "mae": "MAE"}
+SHARES = (*COUNTED, "auc", "concordance", "brier")  # which cannot be negative
 METRIC_NAMES |= {name: name.replace("_", " ") for name in CALIBRATION}
 _NARROW_NAMES = {
     "accuracy": "acc %", "sensitivity": "sens %", "specificity": "spec %", "precision": "prec %",
@@ -35,9 +38,24 @@ _NARROW_NAMES = {
 }  # fmt: skip
 
 
+class Measure(NamedTuple):
+    """One table's part in a test across tables."""
+
+    description: str
+    sign: int  # 1 if more is better, and -1 if less
+    scores: dict[str, float]  # by method
+    planned: Sequence[tuple[str, str]] | None = None
+
+
+def signs_of(metrics: Sequence[str]) -> dict[str, int]:
+    """For those by which models can be ranked: 1 if more is better, and -1 if less."""
+    ranked = (metric for metric in metrics if metric not in CALIBRATION)
+    return {metric: -1 if metric in IN_UNITS else COMPARED.get(metric, 1) for metric in ranked}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(Presented):
-    """A model is named as its classifier is, or as "selector + classifier".
+    """A model is named "classifier", "selector + classifier" or "selector (5) + classifier".
 
     Where a method takes a `model`, the default is the first.
     """
@@ -50,10 +68,39 @@ class Evaluation(Presented):
     positive_code: int | None  # None where there are more than two classes and none was named
     input_path: str | None = None
     point: OperatingPoint | None = None
+    _: KW_ONLY
+    methods: Sequence[Method] = ()
+    planned: Sequence[tuple[str, str]] | None = None  # the pairs to test, unless all are
+    known: Sequence[str] = ()  # the factors to which the models should add
+    chosen_metric: str | None = None
+
+    @property
+    def leading_metric(self) -> str:
+        return self.chosen_metric or self.task.outcome.ranking_metric
+
+    @property
+    def plain_design(self) -> str:
+        """Without what is peculiar to this table."""
+        return self.design.partition(", keeping")[0]
+
+    @property
+    def has_several_counts(self) -> bool:
+        return any(method.n_features for method in self.methods)
+
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        """By metric, and once more as "leading"."""
+        scores = self._scores.set_index("model")
+        found = {
+            metric: Measure(metric_name(metric), sign, scores[metric].to_dict(), self.planned)
+            for metric, sign in signs_of(self.metrics).items()
+        }
+        return found | {"leading": found[self.leading_metric]}
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return self.task.outcome.metrics
+        """The chosen one, if any, comes first."""
+        return tuple(sorted(self.task.outcome.metrics, key=lambda m: m != self.chosen_metric))
 
     @property
     def models(self) -> list[str]:
@@ -69,8 +116,14 @@ class Evaluation(Presented):
         return list(self.task.giveaways)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a model: each metric, and its 95% interval as `<metric>_low` and `_high`."""
-        return self._scores.copy()
+        """One row a model: each metric, and its 95% interval as `<metric>_low` and `_high`.
+
+        Where several numbers of features were tried, also `selector`, `n_features`, `classifier`.
+        """
+        if not self.has_several_counts:
+            return self._scores.copy()
+        parts = pd.DataFrame(self.methods).astype({"n_features": "Int64"})
+        return pd.concat([self._scores[["model"]], parts, self._scores.iloc[:, 1:]], axis=1)
 
     @cached_property
     def _scores(self) -> pd.DataFrame:
@@ -97,9 +150,30 @@ class Evaluation(Presented):
     def comparisons(self, metric: str | None = None) -> pd.DataFrame:
         """One row a pair of models: `difference`, its interval, `p` and `p_adjusted`.
 
-        The metric is accuracy by default or, with a time, concordance.
+        The pairs are those of `against`, or all. Unless `evaluate` had a `metric`, the default is
+        accuracy or, with a time, concordance.
         """
-        check_choice("The metric", metric := metric or self.metrics[0], self.metrics)
+        return self.differences(metric or self.metrics[0], self.planned)
+
+    def gains(self, metric: str | None = None) -> pd.DataFrame:
+        """As `comparisons`, of each model against the known factors alone, by default in AUC.
+
+        Those are fitted by the same model and by the plain regression, and the better of the two
+        counts: a forest on one column does so badly that noise would seem to add to it.
+        """
+        if not self.known:
+            raise FarmError("A gain is over known factors; name them with adjust (--adjust).")
+        check_choice("The metric", metric := metric or self.leading_metric, signs_of(self.metrics))
+        _, sign, scores, _ = self.measures[metric]
+        plain, pairs = regression_of(self.task.outcome), []
+        for method in (method for method in self.methods if method.selector != KNOWN):
+            alone = (Method(KNOWN, None, model).name for model in (plain, method.classifier))
+            pairs.append((method.name, max(alone, key=lambda name: sign * scores[name])))
+        return self.differences(metric, pairs)
+
+    def differences(self, metric: str, pairs: Sequence[tuple[str, str]] | None) -> pd.DataFrame:
+        """As `comparisons`, of these pairs of models."""
+        check_choice("The metric", metric, self.metrics)
         return paired_differences(
             {
                 name: estimate(metric, tested, self.positive_code)
@@ -109,6 +183,7 @@ class Evaluation(Presented):
             self._tested(None).units,
             float(np.mean([len(split.test) for split in self.splits])) / len(self.task.codes),
             metric in COUNTED,
+            pairs,
         )
 
     def predictions(self, model: str | None = None) -> pd.DataFrame:
@@ -153,13 +228,21 @@ class Evaluation(Presented):
             (selector, feature, count / len(splits))
             for selector, splits in self.selections.items()
             for feature, count in Counter(name for kept in splits for name in kept).most_common()
+            if feature not in self.known
         ]
         return pd.DataFrame(rows, columns=["selector", "feature", "share"])
 
     def save(self, path: FilePath) -> None:
-        """Write `to_frame` as .csv, .tsv, .xlsx or .parquet, or a table to print as .md or .tex."""
+        """Write `to_frame` as .csv, .tsv or .parquet; or with the tests, as .xlsx, .md or .tex."""
+        sheets = {"scores": self.to_frame()}
+        if len(self.models) > 1:
+            sheets["tests"] = self.comparisons(self.leading_metric)
+        if self.known:
+            sheets["gains"] = self.gains()
         grid = score_grid(self._scores.to_dict("records"), self.metrics)
-        save_table(grid if table_format(path) in PRINTED else self._scores, path, [self.input_path])
+        scores: Section = [self.summary(), grid, Faint("Each score has its 95% interval.")]
+        document = [scores, self._gain_section(), self._paired_section()]
+        save_result(path, sheets, document, [self.input_path])
 
     def summary(self) -> str:
         task = self.task
@@ -188,14 +271,15 @@ class Evaluation(Presented):
 
     def _code(self, label: Any) -> int:
         if (code := self.task.outcome.positive(self.positive if label is None else label)) is None:
-            raise FarmError("There are more than two classes, so name one as label.")
+            raise FarmError(self.task.outcome.no_event)
         return code
 
     def presented(self) -> Document:
         """The scores, the first model against the others, and what the selectors picked."""
         extra = self.task.outcome.held_out_sections(self.held_out)
         scores = self._score_section(self.metrics)
-        return [[self.summary()], scores, self._paired_section(), *extra, *self._pick_sections()]
+        tests = self._gain_section(), self._paired_section()
+        return [[self.summary()], scores, *tests, *extra, *self._pick_sections()]
 
     def _score_section(self, metrics: Sequence[str]) -> Section:
         note = "Under each score is its 95% interval."
@@ -203,18 +287,38 @@ class Evaluation(Presented):
             note += " The ideal calibration has slope 1 and intercept 0."
         return [score_grid(self._scores.to_dict("records"), metrics, narrow=True), Faint(note)]
 
-    def _paired_section(self) -> Section:
-        if len(self.models) < 2:
+    def _gain_section(self) -> Section:
+        if not self.known:
             return []
-        first, rows = self.models[0], []
-        for metric in (metric for metric in self.metrics if metric in COMPARED):
-            pairs, shape = self.comparisons(metric), "+.1%" if metric in COUNTED else "+.3f"
-            for at, pair in enumerate(pairs[pairs["model"] == first].dropna().itertuples()):
-                name = "" if at else METRIC_NAMES.get(metric, metric).removesuffix(" score")
-                gap = f"{pair.difference:{shape}}", f"{pair.low:{shape}} to {pair.high:{shape}}"
+        metric, known = self.leading_metric, listing(self.known, len(self.known))
+        note = (
+            f"'{KNOWN}' is fitted to that alone, on the same folds. Each model is set against the "
+            "better of itself and the plain regression there."
+        )
+        title = f"Gain in {metric_name(metric)} over {known}"
+        return [Bold(title), gain_grid(self.gains(), metric), Faint(note)]
+
+    def _paired_section(self) -> Section:
+        """The planned contrasts, or else the first model against each other."""
+        alone = {method.name for method in self.methods if self.known and method.selector == KNOWN}
+        first, *others = (model for model in self.models if model not in alone)
+        if self.planned:
+            metric = self.leading_metric
+            title = f"The planned contrasts in {metric_name(metric)}, on the same folds"
+            return [Bold(title), gain_grid(self.comparisons(metric), metric)]
+        if not others:
+            return []
+        rows, usual = [], [metric for metric in self.metrics if metric in COMPARED]
+        for metric in (shown := [self.chosen_metric] if self.chosen_metric else usual):
+            pairs = self.comparisons(metric).dropna()
+            pairs = pairs[(pairs["model"] == first) & pairs["against"].isin(others)]
+            for at, pair in enumerate(pairs.itertuples()):
+                name = "" if at else metric_name(metric).removesuffix(" score")
                 chances = (measure_text("p_adjusted", p) for p in (pair.p, pair.p_adjusted))
-                rows.append([name, pair.against, *gap, *chances])
-        title = f"{first} less each other model, on the same folds. A lower Brier score is better."
+                rows.append([name, pair.against, *_difference_texts(pair, metric), *chances])
+        title = f"{first} less each other model, on the same folds."
+        for metric in (metric for metric in shown if self.measures[metric].sign < 0):
+            title += f" A lower {metric_name(metric)} is better."
         headers = ["difference", "95% interval", "p", "p adj"]
         return [Bold(title), Grid(["in", "against"], headers, rows)]
 
@@ -226,13 +330,44 @@ class Evaluation(Presented):
             yield [Bold(title), Grid(["feature"], ["splits"], rows), *more]
 
 
-def score_text(value: float, metric: str) -> str:
-    return format(value, ".1%" if metric in COUNTED else ".2f" if metric in CALIBRATION else ".3f")
+def metric_name(metric: str) -> str:
+    return METRIC_NAMES.get(metric, metric)
+
+
+def _difference_texts(pair: Any, metric: str) -> tuple[str, str]:
+    value, low, high = _with_ends(metric, pair.difference, pair.low, pair.high, sign="+")
+    return value, f"{low} to {high}"
+
+
+def _with_ends(metric: str, *figures: float, sign: str = "") -> list[str]:
+    """A score and its limits, each to the same place."""
+    return [score_text(figure, metric, max(map(abs, figures)), sign) for figure in figures]
+
+
+def gain_grid(pairs: pd.DataFrame, metric: str) -> Grid:
+    """Paired differences, under whichever columns name the pairs."""
+    names = list(pairs.columns[: pairs.columns.get_loc("difference")])
+    rows = [
+        [
+            *pair[: len(names)],
+            *_difference_texts(pair, metric),
+            measure_text("p_adjusted", pair.p_adjusted),
+        ]
+        for pair in pairs.dropna().itertuples(index=False)
+    ]
+    return Grid(names, ["difference", "95% interval", "p adj"], rows)
+
+
+def score_text(value: float, metric: str, like: float | None = None, sign: str = "") -> str:
+    if metric in IN_UNITS:
+        return amount_text(value, like, sign)
+    shape = ".1%" if metric in COUNTED else ".2f" if metric in CALIBRATION else ".3f"
+    return format(value, sign + shape)
 
 
 def score_grid(rows: Sequence[Row], metrics: Sequence[str], narrow: bool = False) -> Grid:
     """A row a model, with each score over its interval. A `narrow` one fits 80 columns."""
-    names, cell = (_NARROW_NAMES, _narrow_cell) if narrow else (METRIC_NAMES, _cell)
+    names, cell = (METRIC_NAMES | _NARROW_NAMES, _narrow_cell) if narrow else (METRIC_NAMES, _cell)
     cells = [
         [row["model"], *(cell(m, *with_limits(row, m)) if m in row else "-" for m in metrics)]
         for row in rows
@@ -241,12 +376,15 @@ def score_grid(rows: Sequence[Row], metrics: Sequence[str], narrow: bool = False
 
 
 def _cell(metric: str, value: float, low: float, high: float) -> Text:
-    interval = " to ".join(score_text(end, metric).removesuffix("%") for end in (low, high))
-    return "-" if np.isnan(value) else Lines([score_text(value, metric), Faint(interval)])
+    figure, *ends = _with_ends(metric, value, low, high)
+    interval = " to ".join(end.removesuffix("%") for end in ends)
+    return "-" if np.isnan(value) else Lines([figure, Faint(interval)])
 
 
 def _narrow_cell(metric: str, value: float, low: float, high: float) -> Text:
     """Limits are rounded outwards."""
+    if metric not in (*SHARES, *CALIBRATION):
+        return _cell(metric, value, low, high)
     digits = 3 if high < 0.0995 and metric not in COUNTED else 2
     ends = np.floor(low * 10**digits + 1e-9), np.ceil(high * 10**digits - 1e-9)
     if metric in COUNTED:

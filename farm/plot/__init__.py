@@ -3,6 +3,12 @@
 A single plot takes `ax`. Those named `*_figure`, and `cluster_pairs`, lay out several.
 """
 
+from farm.plot.across_tables import (
+    critical_difference,
+    scores_by_count,
+    scores_by_table,
+    tables_figure,
+)
 from farm.plot.canvas import save_figure
 from farm.plot.clusters import cluster_pairs
 from farm.plot.comparison import comparison_figure, crisp_against_fuzzy, support_sweep
@@ -27,6 +33,7 @@ __all__ = [
     "confusion",
     "contributions",
     "crisp_against_fuzzy",
+    "critical_difference",
     "decision_curve",
     "evaluation_figure",
     "feature_ranking",
@@ -38,9 +45,12 @@ __all__ = [
     "rule_matrix",
     "rules_figure",
     "save_figure",
+    "scores_by_count",
+    "scores_by_table",
     "support_confidence",
     "support_sweep",
     "survival",
+    "tables_figure",
     "terms_figure",
     "validation_figure",
 ]

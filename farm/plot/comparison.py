@@ -22,14 +22,6 @@ if TYPE_CHECKING:
     from farm.comparison.result import Comparison
 
 MINERS = ("fuzzy", "crisp", "mlxtend")
-SHARES = (
-    "held_out_confidence",
-    "overlap_under_resampling",
-    "overlap_under_noise",
-    "classifier_accuracy",
-    "classifier_auc",
-    "model_concordance",
-)
 _SWEPT = {"itemsets": "Frequent itemsets", "rules": "Rules before pruning", "seconds": "Time"}
 
 
@@ -55,15 +47,17 @@ def crisp_against_fuzzy(comparison: "Comparison", *, ax: Any = None) -> "Figure"
     >>> result = farm.compare(table, folds=2, rounds=2, classifiers=False)
     >>> figure = farm.plot.crisp_against_fuzzy(result)
     """
-    frame = comparison.to_frame()
-    frame = frame[frame["figure"].isin(SHARES)].dropna(subset=["crisp", "fuzzy"], how="all")
+    frame = comparison.figures.query(
+        "sign > 0 and (stage != '' or figure == 'classifier_accuracy')"
+    )
+    frame = frame.dropna(subset=["crisp", "fuzzy"], how="all")
     ax = axes_for(ax, "Crisp against fuzzy", 1.4 + 0.48 * max(len(frame), 2))
     if frame.empty:
         return nothing(ax, "Neither finds a rule at these thresholds.")
     entries = []
     for at, mode in enumerate(MINERS[:2]):
         places = [row + 0.36 * at - 0.18 for row in range(len(frame))]
-        bars = ax.barh(places, frame[mode].fillna(0), 0.33, color=series_style(at)["color"])
+        bars = ax.barh(places, frame[mode].fillna(0).clip(0), 0.33, color=series_style(at)["color"])
         ax.bar_label(
             bars,
             [f"{v:.3f}".replace("nan", "no rules") for v in frame[mode]],
@@ -111,9 +105,10 @@ def support_sweep(
     entries = []
     for at, miner in enumerate(MINERS if measure == "seconds" else MINERS[:2]):  # equal counts
         if len(rows := sweep[sweep["miner"] == miner]):
-            entries.append(
-                (*ax.plot(rows["min_support"], rows[measure], **series_style(at)), miner)
-            )
+            supports, style = rows["min_support"], series_style(at)
+            entries.append((*ax.plot(supports, rows[measure], **style), miner))
+            if measure == "seconds":
+                ax.vlines(supports, rows["seconds_low"], rows["seconds_high"], style["color"], lw=1)
     if sweep[measure].min() > 0 and sweep[measure].max() > 20 * sweep[measure].min():
         ax.set_yscale("log")
         ax.yaxis.set_major_formatter("{x:,g}")

@@ -3,6 +3,7 @@
 Influences add up by patient, so one formula serves for folds, repeats, hold-outs and groups.
 """
 
+from collections.abc import Iterable
 from itertools import combinations
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ class Estimate(NamedTuple):
     influence: np.ndarray
     counted: np.ndarray  # the entries that its precision rests on
     top: float = 1.0  # it lies from 0 to this, unless that is infinite
+    bound: float = np.nan  # that it cannot pass; the interval is symmetric in log distance to that
 
     def spread(self, units: np.ndarray) -> tuple[float, int]:
         """Its variance and the degrees of freedom, which are few with few events or groups."""
@@ -29,6 +31,9 @@ class Estimate(NamedTuple):
         """Wilson's, for the number of independent rows that would be as precise."""
         variance, freedom = self.spread(units)
         reach = stdtrit(freedom, 0.975) * np.sqrt(variance * inflation)
+        if abs(gap := self.value - self.bound) > 0:
+            low, high = sorted(self.bound + gap * np.exp(np.array([-1, 1]) * reach / gap))
+            return low, high
         if np.isinf(self.top):
             return self.value - reach, self.value + reach
         share = self.value / self.top
@@ -58,14 +63,15 @@ def paired_differences(
     units: np.ndarray,
     tested_share: float,
     of_counts: bool = False,
+    pairs: Iterable[tuple[str, str]] | None = None,
 ) -> pd.DataFrame:
-    """Each pair's difference, its interval, and a p-value, also as Holm adjusts it.
+    """For the `pairs`, or all: the difference, its interval, and p, also as Holm adjusts it.
 
     Folds share training rows, so their scores vary less than new data's would. The standard error
     is the larger of Nadeau and Bengio's, which allows for that, and the one from the rows.
     """
     rows = []
-    for first, second in combinations(estimates, 2):
+    for first, second in combinations(estimates, 2) if pairs is None else pairs:
         a, b = estimates[first], estimates[second]
         difference = a.value - b.value
         apart = Estimate(difference, a.influence - b.influence, a.counted | b.counted)

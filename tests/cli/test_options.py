@@ -112,6 +112,10 @@ CASES = {
     "rounds": Case("--rounds 2"),
     "noise": Case("--noise 0.5"),
     "n_features": Case("--n-features 1"),
+    "evaluate n_features": Case("--n-features 1,2"),
+    "against": Case("--against logistic"),
+    "metric": Case("--metric f1", "--classifier logistic", on_screen=True),
+    "no_timing": Case("--no-timing"),
     "max_correlation": Case("--max-correlation 0.01", "--selector correlation"),
     "max_rules": Case("--max-rules 1"),
     "max_conditions": Case("--max-conditions 1"),
@@ -186,7 +190,9 @@ def folder(tmp_path_factory):
         patch.setattr(report_page, "pictures", lambda _: defaultdict(lambda: "data:,"))
         patch.setattr(analysis, "ROUNDS", 1)
         patch.setattr(costs, "MOST_MLXTEND_ITEMSETS", 0)
-        patch.setattr(costs, "_measured", lambda work, _: (work(), {"seconds": 0, "megabytes": 0}))
+        patch.setattr(
+            costs, "_measured", lambda work, _: (work(), dict.fromkeys(costs.COSTS[2:], 0))
+        )
         table.to_csv("t.csv", index=False)
         run("inspect", "t.csv", "--cuts", "size=9", "-o", "terms.json")
         run("train", "t.csv", "--target", "died", "-o", "model.json")

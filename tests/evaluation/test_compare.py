@@ -1,10 +1,14 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from support import items, rule_values, run
 
 import farm
+from farm.comparison import costs
 from farm.comparison.costs import _peak_bytes
+from farm.comparison.result import Figure
 from farm.memory import empty_array
 
 TABLE = farm.load_dataset("wisconsin")
@@ -58,8 +62,51 @@ def test_rules_from_noise_lose_their_confidence_on_held_out_rows():
 
 
 def test_it_says_so_when_crisp_wins():
-    frame = farm.compare(farm.load_dataset("ljubljana"), min_support=0.25, rounds=3).to_frame()
+    frame = farm.compare("ljubljana", "outcome", rounds=5, timing=False).to_frame()
     assert frame.set_index("figure").loc["overlap_under_noise", "better"] == "crisp"
+
+
+def test_a_verdict_does_not_depend_on_the_rounds():
+    table, options = farm.load_dataset("haberman"), {"timing": False, "classifiers": False}
+    few, many = (farm.compare(table, "survival", rounds=n, **options).figures for n in (20, 30))
+    assert few["better"].equals(many["better"])
+    assert not few["fuzzy"].equals(many["fuzzy"])
+    # A lead that is lost in a third of the rounds is no lead, however many there are.
+    pairs = np.random.default_rng(0).normal([0, 0.6], 1, (2_000, 2))
+    assert {Figure.of_rounds("", 1, pairs[:n]).better for n in (5, 20, 100, 2_000)} == {""}
+    assert {Figure.of_rounds("", 1, pairs[:n] + np.array([0, 9])).better for n in (5, 100)} == {
+        "fuzzy"
+    }
+
+
+def test_a_time_is_the_median_of_runs_with_their_range(result, monkeypatch):
+    assert (result.sweep["runs"] >= 3).all()
+    assert result.sweep.eval("seconds_low <= seconds <= seconds_high").all()
+    clock = iter([0, 9, 10, 11, 20, 22])
+    monkeypatch.setattr(costs, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    _, cost = costs._measured(list, with_memory=False)
+    assert [cost[name] for name in ("seconds_low", "seconds", "seconds_high")] == [1, 2, 9]
+
+
+@pytest.mark.parametrize("options", [{"group": "who", "name": "who"}, {"name": "patient id"}])
+def test_a_patient_s_rows_are_held_out_and_resampled_together(options):
+    random = np.random.default_rng(0)
+    once = pd.DataFrame(random.normal(size=(60, 8))).assign(y=random.integers(2, size=60))
+    table = pd.concat([once.assign(**{options.pop("name"): range(60)})] * 8, ignore_index=True)
+    settings = {"min_support": 0.04, "min_confidence": 0.8, "rounds": 3, "timing": False}
+    found, apart = (
+        farm.compare(rows, "y", **settings, **more).figures["crisp"]
+        for rows, more in [(table, options), (table.iloc[:, :-1], {"classifiers": False})]
+    )
+    assert found["held_out_confidence"] < 0.65 < 0.75 < apart["held_out_confidence"]
+    assert found["overlap_under_resampling"] < 0.6 * apart["overlap_under_resampling"]
+    assert found["classifier_auc"] < 0.7
+
+
+def test_the_selection_s_figure_is_that_of_evaluate(result):
+    options = {"classifiers": "logistic", "n_features": 4, "folds": 2}
+    scores = farm.evaluate(TABLE, selectors=["crisp-rules", "rules"], **options).to_frame()
+    assert result.figures.loc["selection_auc", ["crisp", "fuzzy"]].tolist() == list(scores["auc"])
 
 
 def test_the_command_prints_and_saves_even_with_no_rules(tmp_path):
