@@ -39,13 +39,7 @@ def table_format(path: FilePath, others: Iterable[str] = ()) -> str:
     return suffix
 
 
-def save_table(
-    table: pd.DataFrame | Grid, path: FilePath, inputs: Iterable[FilePath | None] = ()
-) -> None:
-    """The formats that are `PRINTED` also take a table that is already formatted."""
-    if isinstance(table, Grid):
-        save_result(path, {}, [[table]], inputs)
-        return
+def save_table(table: pd.DataFrame, path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
     write = _WRITERS[table_format(path)]
     with atomic_path(path, inputs) as scratch:
         write(_storable(table), scratch)

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from farm.errors import FarmError
+from farm.errors import FarmError, check_count
 from farm.fuzzy.estimators import TermEstimator
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.estimator import Supervised
@@ -60,6 +60,7 @@ class TableSelector(SelectorMixin, Supervised, TermEstimator):
 
     @showing_progress()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        check_count("n_features", self.n_features, optional=True)
         table, outcome = self._data(X, y, sample_weight)
         terms, adjusting = self._fit_terms(table), self._adjusting(table)
         known = [at for at, name in enumerate(terms.columns) if name in adjusting]

@@ -75,8 +75,11 @@ class LassoSelector(TableSelector):
         self, table: Table, outcome: Classes, terms: Vocabulary, known: list[int]
     ) -> list[Verdict]:
         blocks, codes = _numbers(table, outcome, terms)
+        # As in glmnet, a category's 0/1 column is standardised too, or it would pay more.
+        centred = (block - block.mean(axis=1, keepdims=True) for block in blocks)
+        blocks = [block / np.maximum(block.std(axis=1, keepdims=True), 1e-9) for block in centred]
         for at in known:
-            blocks[at] = UNPENALISED * blocks[at]
+            blocks[at] *= UNPENALISED
         others = np.setdiff1d(range(len(blocks)), known)
         wanted, X = min(self.n_features or USUAL_FEATURES, len(others)), np.vstack(blocks).T
         truth = np.eye(codes.max() + 1)[codes]
