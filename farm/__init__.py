@@ -28,6 +28,7 @@ _HOMES = {
     "EntropySelector": "farm.selection.filters",
     "FuzzyRuleClassifier": "farm.models.additive",
     "FuzzyRuleSurvival": "farm.models.additive",
+    "FuzzyRuleRegressor": "farm.models.additive",
     "MamdaniClassifier": "farm.models.mamdani",
     "EvolvedNetworkClassifier": "farm.models.evolved_network",
     "load_model": "farm.models.model_file",

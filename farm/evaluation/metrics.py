@@ -96,6 +96,38 @@ def _calibration(p: Predictions, code: int, slope: bool) -> Estimate:
     return Estimate(float(fit.coefficients[-1]), influences, rarer, np.inf)
 
 
+def _errors(p: Predictions) -> np.ndarray:
+    return np.asarray(p.records - p.scores[:, 0])
+
+
+def _root_mean_square(p: Predictions) -> Estimate:
+    square = ratio(_errors(p) ** 2 * p.weights, p.weights)
+    root = square.value**0.5
+    return Estimate(root, square.influence / (2 * root or 1), square.counted, np.inf, 0.0)
+
+
+def _explained(p: Predictions) -> Estimate:
+    """R², about the mean of the rows tested."""
+    spread = (p.records - np.average(p.records, weights=p.weights)) ** 2
+    left = ratio(_errors(p) ** 2 * p.weights, spread * p.weights)
+    return Estimate(1 - left.value, -left.influence, p.weights > 0, np.inf, 1.0)
+
+
+def _linear_slope(p: Predictions) -> Estimate:
+    actual, predicted = (v - np.average(v, weights=p.weights) for v in (p.records, p.scores[:, 0]))
+    predicted = predicted if np.ptp(predicted) else 0 * predicted
+    return ratio(actual * predicted * p.weights, predicted**2 * p.weights)._replace(top=np.inf)
+
+
+_OF_VALUES: dict[str, Callable[[Predictions], Estimate]] = {
+    "r2": _explained,
+    "rmse": _root_mean_square,
+    "mae": lambda p: ratio(abs(_errors(p)) * p.weights, p.weights)._replace(top=np.inf, bound=0.0),
+    "slope": _linear_slope,
+    "bias": lambda p: ratio(-_errors(p) * p.weights, p.weights)._replace(top=np.inf),
+}
+
+
 def _hits(p: Predictions, code: int) -> np.ndarray:
     return np.asarray((p.actual == code) & (p.predicted == code))
 
@@ -115,6 +147,8 @@ COUNTED = ("accuracy", "sensitivity", "specificity", "precision", "f1")
 
 def estimate(metric: str, p: Predictions, positive: int | None) -> Estimate:
     """For the `positive` class or, with None, averaged over the classes."""
+    if metric in _OF_VALUES:
+        return _OF_VALUES[metric](p)
     classes = np.arange(p.probabilities.shape[1])
     if metric == "accuracy":
         return ratio(p.actual == p.predicted, np.ones(len(p.actual)))

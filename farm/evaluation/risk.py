@@ -96,7 +96,10 @@ def risk_groups(
 def held_out_groups(task: Task, study: Study, classifier: Any) -> RiskGroups:
     outcome = task.outcome
     if (event := outcome.positive(study.positive)) is None:
-        raise FarmError("Risk groups need a yes/no outcome; name the event with --positive.")
+        raise FarmError(
+            "Risk groups need a yes/no outcome or a time to an event. Of more classes, name the "
+            "event with --positive."
+        )
     splits = make_splits(task, study)
     classifier = outcome.risk_model if classifier is None else classifier
     named = named_estimators([classifier], outcome.models, "classifier", study)

@@ -1,12 +1,14 @@
-"""A few weighted rules whose contributions add up: to a class's score, or to a log hazard."""
+"""A few weighted rules whose contributions add up: to a class's score, a log hazard or a value."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pkgutil import resolve_name
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.class_weight import compute_class_weight
 
 from farm.errors import FarmError
@@ -14,13 +16,16 @@ from farm.fuzzy.estimators import checked_weights
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.candidates import fire, padded
 from farm.models.estimator import RuleClassifier, RuleEstimator, check_lengths
-from farm.models.learning import Learner
+from farm.models.learning import Choice, Learner, scores_concluded
 from farm.models.rule_model import RuleModel, WeightedRule, model_rules
-from farm.models.shortlist import Shortlist, promising_columns, usual_degrees
+from farm.models.shortlist import Shortlist, kept_conditions, promising_columns, usual_degrees
 from farm.notices import progress, showing_progress
 from farm.outcomes.base import Outcome
 from farm.outcomes.classes import Classes
+from farm.outcomes.predictable import Predictable
+from farm.outcomes.quantity import Quantity, numbers_of
 from farm.outcomes.time_to_event import TimeToEvent
+from farm.schema.names import find_columns
 from farm.schema.table import Table
 from farm.stats.concordance import concordance
 from farm.stats.regression import class_scores
@@ -41,15 +46,32 @@ def new_learner(
     """On a sample, if the table is long. Terms are fitted only to the promising columns."""
     rows = outcome.sample(int(SEARCH_ROWS * np.sqrt(2 / len(outcome.conditions))))
     sample = table if len(rows) == len(table) else table[rows]
-    base = outcome.null_model(rows)
+    base, crisp = outcome.null_model(rows), bool(study.crisp)
+    scores = scores_concluded(base)
+    known = [c for name in _adjusting(table, study) for c in kept_conditions(name, table, crisp)]
+    kept = [Choice((), score, 0.0, 0.0, (condition,)) for condition in known for score in scores]
+    if kept:
+        degrees = usual_degrees(known, sample, crisp)[0].repeat(len(scores), axis=0)
+        base.keep(degrees, np.tile(scores, len(known)))
+        base.fit()
     terms = fit_terms(table.only(promising_columns(sample, base)))
-    shortlist = Shortlist.of(sample, base, terms, bool(study.crisp), wide)
-    return Learner(shortlist, base, cast(int, study.max_conditions), study.n_jobs)
+    shortlist = Shortlist.of(sample, base, terms, crisp, wide)
+    return Learner(shortlist, base, cast(int, study.max_conditions), study.n_jobs, kept=kept)
+
+
+def _adjusting(table: Table, study: Study) -> list[str]:
+    schema = table.schema
+    names = find_columns([*schema.columns, *schema.left_out], study.adjust)
+    if unusable := [name for name in names if name not in schema.columns]:
+        raise FarmError(
+            f"Cannot adjust for {unusable[0]!r}, which is {schema.left_out[unusable[0]]}."
+        )
+    return list(dict.fromkeys(names))
 
 
 def learnt_model(learner: Learner, table: Table, outcome: Outcome) -> RuleModel:
     """The learner's rules, with weights for the whole table."""
-    chosen, crisp = learner.chosen, learner.shortlist.crisp
+    chosen, crisp = [*learner.kept, *learner.chosen], learner.shortlist.crisp
     used = list(dict.fromkeys(c for choice in chosen for c in choice.antecedent))
     members = padded([list(map(used.index, choice.antecedent)) for choice in chosen])
     degrees, usual = usual_degrees(used, table, crisp)
@@ -58,12 +80,18 @@ def learnt_model(learner: Learner, table: Table, outcome: Outcome) -> RuleModel:
     concluded = np.array([choice.concluded for choice in chosen], int)
 
     rows = outcome.sample(MOST_FITTED_CELLS // (len(chosen) + learner.model.n_scores))
-    fit = outcome.null_model(rows, learner.model.ridge, as_whole=True)
-    fit.add(fired[:, rows], concluded)
+    base, n_kept = outcome.null_model(rows, learner.model.ridge, as_whole=True), len(learner.kept)
+    base.keep(fired[:n_kept, rows], concluded[:n_kept])
+    fit = replace(base)
+    fit.add(fired[n_kept:, rows], concluded[n_kept:])
     if len(learner.shortlist.table) == len(outcome):
         fit.weights = learner.model.weights
     fit.fit()
     weights = fit.rule_weights * learner.shrinkage_factor()
+    if n_kept:  # they take back what the shrunken rules give up
+        base.offset = class_scores(fired[n_kept:, rows], concluded[n_kept:], weights, fit.n_scores)
+        base.fit()
+        weights = np.r_[base.weights[fit.n_scores :], weights]
     scores = class_scores(fired, concluded, weights, fit.n_scores)
 
     if learner.single_risk:  # a rule against one conclusion is a rule for the other
@@ -82,7 +110,7 @@ class AdditiveEstimator(RuleEstimator):
 
     wide_terms: bool
 
-    def _learn(self, table: Table, outcome: Outcome, most: int) -> None:
+    def _learn(self, table: Table, outcome: Predictable, most: int) -> None:
         with serial_algebra():
             learner = new_learner(table, outcome, self._study(), self._fit_terms, self.wide_terms)
             for _ in learner.choices(most):
@@ -103,6 +131,9 @@ class FuzzyRuleClassifier(RuleClassifier, AdditiveEstimator):
         By default five for each class, so ten for two.
     wide_terms : bool, default=True
         False keeps to the vocabulary's own terms, without those such as "at least Medium".
+    adjust : list of str, optional
+        Known factors. Rules that keep them in the model come first, beyond `max_rules`, and the
+        others are chosen on top of those.
     class_weight : "balanced" or dict, optional
         A weight for each class.
     {options}
@@ -133,6 +164,7 @@ class FuzzyRuleClassifier(RuleClassifier, AdditiveEstimator):
 
     max_conditions: int = 3
     wide_terms: bool = True
+    adjust: Sequence[Hashable] = ()
     class_weight: str | Mapping[Any, float] | None = None
 
     @showing_progress()
@@ -169,6 +201,9 @@ class FuzzyRuleSurvival(AdditiveEstimator):
     ----------
     wide_terms : bool, default=True
         False keeps to the vocabulary's own terms, without those such as "at least Medium".
+    adjust : list of str, optional
+        Known factors. Rules that keep them in the model come first, beyond `max_rules`, and the
+        others are chosen on top of those.
     {options}
 
     Attributes
@@ -198,6 +233,7 @@ class FuzzyRuleSurvival(AdditiveEstimator):
     _: KW_ONLY
     max_conditions: int = 2
     wide_terms: bool = True
+    adjust: Sequence[Hashable] = ()
     horizon: float | None = None
     positive: Any = None
     censored: Sequence[Any] = ()
@@ -231,3 +267,66 @@ class FuzzyRuleSurvival(AdditiveEstimator):
         records, weights = outcome.as_y(native=False), checked_weights(sample_weight, len(known))
         weights = None if weights is None else weights[known]
         return concordance(records["time"], records["event"], self.predict(X)[known], weights)
+
+
+@documented()
+@dataclass(eq=False, repr=False)
+class FuzzyRuleRegressor(RegressorMixin, AdditiveEstimator):
+    """Each rule adds its degree times its weight to the prediction, in the target's own units.
+
+    Rules are chosen one at a time, and their weights are fitted by least squares with a ridge.
+
+    Parameters
+    ----------
+    max_rules : int, default=10
+    wide_terms : bool, default=True
+        False keeps to the vocabulary's own terms, without those such as "at least Medium".
+    adjust : list of str, optional
+        Known factors. Rules that keep them in the model come first, beyond `max_rules`, and the
+        others are chosen on top of those.
+    {options}
+
+    Attributes
+    ----------
+    rules_ : Rules
+        With their weights. `explain(X)` gives parts that add up to each prediction.
+    vocabulary_ : Vocabulary
+
+    References
+    ----------
+    J. H. Friedman and B. E. Popescu, "Predictive learning via rule ensembles", Annals of Applied
+    Statistics 2, 2008.
+
+    Examples
+    --------
+    >>> import farm
+    >>> X = farm.load_dataset("wdbc").filter(like="mean")
+    >>> y = X.pop("mean compactness")
+    >>> farm.FuzzyRuleRegressor().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.85
+    True
+    """
+
+    max_rules: int = 10
+    _: KW_ONLY
+    max_conditions: int = 3
+    wide_terms: bool = True
+    adjust: Sequence[Hashable] = ()
+
+    outcome_kinds = (Quantity,)
+
+    @showing_progress()
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "FuzzyRuleRegressor":
+        self._learn(*self._training_data(X, y, sample_weight), self.max_rules)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        frame = self._new_frame(X)
+        return np.asarray(self.model_.predict(frame))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², in the rows whose target is known."""
+        predicted, known = self.predict(X), ~np.isnan(values := numbers_of(y))
+        check_lengths(X, len(values))
+        weights = checked_weights(sample_weight, len(values))
+        weights = None if weights is None else weights[known]
+        return float(r2_score(values[known], predicted[known], sample_weight=weights))

@@ -36,7 +36,7 @@ class Supervised(TableEstimator):
 
     def _training_data(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Any]:
         """The predictors and the `Outcome`, in the rows that have one and weigh anything."""
-        if not issubclass(kind := kind_of_y(y), self.outcome_kinds):
+        if not issubclass(kind := kind_of_y(y, self.outcome_kinds), self.outcome_kinds):
             wanted: Any = self.outcome_kinds[0]
             raise FarmError(f"{type(self).__name__} {wanted.y_wanted}.")
         outcome, known = kind.of_y(y, self._study())

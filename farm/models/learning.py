@@ -3,7 +3,7 @@
 Gains and costs are in log-likelihood. `python -m benchmarks.ablation` measures what each step buys.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -46,6 +46,11 @@ def reversal_costs(shortlist: Shortlist) -> np.ndarray:
     return np.asarray(np.minimum(shortlist.counter_evidence, shortlist.chance_gain))
 
 
+def scores_concluded(model: RidgeFit) -> list[int]:
+    """Those to which rules add. Of two, the last is enough."""
+    return [model.n_scores - 1] if model.n_scores <= 2 else list(range(model.n_scores))
+
+
 def mackay_ridge(model: RidgeFit) -> float:
     """MacKay's evidence update, which starts from 1. Strong evidence earns large weights."""
     return float((model.determined() + 1) / ((model.rule_weights**2).sum() / RIDGE_FACTOR + 1))
@@ -63,6 +68,7 @@ class Learner:
     max_conditions: int
     n_jobs: int
     by_column: bool = False
+    kept: Sequence[Choice] = ()  # rules that the model holds already
 
     def __post_init__(self) -> None:
         shortlist, model = self.shortlist, self.model
@@ -71,7 +77,7 @@ class Learner:
         self.chosen: list[Choice] = []
         self.taken: set[tuple[tuple[int, ...], int]] = set()  # places, and the score concluded
         self.single_risk = model.n_scores <= 2  # so rules need only raise or lower the last score
-        self.classes = [model.n_scores - 1] if self.single_risk else list(range(model.n_scores))
+        self.classes = scores_concluded(model)
         self.conjunctions = Conjunctions(shortlist, self.n_jobs)
         costs = weak_column_costs(shortlist, model.weak_column_share)
         costs = costs + NARROW_COST * shortlist.narrow

@@ -13,8 +13,8 @@ from farm.errors import FarmError, check_choice
 from farm.models.risk_scale import RiskScale
 from farm.models.rule_model import RuleModel
 from farm.notices import muted, notice
-from farm.outcomes.kinds import kind_of_model
-from farm.registry import OWN_CLASSIFIERS, SURVIVAL
+from farm.outcomes.kinds import outcome_of_model
+from farm.registry import OWN_CLASSIFIERS, REGRESSION, SURVIVAL
 from farm.saving.atomic import FilePath
 from farm.saving.documents import read_document, write_document
 from farm.schema import cells
@@ -36,7 +36,7 @@ class Predictor:
         rows = Table.read(table, model.schema_)
         if count := np.count_nonzero(np.isnan(list(rows.values.values())).any(axis=0)):
             notice(f"In {count:,} of {len(table):,} rows, a value that the model uses is missing.")
-        answers = kind_of_model(model).answers(model, rows)
+        answers = outcome_of_model(model).answers(model, rows)
         if hasattr(model, "predict_score"):
             answers["score"] = model.predict_score(rows)
         if self.risk:
@@ -78,7 +78,7 @@ def _holds_codes(column: pd.Series) -> bool:
 
 FORMAT_VERSION = 3
 KINDS = {name: entry for name, entry in OWN_CLASSIFIERS.items() if entry.saved_as}
-KINDS["survival"] = SURVIVAL
+KINDS |= {"survival": SURVIVAL, "regression": REGRESSION}
 
 
 def save_model(
@@ -163,5 +163,5 @@ def _predictor(content: Mapping[str, Any]) -> Predictor:
     check_choice("The model", content["model"], KINDS)
     model = resolve_name(str(KINDS[content["model"]].saved_as)).from_json(content)
     risk = content.get("risk")
-    events = kind_of_model(model).risk_events(model.classes_)
+    events = outcome_of_model(model).risk_events(model.classes_)
     return Predictor(model, None if risk is None else RiskScale.from_json(risk, events))

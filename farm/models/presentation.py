@@ -2,15 +2,16 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from farm.fuzzy.condition import Condition
 from farm.models.model_file import Predictor
 from farm.models.rule_model import RuleModel
-from farm.outcomes.kinds import kind_of_model
+from farm.outcomes.kinds import outcome_of_model
 from farm.render import Bold, Document, Faint, Grid, Lines, Section
 from farm.schema.names import find_column
-from farm.wording import BRIEF_HEADERS, value_text, with_noun
+from farm.wording import BRIEF_HEADERS, as_names, value_text, with_noun
 
 MOST_PROBABILITIES = 4  # among more classes, only the predicted one's is shown
 
@@ -18,22 +19,27 @@ MOST_PROBABILITIES = 4  # among more classes, only the predicted one's is shown
 def model_document(estimator: Any) -> Document:
     if not hasattr(estimator, "model_"):
         return [[Lines(str(estimator).splitlines())]]
-    rules = estimator.model_.rules
+    rules = (model := estimator.model_).rules
     crisp, target, event = rules.settings.crisp, rules.settings.target, rules.outcome.about_event()
     if not len(rules):
         return [[f"No rule for {target!r} beats chance; all rows get the same answer.", *event]]
-    formats, rows = {"weight": ".2f", **rules.outcome.model_columns}, []
-    for at, figures in enumerate(rules[list(formats)].abs().to_numpy()):
+    formats, rows = outcome_of_model(model).model_columns, []
+    weights = map(model.weight_text, np.abs(model.weights))
+    for at, (weight, figures) in enumerate(
+        zip(weights, rules[list(formats)].to_numpy(), strict=True)
+    ):
         conditions, [conclusion] = rules.conditions_of(at)
         lines = _antecedent(conditions, [c.span() if crisp else c.corners() for c in conditions])
         lines.append(Bold(f"THEN {conclusion}"))
-        rows.append([str(at + 1), lines, *map(format, figures, formats.values())])
-    headers = [{**BRIEF_HEADERS, "n": "rows"}.get(name, name) for name in formats]
+        rows.append([str(at + 1), lines, weight, *map(format, figures, formats.values())])
+    headers = [{**BRIEF_HEADERS, "n": "rows"}.get(name, name) for name in ("weight", *formats)]
     columns = with_noun(len(rules.columns), "column")
     title = f"{with_noun(len(rules), 'rule')} for {target!r}, on {columns}."
     spans = "the values for which it holds" if crisp else "its degree at these values"
+    if kept := ", ".join(map(str, as_names(getattr(estimator, "adjust", ())))):
+        title += f" The first keep {kept} in the model, and the others were chosen on top of them."
     return [
-        [f"{title} {estimator.model_.about_weights()}", *event],
+        [f"{title} {model.about_weights()}", *event],
         [Grid(["", "rule"], headers, rows, stretch=1)],
         [Faint(f"In brackets after a condition: {spans}.")],
     ]
@@ -62,7 +68,8 @@ def explanation_document(
                 str(line["rule"] or ""),
                 _with_values(model, line["rule"], table, at),
                 value_text(line["class"]),
-                *(f"{line[name]:.2f}" for name in ("degree", part)),
+                f"{line['degree']:.2f}",
+                model.weight_text(line[part]),
             ]
             for line in fired.to_dict("records")
         ]
@@ -90,8 +97,8 @@ def _antecedent(conditions: list[Condition], notes: list[str]) -> Lines:
 
 def _formatted(predictor: Predictor, answers: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """As text: the columns that are shown as they are, and those of shares."""
-    kind = kind_of_model(predictor.model)
-    answers = answers.round(dict.fromkeys(kind.unbounded_answers, 2))
+    kind = outcome_of_model(predictor.model)
+    answers = kind.answer_texts(answers.round(dict.fromkeys(kind.unbounded_answers, 2)))
     shares = answers.loc[:, kind.leading_answer :].iloc[:, 1:].select_dtypes(float)
     shares = shares.drop(columns=list(kind.unbounded_answers))
     texts = answers.drop(columns=shares.columns).astype(object)
@@ -106,9 +113,8 @@ def _formatted(predictor: Predictor, answers: pd.DataFrame) -> tuple[pd.DataFram
 
 def _footer(predictor: Predictor, predictions: pd.DataFrame, shown: int) -> Section:
     model, risk = predictor.model, predictor.risk
-    name = kind_of_model(model).leading_answer
-    listed = ", ".join(f"{n:,} {label}" for label, n in predictions[name].value_counts().items())
-    text = f"{name.capitalize()}: {listed}."
+    name = (outcome := outcome_of_model(model)).leading_answer
+    text = f"{name.capitalize()}: {outcome.about_answers(predictions[name])}."
     if shown < len(predictions):
         text += f" Showing {shown} of {len(predictions):,} rows; -o FILE saves all."
     event = model.rules.outcome.about_event() if isinstance(model, RuleModel) else []

@@ -131,6 +131,10 @@ class RuleModel:
         """A sentence that says how its rules make its answer."""
         raise NotImplementedError
 
+    def weight_text(self, value: float) -> str:
+        """A weight, or a part of one."""
+        return f"{value:.2f}"
+
     def headline(self: Any, row: Any) -> str:
         """Its answer for one row, in a few words."""
         [shares] = self.predict_proba(row)

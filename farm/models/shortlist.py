@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ RAMP_SHARES = (
     0.99,
     0.998,
 )
+KEPT_SHARES = (0.002, 0.5, 0.998)  # the corners of a known factor's line
 TUNING_COST = 3.0  # the log-likelihood that moving a ramp's ends to two of RAMP_SHARES must gain
 
 # Limits on time and memory.
@@ -64,6 +65,23 @@ def proposals(variable: Variable, table: Table, crisp: bool, wide: bool) -> list
 
 def _knots(values: np.ndarray, counts: np.ndarray, shares: Sequence[float]) -> np.ndarray:
     return np.unique(quantiles(values, counts, inner_shares(shares, counts)))
+
+
+def kept_conditions(name: str, table: Table, crisp: bool) -> list[Condition]:
+    """Enough to hold a column in a model: each category but the commonest, or a broken line."""
+    (values, counts), column = tally(table.values[name], table.weights), table.schema[name]
+    if not len(values):
+        return []
+    if column.is_categorical:
+        each = Variable(name, "categorical", column.categories).conditions
+        return [each[int(code)] for code in np.delete(values, counts.argmax())]
+    ends = _knots(values, counts, RANKED_SHARES if crisp else KEPT_SHARES).tolist()
+    return [_ramp(name, *span, True, ends) for span in pairwise(ends)]
+
+
+def _ramp(name: str, low: float, high: float, rises: bool, ends: list[float]) -> Condition:
+    term = f"{RAMPS[rises]} ({brief(low, ends)} to {brief(high, ends)})"
+    return Condition(name, term, (1.0 - rises, 1.0 * rises), (low, high))
 
 
 def _by_rank(name: str, table: Table, crisp: bool) -> list[Condition]:
@@ -224,11 +242,8 @@ def tuned(
         gains = test.gains(proposed * np.delete(degrees, at, axis=0).prod(axis=0))
         best = int(np.argmax(gains * np.sign(gain)))
         if (gains[best] - gain) * np.sign(gain) > TUNING_COST:
-            (low, high), rises = spans[best].tolist(), condition.trend > 0
-            term = f"{RAMPS[rises]} ({brief(low, ends)} to {brief(high, ends)})"
-            conditions[at] = Condition(
-                condition.column, term, (1.0 - rises, 1.0 * rises), (low, high)
-            )
+            low, high = spans[best].tolist()
+            conditions[at] = _ramp(condition.column, low, high, condition.trend > 0, ends)
             degrees[at], gain = proposed[best], gains[best]
     return conditions, degrees.prod(axis=0)
 

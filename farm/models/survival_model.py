@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,15 @@ import pandas as pd
 
 from farm.errors import FarmError
 from farm.models.risk_scale import GROUPS, group_of, thirds
-from farm.models.rule_model import RuleModel, bounded
-from farm.outcomes.time_to_event import RISKS, TimeToEvent
+from farm.models.rule_model import bounded
+from farm.models.score_model import DIRECTIONS, ScoreModel, with_figures
+from farm.outcomes.time_to_event import TimeToEvent
 from farm.privacy import spaced_times
 from farm.rules.ruleset import Rules
 from farm.schema.status import COMPETING, EVENT
 from farm.schema.table import Table
 from farm.stats import kaplan_meier
 
-CONCLUSIONS = np.array([condition.term for condition in RISKS], object)
 ROUND_DIGITS = (*range(10, 20), *range(20, 50, 2), *range(50, 101, 5))  # a tenth apart at most
 SCORES_TRACED = 512  # with competing events, curves are drawn for so many and interpolated
 
@@ -90,8 +89,9 @@ class Hazards:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SurvivalModel(RuleModel):
-    base: float  # the score where no rule fires. The training rows' mean score is 0.
+class SurvivalModel(ScoreModel):
+    """The training rows' mean score is 0."""
+
     hazards: Hazards
     cuts: np.ndarray  # between the thirds of the training rows' scores
 
@@ -109,28 +109,15 @@ class SurvivalModel(RuleModel):
     ) -> "SurvivalModel":
         """As `AdditiveModel.of`."""
         rules = replace(rules, settings=replace(rules.settings, horizon=outcome.limit))
-        rules = replace(rules.score(outcome.beside(table), test=False), provenance=rules.provenance)
+        rules = with_figures(rules, table, outcome)
         base = -float(np.average(scores[0], weights=outcome.weights))
         centred = scores[0] + base
         hazards = Hazards.of(outcome, centred).blurred(outcome)
-        return cls(rules, CONCLUSIONS, base, hazards, thirds(centred, outcome.weights))
+        return cls(rules, DIRECTIONS, base, hazards, thirds(centred, outcome.weights))
 
     @property
     def horizon(self) -> float:
         return float(self.rules.outcome.totals()["horizon"])
-
-    @cached_property
-    def weights(self) -> np.ndarray:
-        """Below 0 for a rule of lower risk."""
-        return np.asarray(self.rules.measure("weight") * (1 - 2 * self.concluded))
-
-    @property
-    def concluded(self) -> np.ndarray:
-        rules = range(len(self.rules))
-        return np.array([RISKS.index(self.rules.conditions_of(r)[1][0]) for r in rules], int)
-
-    def predict(self, data: Any) -> np.ndarray:
-        return np.asarray(self.base + self.weights @ self.fired(data))
 
     def predict_survival(self, data: Any, times: Any) -> np.ndarray:
         return 1 - self.hazards.risks(self.predict(data), times)
@@ -144,13 +131,6 @@ class SurvivalModel(RuleModel):
             "score": scores,
         }
         return pd.DataFrame(columns, table.index)
-
-    def explain(self, data: Any) -> pd.DataFrame:
-        lines = self._listing(data, "contribution", np.array([self.base]))
-        return lines.assign(**{"class": lines["class"].where(lines["rule"] > 0, "")})
-
-    def about_weights(self) -> str:
-        return f"A rule moves {self.score_name} up or down by its degree times its weight."
 
     def headline(self, row: Any) -> str:
         return (
@@ -174,4 +154,4 @@ class SurvivalModel(RuleModel):
             raise FarmError("The model needs a time, and a horizon within its follow-up.")
         [base], _ = bounded([content["base"]], 1), bounded(rules.measure("weight"), len(rules))
         hazards = Hazards.stepping(*curve) if content.get("version") == 2 else Hazards(*curve)
-        return cls(rules, CONCLUSIONS, float(base), hazards, bounded(content["cuts"], 2))
+        return cls(rules, DIRECTIONS, float(base), hazards, bounded(content["cuts"], 2))

@@ -30,7 +30,7 @@ from farm.outcomes.base import (
     Shown,
     no_rows,
 )
-from farm.outcomes.covers import Adjustment, Cover, Groups, Tiles, marked, weights_of
+from farm.outcomes.covers import Adjustment, Cover, Groups, Tiles, as_words, marked, weights_of
 from farm.outcomes.predictable import Predictable
 from farm.registry import CLASSIFIERS, USUAL_CLASSIFIERS
 from farm.render import Bold, Document, Grid
@@ -329,12 +329,6 @@ class Classes(Predictable):
         grid = Grid(["model", "actual"], [label[:14] for label in labels], rows)
         return [[Bold("Held-out rows, by the class predicted"), grid]]
 
-    def short_event(self, positive: int) -> str:
-        return str(self.labels[positive])
-
-    def event_text(self, positive: int) -> str:
-        return repr(self.labels.tolist()[positive])
-
     def about_scores(self, positive: int | None) -> str:
         if positive is None:
             return f"Scores are means over the {len(self.labels)} classes, each against the rest."
@@ -368,15 +362,10 @@ def _patients(
     unit = 2.0 ** (np.frexp(weights.max())[1] - WEIGHT_DIGITS)
     whole = (weights / unit).astype(np.int64)
     digits = np.flatnonzero(np.bitwise_or.reduce(whole) >> np.arange(WEIGHT_DIGITS) & 1)
-    marks, planes = _words(marked(covers, rows)), _words([whole >> d & 1 for d in digits])
+    marks, planes = as_words(marked(covers, rows)), as_words([whole >> d & 1 for d in digits])
     masks = np.empty((3, marks.shape[1]), np.uint64)
     _add_patients(sums, marks, places, width, planes, unit * 2.0**digits, masks)
     return sums
-
-
-def _words(marks: Any) -> np.ndarray:
-    packed = np.packbits(marks, axis=1)
-    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
 
 
 @in_place

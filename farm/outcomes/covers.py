@@ -106,3 +106,9 @@ def adjustments(groups: Groups, adjusting: np.ndarray) -> Iterator[Adjustment]:
     for sides in zip(*groups[:3], strict=True):
         places, covers, read = groups.marking(padded([s[s >= 0].tolist() for s in sides]))
         yield Adjustment(covers, places, adjusting, groups.weight, np.union1d(read, adjusting))
+
+
+def as_words(marks: Any) -> np.ndarray:
+    """Each row of marks as bits."""
+    packed = np.packbits(marks, axis=1, bitorder="little")
+    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)

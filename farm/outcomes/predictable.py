@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -36,7 +37,11 @@ class Predictable(Outcome):
     leading_answer: ClassVar[str]  # the first of a model's `answers`
     unbounded_answers: ClassVar[tuple[str, ...]] = ()  # the numbers among them that are no shares
     model_columns: ClassVar[Mapping[str, str]]  # measures beside a model's weights, with formats
-    evaluation_plot: ClassVar[str]  # the fourth of an evaluation's figure
+    # An evaluation's plots: those that take `fewest`, and so may go on the page; and one more.
+    evaluation_curves: ClassVar[Mapping[str, str]] = MappingProxyType(
+        {name: f"farm.plot:{name}" for name in ("roc", "calibration", "decision_curve")}
+    )
+    evaluation_plot: ClassVar[str]
     page_rivals: ClassVar[Mapping[str, str]]  # of `models`, by their titles; a regression first
 
     @classmethod
@@ -135,13 +140,21 @@ class Predictable(Outcome):
         """What follows the scores, from each model's `Predictions`."""
         return []
 
-    @abstractmethod
-    def short_event(self, positive: int) -> str:
-        """For a plot's title."""
+    def answer_texts(self, answers: pd.DataFrame) -> pd.DataFrame:
+        """With its own words for any of a model's `answers`."""
+        return answers
 
-    @abstractmethod
+    def about_answers(self, answers: pd.Series) -> str:
+        """The `leading_answer` of many rows, in a few words."""
+        return ", ".join(f"{size:,} {label}" for label, size in answers.value_counts().items())
+
+    def short_event(self, positive: int) -> str:
+        """For a plot's title, where there is a `positive` class."""
+        return str(self.classes[positive])
+
     def event_text(self, positive: int) -> str:
         """What the target is, where the event has come."""
+        return repr(self.classes.tolist()[positive])
 
     @abstractmethod
     def about_scores(self, positive: int | None) -> str:

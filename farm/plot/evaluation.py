@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 HEIGHT, MOST_NUMBERED_CLASSES = 4.3, 12
 _DASHES = ("-", "--", "-.", (0, (1, 1)))
-_GUIDE: dict[str, Any] = {"color": GREY, "lw": 0.8, "ls": ":"}
+GUIDE: dict[str, Any] = {"color": GREY, "lw": 0.8, "ls": ":"}
 _UNIT = (-0.02, 1.02)
 
 
@@ -83,8 +83,8 @@ def roc(evaluation: "Evaluation", *, fewest: int = 1, ax: Any = None) -> "Figure
             steps = np.linspace(0, passed[-1], max(2, min(int(passed[-1]) // fewest, 1000))).round()
             xs, ys = np.interp(steps, passed, xs), np.interp(steps, passed, ys)
         auc = "" if evaluation.positive is None else f" ({name} {aucs[curve.model]:.3f})"
-        entries.append((*ax.plot(xs, ys, **_line(at)), curve.name + auc))
-    entries.append((*ax.plot([0, 1], [0, 1], **_GUIDE), "chance"))
+        entries.append((*ax.plot(xs, ys, **line_style(at)), curve.name + auc))
+    entries.append((*ax.plot([0, 1], [0, 1], **GUIDE), "chance"))
     ax.set(xlabel="1 - specificity", ylabel="sensitivity", xlim=_UNIT, ylim=_UNIT)
     legend_below(ax, entries)
     return figure_of(ax)
@@ -119,11 +119,11 @@ def calibration(evaluation: "Evaluation", *, fewest: int = 5, ax: Any = None) ->
     for at, curve in enumerate(_curves(evaluation)):
         steps = evaluation.calibration(curve.model, curve.event, bins=bins)
         steps = steps[steps["rows"] >= fewest]
-        style = {**series_style(at), **_line(at), "markersize": 4}
+        style = {**series_style(at), **line_style(at), "markersize": 4}
         entries.append((*ax.plot(steps["predicted"], steps["observed"], **style), curve.name))
         if at == 0 and evaluation.positive is not None:
             ax.vlines(steps["predicted"], steps["low"], steps["high"], style["color"], lw=0.8)
-    entries.append((*ax.plot([0, 1], [0, 1], **_GUIDE), "ideal"))
+    entries.append((*ax.plot([0, 1], [0, 1], **GUIDE), "ideal"))
     ax.set(xlabel="predicted probability", ylabel="share observed", xlim=_UNIT, ylim=_UNIT)
     legend_below(ax, entries)
     return figure_of(ax)
@@ -160,12 +160,12 @@ def decision_curve(evaluation: "Evaluation", *, ax: Any = None) -> "Figure":
     thresholds, curves = np.arange(1, 96) / 100, _curves(evaluation)
     for at, curve in enumerate(curves):
         benefit = net_benefit(curve.happened, curve.risks, thresholds, curve.weights)
-        entries.append((*ax.plot(thresholds, benefit, **_line(at)), curve.name))
+        entries.append((*ax.plot(thresholds, benefit, **line_style(at)), curve.name))
     if evaluation.positive is not None:
         *_, happened, _, weights = curves[0]
         everyone = net_benefit(happened, np.ones(len(happened)), thresholds, weights)
         entries.append((*ax.plot(thresholds, everyone, color=GREY, lw=1), "act on all"))
-    entries.append((ax.axhline(0, **_GUIDE), "act on none"))
+    entries.append((ax.axhline(0, **GUIDE), "act on none"))
     top = max(np.average(curve.happened, weights=curve.weights) for curve in curves)
     ax.set(xlabel="threshold probability", ylabel="net benefit", xlim=(0, 1))
     ax.set_ylim(-0.2 * top, 1.08 * top)
@@ -236,6 +236,8 @@ def confusion(evaluation: "Evaluation", model: str | None = None, *, ax: Any = N
 def evaluation_figure(evaluation: "Evaluation") -> "Figure":
     """Draw `roc`, `calibration`, `decision_curve`, and `confusion` or `risk_thirds`.
 
+    For a quantity, it draws actual values against those predicted: their means, and each row.
+
     Parameters
     ----------
     evaluation : Evaluation
@@ -252,13 +254,14 @@ def evaluation_figure(evaluation: "Evaluation") -> "Figure":
     >>> result = farm.evaluate(table, classifiers="logistic", folds=2)
     >>> figure = farm.plot.evaluation_figure(result)
     """
-    *others, last = panels(4, 2, HEIGHT + 0.3, 4.8)
-    for plot, ax in zip((roc, calibration, decision_curve), others, strict=True):
-        plot(evaluation, ax=ax)
-    return resolve_name(evaluation.task.outcome.evaluation_plot)(evaluation, ax=last)
+    outcome = evaluation.task.outcome
+    *others, last = panels(len(outcome.evaluation_curves) + 1, 2, HEIGHT + 0.3, 4.8)
+    for name, ax in zip(outcome.evaluation_curves.values(), others, strict=True):
+        resolve_name(name)(evaluation, ax=ax)
+    return resolve_name(outcome.evaluation_plot)(evaluation, ax=last)
 
 
-def _line(number: int) -> dict[str, Any]:
+def line_style(number: int) -> dict[str, Any]:
     style = {"color": series_style(number)["color"], "ls": _DASHES[number % len(_DASHES)]}
     return {**style, "lw": 1.2, "zorder": 2} if number else {**style, "lw": 2, "zorder": 3}
 
@@ -269,14 +272,13 @@ def _subject(evaluation: "Evaluation") -> str:
 
 
 def _curves(evaluation: "Evaluation") -> list[Curve]:
-    """As many as there are colours. A model that only gives the classes' shares has none."""
+    """As many as there are colours."""
     classes, held_out = evaluation.task.classes.tolist(), evaluation.held_out
     if evaluation.positive_code is None:
         commonest = np.argsort(-np.bincount(evaluation.task.codes), kind="stable")[: len(COLOURS)]
         wanted = [(str(classes[c]), evaluation.models[0], c) for c in sorted(commonest.tolist())]
     else:
-        models = [name for name, predictions in held_out.items() if _tells_rows_apart(predictions)]
-        wanted = [(name, name, evaluation.positive_code) for name in models or evaluation.models]
+        wanted = [(name, name, evaluation.positive_code) for name in models_drawn(evaluation)]
     return [
         Curve(
             label(name, 30),
@@ -288,6 +290,12 @@ def _curves(evaluation: "Evaluation") -> list[Curve]:
         )
         for name, model, code in wanted[: len(COLOURS)]
     ]
+
+
+def models_drawn(evaluation: "Evaluation") -> list[str]:
+    """Not one that gives every row the same answer, unless all do."""
+    models = [name for name, held in evaluation.held_out.items() if _tells_rows_apart(held)]
+    return (models or evaluation.models)[: len(COLOURS)]
 
 
 def _tells_rows_apart(predictions: Any) -> bool:

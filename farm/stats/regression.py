@@ -1,4 +1,4 @@
-"""Logistic and Cox regression with a ridge, by Newton's method; and the score test."""
+"""Linear, logistic and Cox regression with a ridge, by Newton's method; and the score test."""
 
 from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field
@@ -11,6 +11,8 @@ import numpy as np
 from farm.schema.status import EVENT
 
 BASE_RIDGE = 1e-4  # only to pin down the base scores, whose sum is free
+KEPT_RIDGE = 0.25  # on a feature that was not chosen, and so owes nothing to luck
+LEAST_RESIDUAL = 1e-4  # of a standardised variance; less would be lost in float32's rounding
 LEAST_TRUST = 0.1  # rules that may be all luck still rank the rows
 LEAST_NOISE = 1.0  # a score with less variance rests on the ridge, and on no row to speak of
 MOST_STEPS, LONGEST_STEP, CLOSE_ENOUGH = 60, 3.0, 1e-4
@@ -169,6 +171,7 @@ class RidgeFit:
     weights: np.ndarray  # (feature,)
     ridge: float
     offset: np.ndarray | float = 0.0  # scores that are not to be fitted
+    n_kept: int = 0  # the features after those ones that `keep` has added
     # Scales what a rule pays for a column that alone does no better than chance.
     weak_column_share: ClassVar[float] = 1.0
 
@@ -192,11 +195,17 @@ class RidgeFit:
 
     @property
     def rule_weights(self) -> np.ndarray:
-        return self.weights[self.n_scores :]
+        return self.weights[self.n_scores + self.n_kept :]
 
     @property
     def penalties(self) -> np.ndarray:
-        return np.where(np.arange(len(self.weights)) < self.n_scores, BASE_RIDGE, self.ridge)
+        sizes = self.n_scores, self.n_kept, len(self.rule_weights)
+        return np.repeat([BASE_RIDGE, KEPT_RIDGE, self.ridge], sizes)
+
+    def keep(self, features: np.ndarray, concluded: np.ndarray) -> None:
+        """Before any rule: add features that are fitted freely, and belong to the base."""
+        self.add(features, concluded)
+        self.n_kept += len(features)
 
     def add(self, features: np.ndarray, concluded: np.ndarray | int) -> None:
         self.features = np.vstack([self.features, features])
@@ -223,7 +232,8 @@ class RidgeFit:
 
     def determined(self) -> float:
         """How many weights the rows, and not the ridge, have settled."""
-        return float((1 - self.penalties * np.diag(self.covariance))[self.n_scores :].sum())
+        settled = 1 - self.penalties * np.diag(self.covariance)
+        return float(settled[self.n_scores + self.n_kept :].sum())
 
 
 class ScoreTest:
@@ -332,3 +342,40 @@ class Cox(RidgeFit):
 
     def sensitivities(self, concluded: int) -> np.ndarray:
         return self.expected
+
+
+@dataclass
+class LeastSquares(RidgeFit):
+    """Of a standardised quantity. `row_weights` are `counts` over the residuals' variance."""
+
+    counts: np.ndarray = field(kw_only=True)
+
+    @classmethod
+    def start(cls, values: np.ndarray, counts: np.ndarray, ridge: float = 0.0) -> "LeastSquares":
+        base = np.ones((1, len(values))), np.zeros(1, int), np.zeros(1)
+        model = cls(values[np.newaxis], counts, *base, ridge, counts=counts)
+        model.fit()
+        return model
+
+    def fit(self) -> None:
+        """The weights and that variance in turn, which settle at once."""
+        weighted, size = self.features * self.counts, self.counts.sum()
+        gram, slopes = weighted @ self.features.T, weighted @ (self.truth - self.offset)[0]
+        variance = size / self.row_weights.sum()
+        for _ in range(3):
+            self.covariance = np.linalg.inv(gram / variance + np.diag(self.penalties))
+            self.weights = self.covariance @ slopes / variance
+            self.expected = self.scores()
+            left = size - (self.covariance * gram).sum() / variance
+            variance = max(self._squared_error() * size / max(left, 1), LEAST_RESIDUAL)
+        self.covariance = np.linalg.inv(gram / variance + np.diag(self.penalties))
+        self.row_weights = self.counts / variance
+
+    def _squared_error(self) -> float:
+        return float(np.average((self.truth - self.expected)[0] ** 2, weights=self.counts))
+
+    def log_likelihood(self) -> float:
+        return float(-self.counts.sum() / 2 * np.log(max(self._squared_error(), LEAST_RESIDUAL)))
+
+    def sensitivities(self, concluded: int) -> np.ndarray:
+        return np.ones_like(self.truth)

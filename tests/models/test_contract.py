@@ -29,8 +29,9 @@ def test_check_estimator(estimator):
     check_estimator(estimator, on_skip=None)
 
 
-def test_rule_features_keep_the_contract():
-    check_estimator(farm.RuleFeatures(), on_skip=None)
+@pytest.mark.parametrize("estimator", [farm.RuleFeatures(), farm.FuzzyRuleRegressor()], ids=repr)
+def test_rule_features_and_the_regressor_keep_the_contract(estimator):
+    check_estimator(estimator, on_skip=None)
 
 
 def test_grid_search_in_two_processes_on_a_raw_table():

@@ -161,7 +161,7 @@ def test_the_commands_refuse_clearly_and_keep_their_inputs(tmp_path):
         (("predict", model, data, "-o", data), "is the input"),
         (("predict", data, data), "not a valid model file"),
         (("train", data), "--target"),
-        (("train", "wdbc", "--target", "mean area"), "is a quantity"),
+        (("train", "wdbc", "--target", "mean area", "--classifier", "mamdani"), "a quantity"),
         (("train", "wdbc", "--order", "a,b"), "does not apply"),
         (("train", "wdbc", "--positive", "benign"), "needs time"),
         (("train", "wdbc", "-o", data), ".json"),
