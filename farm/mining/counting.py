@@ -214,6 +214,17 @@ def conjoin(_: Any, kind: Any, source: Any, column: Any, nonzero: Any, out: Any)
     return types.int64(kind, *[types.int64] * 4), generate
 
 
+@intrinsic(prefer_literal=True)
+def find_nonzero(_: Any, kind: Any, column: Any, among: Any) -> Any:
+    """`nonzero_chunks` of a column, callable from a numba kernel."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        _, column, among = arguments
+        return nonzero_chunks(builder, kind.literal_value, among, partial(load, builder, column))
+
+    return types.int64(kind, *[types.int64] * 2), generate
+
+
 def sweep(
     builder: Any,
     kind: int,

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -139,9 +139,14 @@ class RuleArrays:
 
 def item_codes(items: np.ndarray, side: int) -> np.ndarray:
     """A fixed random number for each item on a rule's side, and 0 for padding."""
-    codes = np.random.PCG64(side).random_raw(int(items.max(initial=0)) + 2)
+    return np.asarray(_codes(side, (int(items.max(initial=0)) + 1).bit_length()).take(items))
+
+
+@cache
+def _codes(side: int, n_bits: int) -> np.ndarray:
+    codes = np.random.PCG64(side).random_raw(1 << n_bits)
     codes[-1] = 0
-    return np.asarray(codes.take(items))
+    return codes
 
 
 def itemset_codes(members: np.ndarray, side: int) -> np.ndarray:

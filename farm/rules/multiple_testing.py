@@ -10,9 +10,9 @@ from farm.mining.backends.rows import NONE_DERIVED, Formula
 from farm.mining.rule_arrays import RuleArrays, itemset_codes
 from farm.preparing.items import NONE, Items
 from farm.stats.fisher import moments
-from farm.threads import even_slices
+from farm.threads import even_slices, in_threads
 
-MOST_TESTS = 1 << 16  # in one pass over the rows
+MOST_TESTS, FEW_TESTS = 1 << 16, 1 << 13  # in one pass over the rows; and over a small table
 MANY_RULES = 4_000  # beyond these, a rule that one test has ruled out takes no further ones
 
 # Each test's z against an adjusted baseline, from its weights, conditions and consequent.
@@ -38,6 +38,7 @@ def log_p_values(
     parts = [[place] for place in reversed(range(left.shape[1]))]
     parts += [list(range(left.shape[1]))] * (left.shape[1] > 1)
     parts = parts[-1:] if whole else parts
+    known_left, known_right = items.known.take(left), items.known.take(right)
     for stage in [parts] if len(rules) <= MANY_RULES else [parts[:1], parts[1:2], parts[2:]]:
         owners, tested, weights = [], [], []
         for part in stage:
@@ -47,11 +48,10 @@ def log_p_values(
             )
             inside = np.isin(np.arange(left.shape[1]), part)
             owners.append(due)
-            tested.append(np.where(inside, left[due], NONE))
+            conditions, known = left.take(due, 0), known_left.take(due, 0)
+            tested.append(np.where(inside, conditions, NONE))
             weights.append(
-                np.hstack(
-                    [np.where(inside, items.known[left[due]], left[due]), items.known[right[due]]]
-                )
+                np.hstack([np.where(inside, known, conditions), known_right.take(due, 0)])
             )
         if sum(map(len, owners)):
             due = np.concatenate(owners)
@@ -73,20 +73,29 @@ def _tests(
     signs, outcomes, mass = items.outcome.tested_against(items, concluded)
     weights = np.sort(weights, axis=1)
     weights[:, 1:][np.diff(weights, axis=1) == 0] = NONE
-    order = np.argsort(itemset_codes(weights, 1) + itemset_codes(outcomes, 2), kind="stable")
+    # Tests with the same weights come together, and among them those of the same condition.
+    order = np.argsort(itemset_codes(weights, 1) << 32 | itemset_codes(tested, 2) >> 32)
     log_p, derived = np.empty(len(tested)), NONE_DERIVED
     # A unit of several rows, or of a sampling weight, is one row that fires so many times over.
-    units = np.full((len(tested), int(items.unit != NONE)), items.unit)
+    units = np.full((len(tested), int(items.unit != NONE)), items.unit, np.int32)
     if units.size:
         sources = (items.unit,) if mass == NONE else (items.unit, mass)
         derived, [mass] = derived.adding([Formula(_share_of_unit, sources)])
-    for run in (order[some] for some in even_slices(len(order), MOST_TESTS)):
-        factors = np.hstack([weights[run], units[run]]), tested[run], outcomes[run]
-        w, x, y = (np.ascontiguousarray(factor, np.int32) for factor in factors)
-        used = np.flatnonzero(np.bincount(np.hstack([w, x, y]).ravel() + 1)[1:])
+    factors = [np.ascontiguousarray(f) for f in (np.hstack([weights, units]), tested, outcomes)]
+
+    def moments_of(run: np.ndarray) -> np.ndarray:
+        w, x, y = (factor.take(run, 0) for factor in factors)
+        used = np.flatnonzero(np.bincount(np.concatenate([w, x, y], axis=None) + 1)[1:])
         used = used if mass == NONE else np.union1d(used, [mass])
-        sums = derived.total(items.rows, partial(moments, w, x, y, mass), used, items.n_jobs)
-        z = adjusted(weights[run], x, concluded[run]) if adjusted else None
+        return derived.total(items.rows, partial(moments, w, x, y, mass), used, items.n_jobs)
+
+    # On a small table, threads share the tests. On a large one they share the rows.
+    is_small = items.rows.cached_chunks > 0
+    runs = [order[some] for some in even_slices(len(order), FEW_TESTS if is_small else MOST_TESTS)]
+    for run, sums in zip(
+        runs, in_threads(moments_of, runs, items.n_jobs if is_small else 1), strict=True
+    ):
+        z = adjusted(weights[run], tested[run], concluded[run]) if adjusted else None
         log_p[run] = items.outcome.log_p_values(sums, signs[run], items.rows.crisp, z)
     return log_p
 

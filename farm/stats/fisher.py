@@ -8,9 +8,11 @@ sums: "wwx" is the sum over rows of `mass * w * w * x`, where the mass is the ro
 import math
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numba import types
 from numba.core import cgutils
 
@@ -19,20 +21,12 @@ from farm.compiling import in_place
 from farm.lanes import intrinsic
 from farm.mining import counting
 from farm.mining.backends.rows import TiledRows
-from farm.mining.counting import (
-    BITS,
-    COLUMN_BYTES,
-    INT64,
-    MOST_CHUNKS,
-    PRODUCT,
-    ZEROS,
-    empty_chunks,
-)
+from farm.mining.counting import BITS, COLUMN_BYTES, MOST_CHUNKS, PRODUCT, ZEROS, empty_chunks
+from farm.mining.rule_arrays import itemset_codes
 
-NAMES = ("w", "wy", "ww", "www", "wwy", "wwyy", "wwyyy", "wx", "wxy", "wwx", "wwxx", "wwxxx")
-N_SHARED = 7  # the first sums, which do not depend on x
-# Byte offsets in the stack, whose third column is for x.
-AT_W, AT_WY, AT_WW = 0, COLUMN_BYTES, 3 * COLUMN_BYTES
+NAMES = ("w", "ww", "www", "wy", "wwy", "wwyy", "wwyyy", "wx", "wwx", "wwxx", "wwxxx", "wxy")
+W, Y, X = range(3)
+N_POWERS = 5  # the sums of one loop. For X they are the last of `NAMES`, and for Y alike.
 
 
 def moments(
@@ -40,118 +34,120 @@ def moments(
 ) -> np.ndarray:
     """Sums shaped (test, name). Each array has a row of columns for each test, padded with -1.
 
-    `mass` is a column, or -1. Consecutive tests with the same weights and outcome share their
-    first `N_SHARED` sums.
+    `mass` is a column, or -1. Among consecutive tests with the same weights, the sums of an outcome
+    are taken once, and so are those of a condition that consecutive ones share.
     """
-    changes = np.diff(weights, axis=0).any(axis=1) | np.diff(outcomes, axis=0).any(axis=1)
-    is_new = np.r_[True, changes]
-    stack, sums = empty_chunks(4, MOST_CHUNKS), np.zeros((len(tested), len(NAMES)))
+    factors = weights, outcomes, tested
+    w, y, x = (itemset_codes(factor, side) for side, factor in enumerate(factors))
+    is_new = np.ones((3, len(w)), bool)
+    is_new[W, 1:] = w[1:] != w[:-1]
+    is_new[X, 1:] = is_new[W, 1:] | (x[1:] != x[:-1])
+    of_y = pd.factorize(y + w)[0]
+    is_new[Y, 1:] = of_y[1:] > np.maximum.accumulate(of_y)[:-1]
+    # A test has a row of `powers` for each of W and Y that is new, and then one for X.
+    at_x = np.cumsum(1 + is_new[W] + is_new[Y]) - 1
+    powers = np.zeros((at_x[-1] + 1, N_POWERS))
     # A product of no columns is 1 in each real row, and 0 in the padding.
     is_real = np.arange(rows.tiles[:, 0].size * (32 if rows.crisp else 1)) < rows.n_rows
     ones = np.packbits(is_real, bitorder="little") if rows.crisp else is_real.astype(np.float32)
-    factors = weights, outcomes, tested  # their products go to the stack in this order
     columns = np.hstack([rows.placed(factor) for factor in factors], dtype=np.int32)
     ends = np.cumsum([0, *(factor.shape[1] for factor in factors)])
-    addresses = tuple(array.ctypes.data for array in (rows.tiles, ones, stack, sums))
+    stack, masks = empty_chunks(4, MOST_CHUNKS), np.empty(rows.n_items, np.int64)
+    addresses = tuple(array.ctypes.data for array in (rows.tiles, ones, stack, powers))
     sizes = *rows.tiles.shape[::2], *rows.tiles.strides[:2]
     add_up = _compiled_pass(BITS if rows.crisp else PRODUCT)
-    add_up(addresses, sizes, columns, ends, is_new, int(rows.placed(np.array([mass]))[0]))
-    sums[:, :N_SHARED] = sums[np.flatnonzero(is_new)[np.cumsum(is_new) - 1], :N_SHARED]
-    return sums
+    add_up(addresses, sizes, (columns, ends, is_new), masks, int(rows.placed(np.array([mass]))[0]))
+    shared = (
+        (at_x - 1 - is_new[Y])[is_new[W]][is_new[W].cumsum() - 1],
+        (at_x - 1)[is_new[Y]][of_y],
+        at_x[is_new[X]][is_new[X].cumsum() - 1],
+    )
+    of_w, *others = (powers.take(at, axis=0).T[:-1] for at in shared)
+    return np.vstack([of_w[1:], *others, powers[at_x, -1]]).T
 
 
 @cache
 def _compiled_pass(kind: int) -> Callable[..., None]:
-    def add_up(addresses: Any, sizes: Any, columns: Any, ends: Any, is_new: Any, mass: int) -> None:
-        (block, ones, stack, sums), (n_blocks, chunks, block_bytes, column_bytes) = addresses, sizes
-        every_chunk, nonzero, weights = (1 << chunks) - 1, 0, ones
+    def add_up(addresses: Any, sizes: Any, tests: Any, masks: Any, mass: int) -> None:
+        """`masks` is room for each column's nonzero chunks, which are found when first needed."""
+        (block, ones, stack, powers), (n_blocks, chunks, block_bytes, column_bytes) = (
+            addresses,
+            sizes,
+        )
+        (columns, ends, is_new), every_chunk = tests, (1 << chunks) - 1
+        w = massed = y = x = w_mask = y_mask = x_mask = 0
         for _ in range(n_blocks):
+            sums, masses = powers, ones if mass < 0 else block + mass * column_bytes
+            for c in range(len(masks)):
+                masks[c] = -1
             for t in range(len(columns)):
-                test_sums = sums + 8 * len(NAMES) * t
-                for factor in range(0 if is_new[t] else 2, 3):  # w, y, x
-                    source, out = ones, stack + factor * COLUMN_BYTES
-                    mask = nonzero if factor else every_chunk
-                    for i in range(ends[factor], ends[factor + 1]):
-                        if columns[t, i] >= 0:
-                            column = block + columns[t, i] * column_bytes
-                            # A lone column needs no copy, except to find the mask of `w`.
-                            if source != ones or not factor:
-                                mask, column = (
-                                    counting.conjoin(kind, source, column, mask, out),
-                                    out,
-                                )
-                            source = column
-                    if not factor:
-                        weights, nonzero = source, mask
-                    elif factor == 1:
-                        masses = ones if mass < 0 else block + mass * column_bytes
-                        _sum_shared(kind, stack, (weights, source, masses), nonzero, test_sums)
+                for factor in range(W if is_new[W, t] else Y, X + is_new[X, t]):
+                    product, out = ones, stack + factor * COLUMN_BYTES
+                    mask = every_chunk if factor == W else w_mask
+                    for place in range(ends[factor], ends[factor + 1]):
+                        c = columns[t, place]
+                        if c >= 0:
+                            column = block + c * column_bytes
+                            if masks[c] < 0:
+                                masks[c] = counting.find_nonzero(kind, column, every_chunk)
+                            mask &= masks[c]
+                            if product != ones:  # `y` will be read wherever `w` is nonzero
+                                chosen = w_mask if factor == Y else mask
+                                counting.conjoin(kind, product, column, chosen, out)
+                                column = out
+                            product = column
+                    if factor == W:
+                        w, massed, w_mask, y = product, product, mask, ones
+                        if mass >= 0:
+                            massed = stack + 3 * COLUMN_BYTES
+                            counting.conjoin(kind, w, masses, mask, massed)
+                    elif factor == Y:
+                        y, y_mask = product, mask
                     else:
-                        _sum_tested(kind, stack, source, mask, test_sums + 8 * N_SHARED)
+                        x, x_mask = product, mask
+                    if is_new[factor, t]:
+                        factors = (masses, ones, w, y) if factor == W else (massed, w, product, y)
+                        _add_powers(kind, factors, mask, sums)
+                        sums += 8 * N_POWERS
+                if not is_new[X, t]:
+                    sums += 8 * N_POWERS
+                    _add_product(kind, (massed, x, y), x_mask & y_mask, sums - 8)
             block, ones = block + block_bytes, ones + column_bytes
 
     add_up.__qualname__ = f"add_up_{kind}"  # which names its cache file
     return in_place(add_up)
 
 
-def _add_up(builder: Any, kind: int, nonzero: Any, sums: Any, n: int, terms: Any) -> None:
-    """Add to `n` sums the vectors that `terms(offset)` gives for each nonzero chunk."""
-    totals = [cgutils.alloca_once_value(builder, ZEROS) for _ in range(n)]
-    plus = lanes.add_bit_counts if kind == BITS else lanes.add
-    with counting.each_chunk(builder, nonzero) as (_, offset):
-        for total, term in zip(totals, terms(offset), strict=True):
-            builder.store(plus.build(builder, builder.load(total), term), total)
-    counting.add_totals(builder, kind, totals, nonzero, sums)
-
-
 @intrinsic(prefer_literal=True)
-def _sum_shared(_: Any, kind: Any, stack: Any, factors: Any, nonzero: Any, sums: Any) -> Any:
-    """The sums without `x`. It leaves `w`, `wy` and `ww`, each times the mass, in the stack."""
+def _add_powers(_: Any, kind: Any, factors: Any, nonzero: Any, sums: Any) -> Any:
+    """Add to the last five of `NAMES`, from the addresses of `w` times the mass, `w`, `x`, `y`."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        _, stack, factors, nonzero, sums = arguments
-        times, load = (
-            partial(counting.t_norm, builder, kind.literal_value),
-            partial(counting.load, builder),
-        )
-
-        def terms(offset: Any) -> tuple[Any, ...]:
-            at = builder.add(stack, offset)
-            unweighted, y, mass = (
-                load(factor, offset) for factor in cgutils.unpack_tuple(builder, factors)
-            )
-            w = times(unweighted, mass)
-            wy, ww = times(w, y), times(w, unweighted)
-            wwyy = times(wwy := times(ww, y), y)
-            for column, vector in (AT_W, w), (AT_WY, wy), (AT_WW, ww):
-                lanes.store.build(builder, builder.add(at, INT64(column)), vector)
-            return w, wy, ww, times(ww, unweighted), wwy, wwyy, times(wwyy, y)
-
-        _add_up(builder, kind.literal_value, nonzero, sums, N_SHARED, terms)
-
-    return types.void(
-        kind, types.int64, types.UniTuple(types.int64, 3), *[types.int64] * 2
-    ), generate
-
-
-@intrinsic(prefer_literal=True)
-def _sum_tested(_: Any, kind: Any, stack: Any, tested: Any, nonzero: Any, sums: Any) -> Any:
-    """The sums with `x`, from what `_sum_shared` left in the stack."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        _, stack, tested, nonzero, sums = arguments
+        _, factors, nonzero, sums = arguments
         times = partial(counting.t_norm, builder, kind.literal_value)
+        plus = lanes.add_bit_counts if kind.literal_value == BITS else lanes.add
+        totals = [cgutils.alloca_once_value(builder, ZEROS) for _ in range(N_POWERS)]
+        with counting.each_chunk(builder, nonzero) as (_, offset):
+            addresses = cgutils.unpack_tuple(builder, factors)
+            massed, w, x, y = (counting.load(builder, address, offset) for address in addresses)
+            terms = [*accumulate([x, w, x, x], times, initial=massed)][1:]
+            for total, term in zip(totals, [*terms, times(terms[0], y)], strict=True):
+                builder.store(plus.build(builder, builder.load(total), term), total)
+        counting.add_totals(builder, kind.literal_value, totals, nonzero, sums)
 
-        def terms(offset: Any) -> tuple[Any, ...]:
-            load = partial(counting.load, builder, builder.add(stack, offset))
-            w, wy, ww = (load(INT64(column)) for column in (AT_W, AT_WY, AT_WW))
-            x = counting.load(builder, tested, offset)
-            wwxx = times(wwx := times(ww, x), x)
-            return times(w, x), times(wy, x), wwx, wwxx, times(wwxx, x)
+    return types.void(kind, types.UniTuple(types.int64, 4), *[types.int64] * 2), generate
 
-        _add_up(builder, kind.literal_value, nonzero, sums, len(NAMES) - N_SHARED, terms)
 
-    return types.void(kind, *[types.int64] * 4), generate
+@intrinsic(prefer_literal=True)
+def _add_product(_: Any, kind: Any, factors: Any, nonzero: Any, total: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        (*prefix, last), (nonzero, total) = (
+            cgutils.unpack_tuple(builder, arguments[1]),
+            arguments[2:],
+        )
+        counting.sweep(builder, kind.literal_value, prefix, None, nonzero, [last], total)
+
+    return types.void(kind, types.UniTuple(types.int64, 3), *[types.int64] * 2), generate
 
 
 TRIALS_AN_EVENT = 1000.0
@@ -191,7 +187,7 @@ def log_fisher(
     For 0/1 degrees that is the table itself. A normal tail would be far too thin for few events.
     A `z` stands in for the correlation, where that was measured against an adjusted baseline.
     """
-    w, wy, ww, www, wwy, wwyy, wwyyy, wx, wxy, wwx, wwxx, wwxxx = sums.T.copy()
+    w, ww, www, wy, wwy, wwyy, wwyyy, wx, wwx, wwxx, wwxxx, wxy = np.ascontiguousarray(sums.T)
     floor = 0.0 if exact else 2e-6
     excess, size = signs * (wxy - wx * wy / w), ww * (ww / www) ** 2
     x_variance, x_share, _ = as_shares(wx / w, wwx / ww, wwxx / ww, wwxxx / ww, floor)

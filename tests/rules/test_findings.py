@@ -78,7 +78,9 @@ def test_a_crisp_rule_takes_the_weakest_of_fishers_tests(cells):
 def test_moments_equal_their_naive_sums(crisp, seed, n_rows):
     degrees = random_degrees(seed, n_rows, 6, crisp).to_numpy(float).T
     rows = lay_out(lambda r: degrees[:, r], n_rows, 6, crisp=crisp, first=None, n_jobs=1)
-    sides = np.random.default_rng(seed).integers(-1, 5, (3, 9, 2)).astype(np.int32)
+    random = np.random.default_rng(seed)
+    few = random.integers(-1, 5, (3, 3, 2)).astype(np.int32)  # so that tests share their factors
+    sides = few[np.arange(3)[:, np.newaxis], random.integers(3, size=(3, 40))]
     w, x, y = np.vstack([degrees, np.ones(n_rows)])[sides].prod(axis=2)
     factors = {"w": w, "x": x, "y": y}
     expected = [np.prod([factors[f] for f in name], axis=0) @ degrees[5] for name in fisher.NAMES]
