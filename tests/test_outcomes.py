@@ -7,14 +7,17 @@ import pytest
 from support import run
 
 import farm
+from farm.outcomes.classes import Classes
+from farm.outcomes.quantity import Quantity
+from farm.outcomes.time_to_event import TimeToEvent
 
 FARM = Path(farm.__file__).parent
 # These read the user's columns by the options, before there is any outcome.
 DECLARING = ("schema/", "data/", "study.py", "validation/cohort.py")
-# These serve a time to an event and nothing else, and refuse any other outcome.
-OF_TIMES = (
-    "models/survival_model.py", "models/baselines.py", "models/additive.py",
-    "plot/curves.py", "stats/kaplan_meier.py",
+# These serve one kind and nothing else, and refuse any other outcome.
+OF_ONE_KIND = (
+    "models/score_model.py", "models/survival_model.py", "models/baselines.py",
+    "models/additive.py", "plot/curves.py", "stats/kaplan_meier.py",
 )  # fmt: skip
 TELLING = r"(?:time|survival|horizon|curves)"
 QUESTIONS = [
@@ -26,6 +29,7 @@ QUESTIONS = [
     r"(?!\(|\S+\.outcome\.measures:)",
     r"""totals\(\)(?:\[|\.\w)|\b(?:task\.survival|found\.time)""",
     r"\bTimeToEvent\b|outcomes\.time_to_event|isinstance\([^)]*\bClasses\b",
+    r"outcomes\.quantity|\bEffectOn(?:Odds|Hazard)\b|\bTreatmentEffect\b",
 ]
 
 
@@ -39,7 +43,7 @@ def test_nothing_else_asks_which_kind_of_outcome_it_has():
         name: questions(path.read_text(encoding="utf-8"))
         for path in paths
         if not (name := path.relative_to(FARM).as_posix()).startswith(
-            ("outcomes/", *DECLARING, *OF_TIMES)
+            ("outcomes/", *DECLARING, *OF_ONE_KIND)
         )
     }
     assert {"rules/ruleset.py", "report/templates/page.html", "report/assets/rules.js"} < set(asked)
@@ -58,6 +62,7 @@ def test_nothing_else_asks_which_kind_of_outcome_it_has():
         '    by = outcome.totals()["horizon"]',
         "from farm.outcomes.time_to_event import RISKS",
         "    if isinstance(outcome, Classes):",
+        "from farm.outcomes.quantity import Quantity",
         "{% if time %}",
         '{{ "Cox" if time else "logistic" }}',
         '{{ " and the tree" if not time }}',
@@ -69,13 +74,13 @@ def test_the_scan_sees_such_a_question(line):
     assert questions(line) == [line]
 
 
-def test_every_outcome_has_all_the_macros_that_the_page_calls():
+@pytest.mark.parametrize("kind", [Classes, TimeToEvent, Quantity])
+def test_every_outcome_with_a_model_has_all_the_macros_that_the_page_calls(kind):
     templates = "".join(p.read_text("utf-8") for p in (FARM / "report/templates").iterdir())
     called = {"script", *re.findall(r"\bwords\.(\w+)", templates)}
-    paths = list((FARM / "outcomes").glob("*.html"))
-    assert len(paths) > 1
-    for macros in (path.read_text("utf-8") for path in paths):
-        assert called <= set(re.findall(r"{% macro (\w+)", macros))
+    files = ((FARM / "outcomes" / name) for name in (kind.page_macros, "defaults.html"))
+    macros = "".join(path.read_text("utf-8") for path in files)
+    assert called <= set(re.findall(r"{% macro (\w+)", macros))
 
 
 @pytest.fixture(scope="module")

@@ -37,7 +37,7 @@ class Predictable(Outcome):
     leading_answer: ClassVar[str]  # the first of a model's `answers`
     unbounded_answers: ClassVar[tuple[str, ...]] = ()  # the numbers among them that are no shares
     model_columns: ClassVar[Mapping[str, str]]  # measures beside a model's weights, with formats
-    # An evaluation's plots: those that take `fewest`, and so may go on the page; and one more.
+    # An evaluation's plots: those that show no single row, and so go on the page; and one more.
     evaluation_curves: ClassVar[Mapping[str, str]] = MappingProxyType(
         {name: f"farm.plot:{name}" for name in ("roc", "calibration", "decision_curve")}
     )

@@ -389,8 +389,7 @@ class Quantity(HigherOrLower, Predictable):
         return {"forest": draw} if rules.is_finding.any() else {}
 
     def page_model(self, model: Any, table: Table, evaluation: Any, fewest: int) -> dict[str, Any]:
-        errors = evaluation.to_frame()["mae"][0]
-        return {"target": self.name, "error": float(errors)}
+        return {"target": self.name, "error": float(evaluation.to_frame()["mae"][0])}
 
 
 def numbers_of(y: Any) -> np.ndarray:

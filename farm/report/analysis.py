@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from logging import LogRecord
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from farm.fuzzy.vocabulary import Vocabulary, given_variables, typed_table
 from farm.mining.measures import Counts
 from farm.models.task import Task
 from farm.notices import logger, muted, notice
+from farm.outcomes.predictable import Predictable
 from farm.plot.leading import finding_places
 from farm.privacy import FEWEST
 from farm.registry import SELECTORS, make
@@ -91,8 +92,7 @@ class Outside:
         """Without the findings that set too few of the cohort apart."""
         if not (checked := self.of_findings):
             return None
-        sides = map(checked.validation.measure, ("covered", "rest"))
-        if not (enough := np.minimum(*sides) >= FEWEST).any():
+        if not (enough := _is_common(checked.validation)).any():
             return None
         both = {stage: getattr(checked, stage)[enough] for stage in STAGES}
         return replace(checked, **both, p_values=checked.p_values[enough])
@@ -108,9 +108,17 @@ class Outside:
             place_of[row["antecedent"], row["consequent"]]: {
                 name.removeprefix("validation_"): value for name, value in row.items()
             }
-            | {"is_common": min(row["validation_covered"], row["validation_rest"]) >= FEWEST}
-            for row in self.of_findings.to_frame().to_dict("records")
+            | {"is_common": is_common}
+            for row, is_common in zip(
+                self.of_findings.to_frame().to_dict("records"),
+                _is_common(self.of_findings.validation).tolist(),
+                strict=True,
+            )
         }
+
+
+def _is_common(rules: Rules) -> np.ndarray:
+    return rules.outcome.smallest_groups(rules.annotations.figures) >= FEWEST
 
 
 FUZZY, CRISP = "fuzzy rules", "crisp rules"
@@ -144,7 +152,12 @@ class Analysis:
     @property
     def regression(self) -> str:
         """The name of the usual model, with which the rules are compared."""
-        return next(iter(self.mined.outcome.page_rivals))
+        return next(iter(cast(Predictable, self.mined.outcome).page_rivals))
+
+    @property
+    def is_compared(self) -> bool:
+        """Whether the outcome has figures by which to set crisp rules against fuzzy ones."""
+        return bool(self.mined.outcome.held_out_rates([]))
 
     @cached_property
     def sample(self) -> Table:
@@ -201,10 +214,10 @@ def analyse(table: Any, study: Study) -> Analysis:
         if found.mined.outcome.can_be_modelled(found.vocabulary):
             add_model(found)
         elif unused := study.typed().keys() & {"positive", "n_features", "max_rules"}:
-            raise FarmError(f"{min(unused)} is for a model, so it needs a target that has classes.")
+            raise FarmError(f"{min(unused)} is for a model, and this page has none.")
         if found.outside and found.evaluation:
             found.outside = found.outside.with_model(found.model, found.evaluation.positive)
-        if any(variable.centres for variable in found.vocabulary.variables):
+        if found.is_compared and any(v.centres for v in found.vocabulary.variables):
             _compare(found)
     return found
 
@@ -214,8 +227,8 @@ def _mine(data: Any, study: Study) -> Analysis:
     given, study = given_variables(study), _with_terms(study.about(table.schema), table)
     mined = find_rules(table, study)
     assert mined.vocabulary is not None
-    cells = whole_counts(mined, table).cells
-    is_common = (cells[0] >= FEWEST) & (mined.measure("rest") >= FEWEST)
+    counts = whole_counts(mined, table)
+    is_common = _is_common(mined) & (counts is None or counts.cells[0] >= FEWEST)
     allowed = mined[may_be_listed(mined, table) & is_common]
     listed = allowed[(np.arange(len(allowed)) < MOST_RULES) | allowed.is_finding]
     listed = listed[~_nearly_a_shorter_rule(listed)]
@@ -231,8 +244,13 @@ def _nearly_a_shorter_rule(rules: Rules) -> np.ndarray:
     return np.array([any(0 < gap < FEWEST for gap in some) for some in gaps], bool)
 
 
-def whole_counts(rules: Rules, table: Table) -> Counts:
-    """Of the patients who meet the limits of each rule, of its antecedent and of its conclusion."""
+def whole_counts(rules: Rules, table: Table) -> Counts | None:
+    """Of the patients who meet the limits of each rule, of its antecedent and of its conclusion.
+
+    None where no patient can be said to meet a conclusion.
+    """
+    if "cases" not in rules.annotations.figures:
+        return None
     (covered, both), concluding = (
         map(rules.measure, ("covered", "cases")),
         rules.counts.consequent.copy(),

@@ -12,6 +12,8 @@ from importlib.resources import files
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,7 @@ from matplotlib.figure import Figure
 from farm import __version__, plot
 from farm.data.opening import begin
 from farm.errors import FarmError
-from farm.evaluation.result import METRIC_NAMES, score_grid, score_text
+from farm.evaluation.result import METRIC_NAMES, Evaluation, score_grid, score_text
 from farm.notices import progress, showing_progress
 from farm.plot.canvas import styled
 from farm.plot.leading import best_rules, class_name, class_style, finding_places
@@ -50,7 +52,8 @@ def verdict(found: Analysis) -> dict[str, Any] | None:
         return int(pair.loc[rival, "low"] > 0) - int(pair.loc[rival, "high"] < 0)
 
     scores = evaluation.to_frame().set_index("model").to_dict("index")
-    beats_chance = scores[FUZZY][f"{evaluation.task.outcome.ranking_metric}_low"] > 0.5
+    outcome = evaluation.task.outcome
+    beats_chance = scores[FUZZY][f"{outcome.ranking_metric}_low"] > outcome.chance_score
     return {"scores": scores, "fuzzy": scores[FUZZY], "beats_chance": beats_chance, "lead": lead}
 
 
@@ -127,7 +130,7 @@ def write_report(
 ) -> None:
     """Write one HTML page that works offline and holds none of the table's rows.
 
-    It has the findings, terms and rules and, for classes or a time to an event, a tested model.
+    It has the findings, terms and rules and, for an outcome that can be predicted, a tested model.
 
     Parameters
     ----------
@@ -191,7 +194,8 @@ def render(found: Analysis) -> str:
         classes=_classes(found),
         unknown=len(found.table.given) - len(found.table),
         sampled=found.sample.total,
-        regression=found.regression,
+        regression=found.evaluation and found.regression,
+        is_compared=found.is_compared,
         outcome=found.mined.outcome,
         metric_names=METRIC_NAMES,
         score_grid=score_grid,
@@ -210,7 +214,9 @@ def render(found: Analysis) -> str:
         fewest=FEWEST,
         most_rules=MOST_RULES,
     )
-    words: Any = environment.get_template(found.mined.outcome.page_macros).make_module(context)
+    words = SimpleNamespace()
+    for name in "defaults.html", found.mined.outcome.page_macros:
+        vars(words).update(vars(environment.get_template(name).make_module(context)))
     common, *others = (_asset(f"{n}.js") for n in ("common", "histograms", "rules", "patient"))
     script = "\n".join([common, words.script(), *others])
     script_hash = b64encode(sha256(script.encode()).digest()).decode()
@@ -252,14 +258,12 @@ def pictures(found: Analysis) -> dict[str, str]:
         plots["comparison"] = partial(plot.crisp_against_fuzzy, found.comparison)
     if scored := found.evaluation:
         plots["ranking"] = partial(plot.feature_ranking, found.selector)
-        plots["roc"] = partial(plot.roc, scored, fewest=FEWEST)
-        plots["calibration"] = partial(plot.calibration, scored, fewest=FEWEST)
-        plots["decision"] = partial(plot.decision_curve, scored)
+        plots |= _curves(scored)
     if found.outside and (checked := found.outside.drawable):
         plots["replication"] = partial(plot.replication, checked)
     if found.outside and (tested := found.outside.of_model):
-        plots["outside roc"] = partial(plot.roc, tested, fewest=FEWEST)
-        plots["outside calibration"] = partial(plot.calibration, tested, fewest=FEWEST)
+        curves = _curves(tested).items()
+        plots |= {f"outside {name}": draw for name, draw in curves if name != "decision_curve"}
     drawn: dict[str, str] = {}
     for name, draw in plots.items():
         # The browser sets the text, so it has the letters that matplotlib's font lacks.
@@ -268,6 +272,15 @@ def pictures(found: Analysis) -> dict[str, str]:
             drawn[name] = _as_address(draw())
         progress("Drawing", len(drawn), len(plots))
     return drawn
+
+
+def _curves(scored: Evaluation) -> dict[str, Any]:
+    """Where one has points, each rests on enough cases."""
+    curves = {name: resolve_name(f) for name, f in scored.task.outcome.evaluation_curves.items()}
+    return {
+        name: partial(draw, scored, **({} if draw is plot.decision_curve else {"fewest": FEWEST}))
+        for name, draw in curves.items()
+    }
 
 
 def _as_address(figure: Figure) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from farm.fuzzy.condition import Variable, brief
-from farm.outcomes.base import ADJUSTED, Shown
+from farm.outcomes.base import Shown
 from farm.plot.canvas import colour
 from farm.plot.leading import finding_places
 from farm.plot.terms import Colouring, classes_of, histogram, round_ticks
@@ -31,7 +31,7 @@ def model_payload(found: Analysis) -> dict[str, Any] | None:
         }
         for at, texts in enumerate(rules.to_frame([]).to_dict("records"))
     ]
-    more = found.mined.outcome.page_model(model, found.table, found.evaluation, FEWEST)
+    more = found.evaluation.task.outcome.page_model(model, found.table, found.evaluation, FEWEST)
     return {
         "base": np.ravel(model.base).tolist(),
         "hidden": found.stand_ins,
@@ -100,12 +100,13 @@ def _rules(found: Analysis, places: dict[str, int]) -> dict[str, Any]:
         for item, condition in zip(used, map(rules.condition, used), strict=True)
     ]
     names = [*(measure.name for measure in shown), *outcome.further_measures]
-    names += [name for name in ADJUSTED[:3] if name in rules.annotations.figures]
+    names += [name for name in outcome.adjusted_names[:3] if name in rules.annotations.figures]
+    counts = whole_counts(rules, found.table)
     return {
         "conditions": conditions,
         **numbered,
         "findings": finding_places(rules),
-        "cells": np.round(whole_counts(rules, found.table).cells, 1).tolist(),
+        "cells": None if counts is None else np.round(counts.cells, 1).tolist(),
         "shown": [measure._asdict() for measure in shown],
         "measures": {name: list(map(_short, rules.measure(name).tolist())) for name in names},
     }

@@ -95,11 +95,11 @@ def test_a_follow_up_time_is_left_out(written, clinic):
 
 
 @pytest.mark.parametrize("target", [None, "marker"])
-def test_without_classes_the_parts_that_apply_remain(written, clinic, target):
-    text = written(clinic, target)
+def test_without_a_model_the_parts_that_apply_remain(written, clinic, target):
+    text = written(clinic, target, min_support=0.05)
     assert sections(text) == ["findings", "data", "terms", "rules", "comparison", "methods"]
     assert payload(text)["rules"]["antecedents"]
-    assert "Why is there no classifier?" in text
+    assert "Why is there no " in text
 
 
 def test_a_table_too_small_for_a_classifier_still_gets_a_page(written):

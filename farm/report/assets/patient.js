@@ -75,7 +75,13 @@ function field(column, conditions, number) {
 
 // The model's prediction for typed values, as farm/models computes it, beside an average patient's.
 // That is one of whom nothing is known, so that each condition takes its mean degree.
-const LEAST_EFFECT = 0.005;
+const answer = {
+  noun: "risk",
+  text: percent,
+  effect: (change) => Math.exp(change).toFixed(2),
+  leastEffect: 0.005,
+  ...outcome.answer,
+};
 
 function degree({ at, degrees, if_missing }, value = null) {
   if (value === null) return if_missing;
@@ -91,8 +97,8 @@ function riskCard({ risks }, average, remarks) {
   const lead = outcome.lead(risks);
   return [
     html("h3", {}, outcome.title(lead)),
-    html("p", { class: "big", "data-risk": risks[lead] }, percent(risks[lead])),
-    html("p", { class: "note" }, `With every value average, it is ${percent(average.risks[lead])}. Among all cases it was ${percent(outcome.observed(lead))}.`),
+    html("p", { class: "big", "data-risk": risks[lead] }, answer.text(risks[lead])),
+    html("p", { class: "note" }, `With every value average, it is ${answer.text(average.risks[lead])}. Among all cases it was ${answer.text(outcome.observed(lead))}.`),
     ...remarks.map((remark) => html("p", { class: "alert" }, remark)),
     outcome.chart(risks, average.risks, lead),
   ];
@@ -107,10 +113,10 @@ function reasons(patient, average) {
   const row = ({ rule, at, effect }) => html("tr", { "data-effect": effect },
     html("td", {}, `IF ${rule.antecedent} THEN `, html("b", {}, rule.consequent),
       patient.degrees[at] < average.degrees[at] ? html("small", {}, patient.degrees[at] ? "Fires less than on average" : "Does not fire") : []),
-    [patient.degrees[at].toFixed(2), average.degrees[at].toFixed(2), Math.exp(effect).toFixed(2)].map((words) => cell(words)));
+    [patient.degrees[at].toFixed(2), average.degrees[at].toFixed(2), answer.effect(effect)].map((words) => cell(words)));
   const names = ["degree", "average", outcome.factor];
   const tables = [["raised", 1], ["lowered", -1]].flatMap(([id, sign]) => {
-    const rows = changes.filter(({ effect }) => sign * effect >= LEAST_EFFECT).map(row);
+    const rows = changes.filter(({ effect }) => sign * effect >= answer.leastEffect).map(row);
     const heads = html("tr", {}, head(`what ${id} it`), names.map((name) => head(name, { class: "n" })));
     return rows.length ? [html("table", { class: "plain", id }, heads, rows)] : [];
   });
@@ -131,9 +137,9 @@ function showPatient() {
   function update() {
     const readings = fields.map(({ read }) => read());
     const unknown = readings.filter(({ value }) => value === null).length;
-    if (readings.some(({ value }) => Number.isNaN(value))) return say("Correct the marked value to see a risk.");
+    if (readings.some(({ value }) => Number.isNaN(value))) return say(`Correct the marked value to see a ${answer.noun}.`);
     const remarks = readings.map(({ remark }) => remark).filter(Boolean);
-    if (unknown && unknown === fields.length && !remarks.length) return say("No value has been typed, so there is no risk to show.");
+    if (unknown && unknown === fields.length && !remarks.length) return say(`No value has been typed, so there is no ${answer.noun} to show.`);
     const patient = predict(new Map(fields.map(({ name }, at) => [name, readings[at].value])));
     const assumed = html("p", { class: "note warn" }, `Not known, and taken as average: ${unknown} of ${fields.length} values.`);
     byId("risk").replaceChildren(...riskCard(patient, average, remarks), ...(unknown ? [assumed] : []));

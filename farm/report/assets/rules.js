@@ -18,6 +18,7 @@ const FORMATS = {
   p: pValue,
   decimal: (number) => number.toFixed(2),
   count: (number) => counted(Math.round(number)),
+  ...outcome.formats,
 };
 
 function ruleLines(rule) {
@@ -47,7 +48,7 @@ function showRuleCard(rule) {
   return byId("rule-detail").replaceChildren(
     html("h3", {}, `Rule ${counted(rule.place + 1)}`),
     html("div", { class: "rule" }, ruleLines(rule)),
-    fourCounts(rule),
+    data.rules.cells ? fourCounts(rule) : "",
     html("p", { class: "note" }, outcome.figures(rule),
       rule.adjusted_ratio >= 0 ? `Adjusted ${outcome.ratio} ${ratioInterval(rule, "adjusted_ratio")}. ` : "",
       rule.p_adjusted > data.alpha ? html("b", { class: "warn" }, "Chance could explain this rule, or a part of it.") : ""),
