@@ -26,8 +26,8 @@ from farm.discovery.forward_selection import (
 from farm.discovery.regression import Regression
 from farm.discovery.resampling import Contender, replayed
 from farm.mining.backends.rows import TiledRows
-from farm.mining.candidates import lengths
-from farm.mining.rule_arrays import RuleArrays
+from farm.mining.candidates import lengths, padded
+from farm.mining.rule_arrays import RuleArrays, itemset_codes
 from farm.outcomes.covers import weights_of
 from farm.preparing.items import Items
 from farm.rules.multiple_testing import log_p_values
@@ -317,7 +317,7 @@ def resampled(
 ) -> dict[int, Finding]:
     """With their stability and optimism."""
     items, found, members = baselines.items, dict(found), rules.sides[rules.antecedents]
-    columns, features = np.append(items.groups, -1)[members], features_of(members)
+    columns = np.append(items.groups, -1)[members]
     most = int(
         np.clip(np.sqrt(MOST_REPLAYED_SUMS / items.rows.n_rows), FEWEST_REPLAYED, MOST_REPLAYED)
     )
@@ -331,14 +331,17 @@ def resampled(
         is_correlate = np.isin(columns[asked], np.setdiff1d(alone, named)).any(axis=1)
         near = asked[np.isin(columns[asked], named).any(axis=1) & ~is_correlate]
         near = near[most_promising(baselines.compared(rules.take(near)), items, most)]
-        chosen = {step.chosen for step in found[places[0]].path}
-        near = np.union1d(near, [*places, *(p for p in asked.tolist() if features[p] in chosen)])
+        chosen = np.isin(
+            itemset_codes(members[asked], 1),
+            itemset_codes(padded([s.chosen for s in found[places[0]].path]), 1),
+        )
+        near = np.union1d(near, [*places, *asked[chosen]])
         log_p = log_p_values(rules.take(near), items, adjusted=baselines.tests)
         needed, sign = z_at(levels[near]), signs[np.searchsorted(asked, near)]
         facts = map(Contender._make, zip(sign, needed, z_at(np.exp(log_p)) - needed, strict=True))
-        contenders = dict(zip((features[place] for place in near), facts, strict=True))
+        contenders = dict(zip(features_of(members[near]), facts, strict=True))
         figures = replayed(
-            found[places[0]].path, contenders, [features[p] for p in places], stand_ins, seed
+            found[places[0]].path, contenders, features_of(members[places]), stand_ins, seed
         )
         for place, stability, optimism in zip(places, *figures, strict=True):
             found[place] = found[place]._replace(stability=stability, optimism=optimism)

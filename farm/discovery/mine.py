@@ -15,7 +15,7 @@ from farm.data.reading import TableFile
 from farm.data.study_file import declared_in
 from farm.discovery.bootstrap import stability
 from farm.discovery.rule_search import Discovery
-from farm.discovery.wide_tables import screened
+from farm.discovery.wide_tables import WIDE_MEMORY, is_wide_and_fits, screened
 from farm.errors import FarmError, check_choice
 from farm.frames import listed_baskets
 from farm.fuzzy.vocabulary import Vocabulary, typed_table
@@ -80,6 +80,8 @@ def begin_mining(
     data, study = begin("mine", table, options, declared=declared, read=read_or_stream)
     if isinstance(table, str | PathLike) and study.memory is None:
         study = replace(study, memory=DEFAULT_MEMORY)
+        if isinstance(data, TableFile) and is_wide_and_fits(data):
+            data, study = next(data.pieces(data.rows)), replace(study, memory=WIDE_MEMORY)
     return data, study
 
 

@@ -20,6 +20,7 @@ from farm.discovery.resampling import effective_tests, level_share
 from farm.discovery.strategies import Constraints, strategy_for
 from farm.mining.measures import MEASURES, compute
 from farm.mining.rule_arrays import RuleArrays, best_first, best_of_each_consequent
+from farm.notices import notice
 from farm.preparing.items import Items
 from farm.rules.multiple_testing import log_p_values
 from farm.rules.provenance import USUAL_ALPHA, Annotations, Provenance, described
@@ -192,6 +193,12 @@ class Discovery:
                 pass
             elif has_rules and study.max_length == "auto" and strategies.too_costly(search):
                 self.longest = length
+                if self.items.thorough and length == 2:
+                    notice(
+                        "Only single conditions were searched, as there are so many pairs. They "
+                        "can all be screened in a table that is in memory (see --memory), and with "
+                        "no --antecedent."
+                    )
                 return
             elif search.levels:
                 strategies.raise_until_affordable(search)

@@ -5,6 +5,8 @@ from itertools import chain, combinations, groupby
 
 import numpy as np
 
+from farm.data.opening import CELL_BYTES, table_budget
+from farm.data.reading import TableFile
 from farm.discovery.forward_selection import CONTENDERS, Baselines, z_at
 from farm.discovery.pair_screening import screen_pairs
 from farm.discovery.resampling import MOST_CONDITIONS
@@ -18,17 +20,25 @@ from farm.study import USUAL_LENGTH, Study
 MOST_PAIRS = 250
 MOST_STRONG, MOST_STRONG_PAIRED = CONTENDERS // 2, 50  # columns, of those that are strongest alone
 ROOM_TO_SPARE = 2.0  # in z, since correlated columns make the screening's rough
+MOST_FREQUENT = 40  # of a column's conditions: any more are too rare to be paired
+WIDE_COLUMNS, WIDE_MEMORY = 400, "4GB"
+
+
+def is_wide_and_fits(file: TableFile) -> bool:
+    """Screening needs the table in memory, so by default a wide file is allowed more."""
+    cells = file.rows * len(file.names)
+    return len(file.names) > WIDE_COLUMNS and cells * CELL_BYTES <= table_budget(WIDE_MEMORY)
 
 
 def screened(plan: ItemPlan, table: Table, study: Study) -> ItemPlan:
     """With only the columns and pairs that could be findings, unless all pairs can be counted."""
-    n_pairs, n_sums = len(plan.predictors) ** 2 // 2, 1 + len(plan.concluded)
     is_steered = study.antecedent or study.require_antecedent
     if not plan.thorough or is_steered or study.longest() != USUAL_LENGTH:
         return plan
-    if not beyond_budget(n_pairs, n_sums, len(table), plan.in_bits):
-        return plan
     columns = {name: list(run) for name, run in groupby(plan.predictors, lambda c: c.column)}
+    n_pairs = sum(min(len(conditions), MOST_FREQUENT) for conditions in columns.values()) ** 2 // 2
+    if not beyond_budget(n_pairs, 1 + len(plan.concluded), len(table), plan.in_bits):
+        return plan
     screening = screen_pairs(
         table,
         columns,

@@ -76,7 +76,7 @@ class Column:
                 self._tell_of(unread, labels, codes, series.index)
             blank = self._places.get(cells.NO, nan) if self.tick else nan
             values = np.array([*found, blank], float)[codes]
-        if self._missing_numbers and not self.is_categorical:
+        if self.missing and self._missing_numbers and not self.is_categorical:
             values = np.where(np.isin(values, self._missing_numbers), nan, values)
         return values
 

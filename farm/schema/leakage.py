@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import compress, product
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -261,6 +261,12 @@ def giveaways(table: Table) -> list[str]:
     by_chance = len(rows) - (np.bincount(classes.astype(int)) ** 2).sum() / len(rows)
     if by_chance < FEWEST_CHANGES:
         return []
-    names, most = table.schema.predictors, SHARE_OF_CHANCE * by_chance
-    along = (classes[np.argsort(table.values[name][rows], kind="stable")] for name in names)
-    return list(compress(names, (np.count_nonzero(np.diff(order)) <= most for order in along)))
+    most = SHARE_OF_CHANCE * by_chance
+
+    def hardly_changes(name: str, n_rows: int) -> bool:
+        order = np.argsort(table.values[name][rows[:n_rows]], kind="stable")
+        return bool(np.count_nonzero((along := classes[order])[1:] != along[:-1]) <= most)
+
+    # More rows can only add changes, so a few settle it for nearly every column.
+    sizes = len(rows) // 7, len(rows)
+    return [name for name in table.schema.predictors if all(hardly_changes(name, n) for n in sizes)]

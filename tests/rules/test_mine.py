@@ -122,7 +122,8 @@ def test_a_perfect_rule_on_three_rows_does_not_lead():
 
 def test_a_search_without_thresholds_keeps_to_its_budget(monkeypatch):
     monkeypatch.setattr(strategies, "MOST_SUMS", 2_000)
-    assert farm.mine(WDBC, "diagnosis").settings.max_length == 2
+    assert farm.mine(WDBC, "diagnosis", antecedent=WDBC.columns[:30]).settings.max_length == 2
+    assert farm.mine(WDBC, "diagnosis").settings.max_length == 3  # its pairs are screened
     longer = farm.mine(WDBC, max_length=3)
     assert longer.settings.max_length == 3
     assert longer.measure("support").min() >= longer.provenance.min_support * (1 - 1e-5) > 0.1

@@ -117,3 +117,14 @@ def test_past_the_limit_it_says_which_pairs_were_searched(caplog):
     with patch.object(pair_screening, "MOST_WORK", 3e7):
         assert {"g11", "g442"} <= set(farm.mine(table, "died").findings().columns)
     assert "Only those with one of the 24 strongest" in caplog.text
+
+
+def test_a_wide_file_is_read_whole_unless_memory_is_given(tmp_path, caplog):
+    table = genes(500, 450, 4).round(2)
+    table = with_outcome(table, 3 * np.sign(table.g11) * np.sign(table.g442))
+    table.to_csv(path := tmp_path / "genes.csv", index=False)
+    with patch("farm.data.opening.DEFAULT_MEMORY", "20MB"):
+        assert {"g11", "g442"} <= set(farm.mine(path, "died").findings().columns)
+    assert "Only single conditions" not in caplog.text
+    assert farm.mine(path, "died", memory="20MB").settings.max_length == 2
+    assert "Only single conditions" in caplog.text
