@@ -63,7 +63,7 @@ class RegressionModel(ScoreModel):
         rows: np.ndarray,
     ) -> "RegressionModel":
         """As `AdditiveModel.of`, from weights in standard deviations."""
-        unit, rules = outcome.standard_deviation, with_figures(rules, table, outcome)
+        unit, rules = outcome.distribution.deviation, with_figures(rules, table, outcome)
         weighted = replace(rules.annotations, weight=rules.measure("weight") * unit)
         rules = replace(rules, annotations=weighted, outcome=outcome.without_values())
         base = outcome.mean - unit * np.average(scores[0], weights=outcome.weights)

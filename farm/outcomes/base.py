@@ -76,6 +76,8 @@ class Outcome(ABC):
     # bear the target's name, this is a property, and `conclusions_about` gives them.
     fixed_conclusions: ClassVar[Sequence[Condition]] = ()
     n_row_values: ClassVar[int] = 0
+    # Whether only a whole rule is corrected for all rules, and its parts for single conditions.
+    judges_conditions_singly: ClassVar[bool] = False
     family: ClassVar[Family]  # of the regression in which findings must add to one another
     subject: ClassVar[str]  # what it is, for a message
 
@@ -229,6 +231,10 @@ class Outcome(ABC):
         self, tiles: Tiles, conclusion: Sequence[int], known: Sequence[int]
     ) -> tuple[list[int], list[int]]:
         """The columns whose products are a regression's response, and its mass or exposure."""
+
+    def additive_column(self, tiles: Tiles) -> int | None:
+        """Where that response is not on the scale on which effects should add: one that is."""
+        return None
 
     def risk_sets(self, tiles: Tiles) -> tuple[int, np.ndarray] | None:
         """Where that exposure is a cumulative hazard: a column of codes, and its value for each."""

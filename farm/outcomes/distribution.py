@@ -33,6 +33,8 @@ class Distribution(NamedTuple):
     ranks: np.ndarray  # of each cell: the share of rows below it, and half of its own
     centre: float  # the median
     spread: float  # between the quartiles, or else on average from the median
+    mean: float
+    deviation: float  # the standard one
     unit: float  # a power of two beyond every value, so that no power of them overflows
 
     @classmethod
@@ -49,7 +51,13 @@ class Distribution(NamedTuple):
         lower, centre, upper = values[at(np.array([0.25, 0.5, 0.75]))].tolist()
         spread = upper - lower or np.average(np.abs(values - centre), weights=counts) or 1
         unit = 2.0 ** min(np.frexp(np.abs(values[[0, -1]]).max())[1], 1023)
-        return cls(values[kept], (edges[:-1] + edges[1:]) / 2, centre, float(spread), unit)
+        mean = np.average(values / unit, weights=counts)
+        deviation = np.average((values / unit - mean) ** 2, weights=counts) ** 0.5 or 1
+        figures = map(float, (centre, spread, mean * unit, deviation * unit, unit))
+        return cls(values[kept], (edges[:-1] + edges[1:]) / 2, *figures)
+
+    def standardised(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.mean) / self.deviation
 
     def laid_out(self, values: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """Their ranks, and their columns."""

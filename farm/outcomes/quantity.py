@@ -39,8 +39,9 @@ from farm.study import Study
 from farm.wording import amount_text, measure_text, percent, with_limits, with_noun
 
 DIRECTIONS = "higher", "lower"
-# Its `row_values`: the rank and 1 less it, both weighted; the rank; and then its distribution's.
-ABOVE, BELOW, RANK, FIRST_KEPT = range(4)
+# Its `row_values`: the rank and 1 less it, both weighted; the rank; the value, standardised; and
+# then those of its distribution.
+ABOVE, BELOW, RANK, STANDARD, FIRST_KEPT = range(5)
 ADJUSTED = tuple(f"adjusted_difference{end}" for end in (*ENDS, "_p"))
 CORRECTED = tuple(f"corrected_{name}{end}" for name in ("mean", "difference") for end in ENDS)
 TOTALS = "mean", "median", "precision"
@@ -145,10 +146,9 @@ class Quantity(HigherOrLower, Predictable):
 
     def _with_tally(self, values: np.ndarray, counts: np.ndarray) -> Self:
         fit = Distribution.of(values, counts)
-        mean = float(np.average(values / fit.unit, weights=counts) * fit.unit)
         # A long table's intervals are narrow, and need more digits.
         precision = float(f"{fit.spread * min(1, 100 / np.sqrt(counts.sum())):.1g}")
-        return replace(self, fitted_to=fit, mean=mean, median=fit.centre, precision=precision)
+        return replace(self, fitted_to=fit, mean=fit.mean, median=fit.centre, precision=precision)
 
     def to_fit(self, predictors: Table) -> Self:
         renamed = self
@@ -178,9 +178,10 @@ class Quantity(HigherOrLower, Predictable):
         return dict(zip(self.conditions, (1, 0), strict=True))  # the first is warm
 
     def row_values(self, table: Table) -> np.ndarray:
-        ranks, kept = self.distribution.laid_out(table.values[self.name])
+        ranks, kept = self.distribution.laid_out(values := table.values[self.name])
         weights = 1 if table.weights is None else table.weights
-        return np.array([ranks * weights, (1 - ranks) * weights, ranks, *kept], np.float32)
+        both = ranks * weights, (1 - ranks) * weights
+        return np.array([*both, ranks, self.distribution.standardised(values), *kept], np.float32)
 
     def tested_against(
         self, tiles: Tiles, consequents: np.ndarray
@@ -198,6 +199,9 @@ class Quantity(HigherOrLower, Predictable):
         self, tiles: Tiles, conclusion: Sequence[int], known: Sequence[int]
     ) -> tuple[list[int], list[int]]:
         return [tiles.first_conclusion + RANK], [tiles.weight, *known]
+
+    def additive_column(self, tiles: Tiles) -> int:
+        return tiles.first_conclusion + STANDARD
 
     def measured(self, rules: RuleArrays, tiles: Tiles, t_norm: str) -> tuple[RuleArrays, Figures]:
         """In the sums over rows, `is higher` holds in each to the degree of its rank."""
@@ -262,18 +266,9 @@ class Quantity(HigherOrLower, Predictable):
             raise FarmError(f"{self.name!r} is a quantity, so it has no positive class.")
 
     def null_model(self, rows: np.ndarray, ridge: float = 0.0, as_whole: bool = False) -> RidgeFit:
-        return LeastSquares.start(self.standardised[rows], self.weights[rows], ridge)
-
-    @cached_property
-    def standard_deviation(self) -> float:
-        """The unit of a `null_model`'s scores."""
-        unit = self.distribution.unit
-        variance = np.average(((self.values - self.mean) / unit) ** 2, weights=self.table.weights)
-        return float(np.sqrt(variance) or 1) * unit
-
-    @cached_property
-    def standardised(self) -> np.ndarray:
-        return (self.values - self.mean) / self.standard_deviation
+        return LeastSquares.start(
+            self.distribution.standardised(self.values[rows]), self.weights[rows], ridge
+        )
 
     def as_y(self, native: bool) -> Any:
         return self.table if native else pd.Series(self.values, name=self.name)
@@ -378,7 +373,7 @@ class Quantity(HigherOrLower, Predictable):
     def about_scores(self, positive: int | None) -> str:
         return (
             f"Errors are in its units: its mean is {self.level_text(self.mean)}, and its standard "
-            f"deviation {self.level_text(self.standard_deviation)}."
+            f"deviation {self.level_text(self.distribution.deviation)}."
         )
 
     def scatter_axes(self) -> dict[str, str]:

@@ -23,6 +23,7 @@ from farm.fuzzy.vocabulary import Vocabulary, given_variables, typed_table
 from farm.mining.measures import Counts
 from farm.models.task import Task
 from farm.notices import logger, muted, notice
+from farm.outcomes.base import Outcome
 from farm.outcomes.predictable import Predictable
 from farm.plot.leading import finding_places
 from farm.privacy import FEWEST
@@ -213,13 +214,18 @@ def analyse(table: Any, study: Study) -> Analysis:
             found.outside = Outside.of(study, found.table.schema, found.renamed, found.rules)
         if found.mined.outcome.can_be_modelled(found.vocabulary):
             add_model(found)
-        elif unused := study.typed().keys() & {"positive", "n_features", "max_rules"}:
+        elif unused := study.typed().keys() & _for_a_model(found.mined.outcome):
             raise FarmError(f"{min(unused)} is for a model, and this page has none.")
         if found.outside and found.evaluation:
             found.outside = found.outside.with_model(found.model, found.evaluation.positive)
         if found.is_compared and any(v.centres for v in found.vocabulary.variables):
             _compare(found)
     return found
+
+
+def _for_a_model(outcome: Outcome) -> set[str]:
+    """The options that nothing else uses."""
+    return {"n_features", "max_rules", *([] if outcome.about_event() else ["positive"])}
 
 
 def _mine(data: Any, study: Study) -> Analysis:
