@@ -78,9 +78,12 @@ class TreatmentEffect(HigherOrLower):
     measures, leading_measures, validated_measures = ("n", "coverage"), ("n",), ("n",)
     corrected_names = tuple(f"corrected_{n}{end}" for n in ("effect", "ratio") for end in ENDS)
     figure_names = (
-        "covered", "cases", "rest", *_names(""), *_names("_rest"),
+        "covered", "rest", *_names(""), *_names("_rest"),
         *(f"effect_ratio{end}" for end in ENDS), "excess", "information", *corrected_names,
     )  # fmt: skip
+    # A difference in effect is so hard to see that few tables could pass each part of a pair
+    # at the level of the whole.
+    judges_conditions_singly = True
     by_degree = MappingProxyType({})
     rate = effect = "effect"
     effect_axis, rule_panels = "farm.plot.arms:effect_axis", "farm.plot.arms:subgroup_panels"
@@ -155,12 +158,19 @@ class TreatmentEffect(HigherOrLower):
     def covariates(self) -> Sequence[str]:
         return list(dict.fromkeys([*self.allowed_for, *(k.column for k in self.arms.incomparable)]))
 
+    def is_treated(self) -> np.ndarray:
+        column = self.arms.column
+        return self.arms.is_treated(self.schema[column], self.table.values[column])
+
+    def balancing(self) -> np.ndarray:
+        """The overlap weights, under which the arms are alike: each row's chance of the other."""
+        return np.asarray(self.row_values(self.table)[BALANCING], float)
+
     def on(self, table: Table) -> Self:
         return replace(self, table=table).fitted()
 
     def fitted(self) -> Self:
-        table, weights, column = self.table, self.weights, self.arms.column
-        treated = self.arms.is_treated(self.schema[column], table.values[column])
+        table, weights, treated = self.table, self.weights, self.is_treated()
         self._check_arms(treated, events := self.had_event())
         design_effect = 1.0
         if table.groups is not None:
@@ -211,7 +221,7 @@ class TreatmentEffect(HigherOrLower):
     def summarised(self, tiles: Tiles) -> Self:
         everyone = self.of_covered(tiles.groups_of(*np.full((2, 1, 1), -1)), tiles)
         everyone = self.widened(everyone, self.design_effect)
-        overall = {name: float(everyone[name][0]) for name in ("covered", "cases", *_names(""))}
+        overall = {name: float(everyone[name][0]) for name in ("covered", *_names(""))}
         information = self.search_total(tiles) / 4
         needed = -NormalDist().inv_cdf(0.025 / max(tiles.first_conclusion, 1)) + Z_POWER
         visible = np.exp(min(2 * needed * (self.design_effect / information) ** 0.5, 50))
@@ -289,7 +299,6 @@ class TreatmentEffect(HigherOrLower):
         inside, outside = np.concatenate(parts, axis=2)
         figures = {
             "covered": inside[:2].sum(axis=0),
-            "cases": inside[2:4].sum(axis=0),
             "rest": outside[:2].sum(axis=0),
             **dict(zip([*_names(""), *_names("_rest")], [*inside, *outside], strict=True)),
         }
@@ -336,23 +345,27 @@ class TreatmentEffect(HigherOrLower):
         ]
 
     def about_overall(self) -> list[str]:
-        overall = self.overall
-        return (
-            [f"Overall, {self.verdict(overall)}: {self.in_patients(overall)}."] if overall else []
-        )
+        if not (overall := self.overall):
+            return []
+        verdict = f"the {self.measured_on} is {self.verdict(overall)} with treatment"
+        return [f"In all {self.counts_text(overall)}, {verdict}: {self.in_patients(overall)}."]
 
-    def verdict(self, rule: Row, name: str = "effect") -> str:
+    @staticmethod
+    def verdict(rule: Row, name: str = "effect") -> str:
         """What an effect's interval says, in words."""
         _, low, high = with_limits(rule, name)
-        way = "is lower" if high < 1 else "is higher" if low > 1 else "is not clearly different"
-        return f"the {self.measured_on} {way} with treatment"
+        return "lower" if high < 1 else "higher" if low > 1 else "not clearly different"
 
     def overview(self) -> list[str]:
-        arms = (f"  {text}" for text in self.ratio_texts(self.overall))
         overall, named = self.about_event()
-        return [overall, *arms, " ".join([named, *self.about_rates(), *self.about_arms()])]
+        meaning = (
+            f"The effect is the {self.ratio_name} of treated to control: "
+            "the lower, the fewer events with treatment."
+        )
+        arms = (f"  {text}" for text in self.ratio_texts(self.overall))
+        return [overall, *arms, f"{named} {meaning}", " ".join(self.about_rates())]
 
-    def about_arms(self) -> list[str]:
+    def about_rates(self) -> list[str]:
         """What was done about confounding."""
         names, kinds = self.allowed_for, self.arms.incomparable
         said = [f"Ratios allow for {listing(names, len(names), 8)}."] if names else []
@@ -364,6 +377,8 @@ class TreatmentEffect(HigherOrLower):
             )
         elif names:
             said.append("The arms differ in no column by more than chance.")
+        else:
+            said.append("No other column was allowed for.")
         if kinds:
             said.append(f"Left out, as all in one arm: those with {'; '.join(map(str, kinds))}.")
         return said
@@ -408,23 +423,34 @@ class TreatmentEffect(HigherOrLower):
     def against_rest(self, rule: Row) -> str:
         return f", against {self.interval_text(rule, 'effect_rest')} in the rest"
 
-    def arm_text(self, rule: Row, arm: str, side: str = "") -> str:
-        events, size = (round(rule[name + side]) for name in (f"cases_{arm}", arm))
-        risk = self.interval_text(rule, f"risk_{arm}{side}")
+    def arm_text(self, rule: Row, arm: str) -> str:
+        events, size = (round(rule[name]) for name in (f"cases_{arm}", arm))
+        risk = self.interval_text(rule, f"risk_{arm}")
         counts = f"{with_noun(events, 'event')} in {with_noun(size, 'patient')}"
         return f"{counts}; {'weighted risk' if self.unequal else 'risk'} {risk}"
 
     def ratio_texts(self, rule: Row) -> list[str]:
-        arms = (f"{arm}: {self.arm_text(rule, arm)}" for arm in reversed(ARMS))
-        return [*arms, f"unadjusted {self.ratio_name} {self.interval_text(rule, 'crude_effect')}"]
+        expected = (
+            f"expect about {self.interval_text(rule, 'corrected_effect')} in new patients"
+            if _is_corrected(rule)
+            else ""
+        )
+        return [
+            *filter(None, [expected]),
+            *(f"{arm}: {self.arm_text(rule, arm)}" for arm in reversed(ARMS)),
+            f"unadjusted {self.ratio_name} {self.interval_text(rule, 'crude_effect')}",
+        ]
 
     def expected_text(self, rule: Row) -> str:
-        is_known = np.isfinite(rule.get("corrected_effect", np.nan))
-        return self.interval_text(rule, "corrected_effect") if is_known else ""
+        return ""  # it leads the `ratio_texts`, to stand next to the effect
 
     def remarks(self, rule: Row) -> list[str]:
-        name = "corrected_effect" if self.expected_text(rule) else "effect"
-        return [f"in these patients, {self.verdict(rule, name)}"]
+        here = self.verdict(rule, "corrected_effect" if _is_corrected(rule) else "effect")
+        rest = self.verdict(rule, "effect_rest")
+        way = f"in these patients the {self.measured_on} is {here} with treatment"
+        return [
+            f"{way}, as it is in the rest" if here == rest else f"{way}; in the rest it is {rest}"
+        ]
 
     def figure_text(self, name: str, value: float) -> str:
         return self.level_text(value) if "effect" in name else super().figure_text(name, value)
@@ -562,7 +588,12 @@ class EffectOnHazard(TreatmentEffect):
         return [
             f"Risks are by {self.course.horizon:g} of {self.schema.time!r}.",
             *([f"Competing: {', '.join(sorted(competing))}."] if competing else []),
+            *super().about_rates(),
         ]
+
+
+def _is_corrected(rule: Row) -> bool:
+    return bool(np.isfinite(rule.get("corrected_effect", np.nan)))
 
 
 def _cell_sums(

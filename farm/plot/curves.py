@@ -50,6 +50,13 @@ class Curve(NamedTuple):
     at_horizon: np.ndarray  # the same three
 
 
+class Group(NamedTuple):
+    name: str
+    weights: np.ndarray  # 0 in the rows of others
+    shade: str
+    balancing: np.ndarray | None = None  # further weights, which shape its curve and count nobody
+
+
 @dataclass(frozen=True, eq=False)
 class FollowUp:
     times: np.ndarray
@@ -62,9 +69,19 @@ class FollowUp:
 
     @classmethod
     def of(cls, rules: Rules, data: Any, which: Sequence[int]) -> "FollowUp":
+        if not isinstance(mined := rules.outcome, TimeToEvent):
+            raise FarmError(
+                "These curves need rules about time to an event; mine with time= (--time). "
+                "For a treatment, draw by_arm."
+            )
+        return cls.of_course(rules, mined, data, which)
+
+    @classmethod
+    def of_course(
+        cls, rules: Rules, mined: TimeToEvent, data: Any, which: Sequence[int]
+    ) -> "FollowUp":
         """Of a streamed file, only these few numbers a row are kept."""
-        if not isinstance(mined := rules.outcome, TimeToEvent) or rules.schema is None:
-            raise FarmError("Curves need rules about time to an event; mine with time= (--time).")
+        assert rules.schema is not None
         chosen, parts = rules[list(which)], []
         schema = rules.schema.only([*chosen.columns, *rules.schema.outcome])
         with muted():
@@ -91,10 +108,17 @@ class FollowUp:
     def at_risk(self, weights: np.ndarray, times: np.ndarray) -> np.ndarray:
         return np.array([weights[self.times >= time].sum() for time in times])
 
-    def curve(self, weights: np.ndarray, fewest: int = 1) -> Curve:
+    def curve(
+        self, weights: np.ndarray, fewest: int = 1, balancing: np.ndarray | None = None
+    ) -> Curve:
         """At each event or, with `fewest`, only at times that give no event's own away."""
         steps, status = self.baseline.steps(self.times, self.status)
-        left = kaplan_meier.leaving(steps, status, weights, len(self.baseline.hazard))
+        shaping = weights
+        if balancing is not None:  # scaled to the unweighted patients who would tell as much
+            shaping = (
+                weights * balancing * (weights @ balancing) / max(weights @ balancing**2, 1e-300)
+            )
+        left = kaplan_meier.leaving(steps, status, shaping, len(self.baseline.hazard))
         risks = kaplan_meier.risks(left)
         at_horizon = risks[:, self.baseline.horizon_step].copy()
         # After the first few events the upper limit is wild, but no risk exceeds a later one.
@@ -174,10 +198,8 @@ def survival(
     >>> rules = farm.mine(table, "status", time="days")
     >>> figure = farm.plot.survival(rules, table)
     """
-    check_count("rule", rule, least=0)
+    check_place(rules, rule)
     check_count("fewest", fewest)
-    if rule >= len(rules):
-        raise FarmError(f"There are {len(rules):,} rules, counted from 0, so none is {rule:,}.")
     return draw_curves(rules, FollowUp.of(rules, table, [rule]), rule, fewest=fewest, ax=ax)
 
 
@@ -186,16 +208,35 @@ def draw_curves(
     rules: Rules, followed: FollowUp, place: int, *, fewest: int = 1, ax: Any = None
 ) -> "Figure":
     """`survival`, for rows that have been read once for several rules."""
+    shade, (inside, outside) = (
+        class_style(rules, rules.sides_of(place)[1][0])["color"],
+        followed.sides(place),
+    )
+    groups = Group(f"rule {place + 1}", inside, shade), Group("the rest", outside, GREY)
+    time = rules.outcome.schema.time
+    return figure_of(draw_groups(rule_title(rules, place), groups, followed, time, fewest, ax))
+
+
+def check_place(rules: Rules, rule: int) -> None:
+    check_count("rule", rule, least=0)
+    if rule >= len(rules):
+        raise FarmError(f"There are {len(rules):,} rules, counted from 0, so none is {rule:,}.")
+
+
+def rule_title(rules: Rules, place: int) -> str:
+    return f"{place + 1}. " + "\n    ".join(rule_lines(rules, place, 52))
+
+
+def draw_groups(
+    title: str, groups: Sequence[Group], followed: FollowUp, time: object, fewest: int, ax: Any
+) -> Any:
+    """The curves of two groups over their numbers at risk. It gives the axes."""
     ax = axes_for(ax, "", HEIGHT, WIDTH)
-    title = f"{place + 1}. " + "\n    ".join(rule_lines(rules, place, 52))
     ax.set_title(title, loc="left", fontsize=8, fontweight="bold", y=1)
     rising, horizon = followed.has_competing_events, followed.baseline.horizon
-    shades = class_style(rules, rules.sides_of(place)[1][0])["color"], GREY
-    names = f"rule {place + 1}", "the rest"
-    groups = list(zip(names, followed.sides(place), shades, strict=True))
     entries, end = [], 0.0
-    for (name, weights, shade), dashes in zip(groups, ("-", "--"), strict=True):
-        curve = followed.curve(weights, fewest)
+    for (name, weights, shade, balancing), dashes in zip(groups, ("-", "--"), strict=True):
+        curve = followed.curve(weights, fewest, balancing)
         heights, exact = curve.risks if rising else 1 - curve.risks, fewest == 1
         style = {"color": shade, "ls": dashes, "drawstyle": "steps-post" if exact else "default"}
         [line] = ax.plot(curve.times, heights[0], **style, lw=1.5)
@@ -205,17 +246,17 @@ def draw_curves(
         entries.append((line, f"{name}: risk {figures} by {horizon:g}"))
         end = max(end, curve.times[-1])
     ax.axvline(horizon, color=GREY, lw=0.8, ls=":")
-    ax.set(xlim=(0, end or 1), ylim=(0, 1.02), xlabel=label(rules.outcome.schema.time))
+    ax.set(xlim=(0, end or 1), ylim=(0, 1.02), xlabel=label(time))
     ax.set_ylabel("cumulative incidence" if rising else "free of the event")
     ax.yaxis.set_major_formatter("{x:.0%}")
     ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     ticks = np.array([tick for tick in ax.get_xticks() if 0 <= tick <= end])
     _write_under(ax, 0, "at risk", GREY, {})
-    for row, (name, weights, shade) in enumerate(groups, 1):
+    for row, (name, weights, shade, _) in enumerate(groups, 1):
         sizes = (_size_text(size, fewest) for size in followed.at_risk(weights, ticks))
         _write_under(ax, row, name, shade, dict(zip(ticks, sizes, strict=True)))
     legend_below(ax, entries, drop=(FIRST_ROW + 2 * ROW) / 72)
-    return figure_of(ax)
+    return ax
 
 
 def _size_text(size: float, fewest: int) -> str:
@@ -230,8 +271,8 @@ def _write_under(ax: Any, row: int, name: str, shade: str, texts: dict[float, st
         ax.annotate(text, (time, 0), (0, drop), ha="center", color=shade, **style)
 
 
-def curve_panels(rules: Rules, table: Any) -> Any:
-    """Draw the findings' curves, given their rows, and give the axes that are left above them."""
+def curve_panels(rules: Rules, table: Any) -> "Figure":
+    """The forest plot over the findings' curves, given their rows."""
     if table is None:
         return rule_panels(rules, table)
     which = finding_places(rules)[:MOST_CURVES] or best_rules(rules, 2)
@@ -239,7 +280,7 @@ def curve_panels(rules: Rules, table: Any) -> Any:
     followed = FollowUp.of(rules, table, which)
     for place, ax in zip(which, others, strict=True):
         draw_curves(rules, followed, place, ax=ax)
-    return top
+    return forest(rules, ax=top)
 
 
 def finding_plots(rules: Rules, table: Table, fewest: int) -> dict[str, Any]:

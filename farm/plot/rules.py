@@ -242,7 +242,7 @@ def rules_figure(rules: Rules, table: Any = None) -> "Figure":
     rules : Rules
     table : DataFrame, optional
         Given the rows, near copies of a rule are passed over; and with a time, the findings' curves
-        take the place of those three.
+        take the place of those three. With a treatment, it is `subgroups` over `by_arm`.
 
     Returns
     -------
@@ -257,11 +257,12 @@ def rules_figure(rules: Rules, table: Any = None) -> "Figure":
     """
     if not len(rules):
         return forest(rules)
-    return forest(rules, ax=resolve_name(rules.outcome.rule_panels)(rules, table))
+    figure: Figure = resolve_name(rules.outcome.rule_panels)(rules, table)
+    return figure
 
 
-def rule_panels(rules: Rules, table: Any) -> Any:
-    """Draw the scatter, the matrix and the graph, and give the axes that are left above them."""
+def rule_panels(rules: Rules, table: Any) -> "Figure":
+    """The forest plot over the scatter, the matrix and the graph."""
     which = best_rules(rules, table=table)
     items = {item for place in which for item in rules.sides_of(place)[0]}
     height = max(4.5, 2 + 0.3 * len(items))
@@ -269,4 +270,4 @@ def rule_panels(rules: Rules, table: Any) -> Any:
     support_confidence(rules, ax=first)
     rule_matrix(rules, which, ax=second)
     rule_graph(rules, which, ax=third)
-    return top
+    return forest(rules, ax=top)

@@ -64,14 +64,6 @@ class ItemReader:
         lacks = self.schema.only(v.name for v in variables).absent_from(_names_in(data))
         return [] if lacks else [term for variable in variables for term in finely(variable)]
 
-    def covariates(self, data: Any) -> list[str]:
-        """Those of the outcome that the data has."""
-        if not (self.schema and self.outcome.covariates):
-            return []
-        wanted = self.schema.only(n for n in self.outcome.covariates if n in self.schema.columns)
-        lacks = wanted.absent_from(_names_in(data))
-        return [name for name in wanted.columns if name not in lacks]
-
     def items(
         self, arrays: RuleArrays, data: Any, adjusted: bool = False
     ) -> tuple[Items, np.ndarray]:
@@ -81,7 +73,10 @@ class ItemReader:
             return Items.of_baskets(item_matrix(data, self.labels, used), n_jobs), renumbered.sides
         asked = used[[self.outcome.has_degree(self.conditions[item]) for item in used]]
         adjusting = self.adjusting(data) if adjusted else []
-        also = [*(condition.column for condition in adjusting), *self.covariates(data)]
+        also = [
+            *(condition.column for condition in adjusting),
+            *covariates_in(data, self.outcome, self.schema),
+        ]
         conditions, table = self._read(asked, data, with_outcome=True, also=also)
         if not len(table):
             raise FarmError(f"No row of this table has a known {table.schema.target!r}.")
@@ -95,7 +90,7 @@ class ItemReader:
             gappy_columns(table),
             table.weights is not None,
             adjusting,
-        )
+        ).for_groups_of(table)
         places = np.full(len(self.labels) + 1, -1, np.int32)
         places[asked] = np.arange(len(asked))
         for item in np.setdiff1d(used, asked):
@@ -142,6 +137,13 @@ class ItemReader:
         return conditions, Table.read(
             data, schema.only(dict.fromkeys(needed)), weighted=with_outcome
         )
+
+
+def covariates_in(data: Any, outcome: Outcome, schema: Schema) -> list[str]:
+    """Those of the outcome that the data has."""
+    wanted = schema.only(name for name in outcome.covariates if name in schema.columns)
+    lacks = wanted.absent_from(_names_in(data)) if wanted.columns else []
+    return [name for name in wanted.columns if name not in lacks]
 
 
 def _names_in(data: Any) -> list[str]:

@@ -157,8 +157,14 @@ def _one_armed(
             for relation, sign, extreme in ("<=", -1, np.fmin), (">=", 1, np.fmax):
                 edge = extreme.reduce(ours)
                 if len(beyond := theirs[theirs < edge if sign < 0 else theirs > edge]):
-                    limit = float(sign * (sign * beyond).min())
-                    shown = relation if np.ptp(beyond) else "="
-                    kinds.append(Kind(column.name, shown, limit, lacks))
+                    kinds.append(Kind(column.name, *_short_limit(beyond, relation, sign), lacks))
         for kind in kinds:
             yield kind, weights[places[other][kind.holds(column, theirs)]].sum()
+
+
+def _short_limit(tail: np.ndarray, relation: str, sign: int) -> tuple[str, float]:
+    """It is rounded into the tail, so as to be no single patient's value."""
+    if not (span := np.ptp(tail)):
+        return "=", float(tail[0])
+    step = 10 ** (np.floor(np.log10(span)) - 1)
+    return relation, float(f"{sign * np.ceil((sign * tail).min() / step - 1e-9) * step:.12g}")

@@ -147,6 +147,9 @@ class Table:
         if not (arms := (schema := self.schema).arms):
             return self
         columns = {name: schema[name] for name in (arms.column, *schema.predictors)}
+        arms = arms._replace(
+            incomparable=tuple(k for k in arms.incomparable if k.column in columns)
+        )
         arms, kept = comparable(arms, columns, self.values, self.row_weights)
         return replace(self if kept.all() else self[kept], schema=replace(schema, arms=arms))
 

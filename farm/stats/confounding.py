@@ -16,7 +16,7 @@ D. J. C. MacKay, "Bayesian interpolation", Neural Computation 4, 1992.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -161,23 +161,24 @@ def _fit_by_evidence(
 
     A strong column is then hardly shrunk, and one that tells nothing nearly goes.
     """
-    owners = np.repeat(np.arange(len(terms)), list(map(len, terms)))
+    owners, first = np.repeat(np.arange(len(terms)), list(map(len, terms))), fit.n_scores
     features = np.vstack([fit.features[:0], *terms, *([] if treated is None else [treated])])
-    fit.add(features, np.full(len(features), fit.n_scores - 1))
-    ridges: Any = np.full(len(fit.weights), TREATMENT_RIDGE)
-    ridges[lines := slice(fit.n_scores, fit.n_scores + len(owners))] = FIRST_RIDGE
-    fit.ridge = ridges
+    fit.ridge = FIRST_RIDGE
+    fit.add(features, np.full(len(features), first - 1))
     fit.fit()
-    hessian = fit.hessian()
-    scores = (hessian + np.diag(fit.penalties)) @ fit.weights
+    hessian, ridges, lines = fit.hessian(), fit.penalties, slice(first, first + len(owners))
+    scores = (hessian + np.diag(ridges)) @ fit.weights
+    ridges[lines.stop :] = TREATMENT_RIDGE
     for _ in range(10):
-        covariance = np.linalg.inv(hessian + np.diag(fit.penalties))
-        fit.weights = covariance @ scores
+        covariance = np.linalg.inv(hessian + np.diag(ridges))
+        weights = covariance @ scores
         determined = np.bincount(owners, (1 - ridges * np.diag(covariance))[lines])
-        squares = np.bincount(owners, fit.weights[lines] ** 2)
+        squares = np.bincount(owners, weights[lines] ** 2)
         ridges[lines] = ((determined + PRIOR_TERMS) / (squares + PRIOR_SQUARES))[owners]
+    scales = np.sqrt(fit.penalties / ridges)  # so that the fit's one ridge acts as all of these
+    fit.features, fit.weights = fit.features * scales[:, np.newaxis], weights / scales
     fit.fit()
-    return fit.rule_weights
+    return np.asarray(fit.weights * scales)[first:]
 
 
 def _screened(table: Table, contrasts: np.ndarray, weights: np.ndarray) -> list[str]:

@@ -12,8 +12,10 @@ from farm.errors import FarmError
 from farm.notices import muted, notice
 from farm.render import Grid, Section
 from farm.schema import cells
+from farm.schema.arms import decide_arms
 from farm.schema.cells import factorized, label_of
 from farm.schema.column import Column
+from farm.schema.inference import typed
 from farm.schema.names import as_frame, find_column
 from farm.schema.schema import Schema
 from farm.schema.status import time_columns, with_time
@@ -42,7 +44,7 @@ def mapped(data: Any, rename: Any, recode: Any) -> pd.DataFrame:
 
 
 def as_in_discovery(cohort: pd.DataFrame, schema: Schema, study: Study) -> pd.DataFrame:
-    """With its time and its censoring as discovery had them. An empty predictor is absent."""
+    """With its time, censoring and arms as in discovery. An empty predictor is absent."""
     attrs = cohort.attrs
     if (given := study.typed(FOLLOW_UP)) and not schema.status:
         raise FarmError(f"{both_ways(next(iter(given)))} is for a time, and discovery had none.")
@@ -55,6 +57,7 @@ def as_in_discovery(cohort: pd.DataFrame, schema: Schema, study: Study) -> pd.Da
             raise FarmError("Nobody was censored in discovery, so there is no such status.")
         labels = dict.fromkeys(study.censored, schema.status.censored[0])
         cohort = mapped(cohort, None, {schema.target: labels})
+    cohort = _with_arms(cohort, schema, study)
     needed = {name.casefold() for name in schema.predictors if not schema[name].tick}
     empty = [n for n in cohort if n.casefold() in needed and cohort[n].isna().all()]
     if empty:
@@ -62,6 +65,22 @@ def as_in_discovery(cohort: pd.DataFrame, schema: Schema, study: Study) -> pd.Da
     cohort = schema.timed(cohort).drop(columns=empty)
     cohort.attrs = attrs
     return cohort
+
+
+def _with_arms(cohort: pd.DataFrame, schema: Schema, study: Study) -> pd.DataFrame:
+    if not (arms := schema.arms):
+        for name in sorted(study.typed().keys() & {"treatment", "control"}):
+            raise FarmError(f"{both_ways(name)} is for a treatment, and discovery had none.")
+        return cohort
+    if study.treatment is not None:
+        cohort = mapped(cohort, {study.treatment: arms.column}, None)
+    if study.control is None:
+        return cohort
+    theirs = typed(cohort[[find_column(cohort.columns, arms.column)]], Study())
+    [column] = theirs.schema.columns.values()
+    named, _ = decide_arms(arms.column, column, study)
+    labels = {named.control: arms.control, named.treated: arms.treated}
+    return mapped(cohort, None, {arms.column: labels})
 
 
 def _recoded(column: pd.Series, labels: Mapping[Any, Any]) -> pd.Series:
@@ -86,7 +105,7 @@ def read_cohort(frame: pd.DataFrame, schema: Schema) -> Table:
     for name, column in schema.columns.items():
         theirs = find_column(frame.columns, name)
         if column.is_categorical:
-            _check_labels(frame[theirs], column, 0 if name == schema.target else MOST_UNSEEN)
+            _check_labels(frame[theirs], column, 0 if name in schema.outcome else MOST_UNSEEN)
         elif column.bands and frame[theirs].dtype.kind in "fiu":
             frame[theirs] = _in_bands(frame[theirs], column)
     table = Table.read(frame, schema, weighted=True)

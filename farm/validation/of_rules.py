@@ -10,6 +10,7 @@ import pandas as pd
 from farm.errors import FarmError
 from farm.notices import muted, notice
 from farm.render import Bold, Document, Faint, Presented, Section
+from farm.rules.applying import covariates_in
 from farm.rules.provenance import USUAL_ALPHA
 from farm.rules.ruleset import Rules
 from farm.saving.atomic import FilePath
@@ -58,7 +59,7 @@ class RuleValidation(Presented):
             adjusted := {rules.vocabulary[n].name for n in rules.settings.adjust}
         ):
             named |= set() if schema.only(adjusted).absent_from(cohort.columns) else adjusted
-        named |= {*rules.outcome.covariates} - {*schema.absent_from(cohort.columns)}
+        named |= {*covariates_in(cohort, rules.outcome, schema)}
         table = read_cohort(
             cohort, schema.only(n for n in schema.columns if n in {*named, *schema.outcome})
         ).comparable()
@@ -114,7 +115,7 @@ class RuleValidation(Presented):
             f"{held.sum():,} of {tested} from {before.n_rows:,} rows {verb} in",
             f"{self.validation.n_rows:,} new rows.",
             *self.about_adjusting(),
-            *before.outcome.about_rates(),
+            *self.validation.outcome.about_rates(),
             *([] if before.schema is None else [shift_sentence(self.shifts)]),
         ]
         return " ".join(sentences)
@@ -124,8 +125,8 @@ class RuleValidation(Presented):
 
     def presented(self) -> Document:
         """The leading rules in patients, and the columns that are distributed differently."""
-        outcome, frame = self.discovery.outcome, self.to_frame()[self.leading][:MOST_SHOWN]
-        sections: Document = [[self.summary(), *outcome.about_event()]]
+        frame = self.to_frame()[self.leading][:MOST_SHOWN]
+        sections: Document = [[self.summary(), *self.validation.outcome.about_event()]]
         shown = np.flatnonzero(self.leading)[:MOST_SHOWN]
         stages = [getattr(self, stage)[shown].reported() for stage in STAGES]
         for number, (row, *both) in enumerate(
@@ -134,6 +135,7 @@ class RuleValidation(Presented):
             lines: Section = [Bold(f"{number:>2}  IF {row['antecedent']} THEN {row['consequent']}")]
             lines += [Faint(f"    {row['limits']}")] if "limits" in row else []
             for stage, there in zip(STAGES, both, strict=True):
+                outcome = getattr(self, stage).outcome
                 rest = outcome.against_rest(there).removeprefix(", ")
                 texts = filter(
                     None, [outcome.in_patients(there), rest, *outcome.ratio_texts(there)]
