@@ -45,8 +45,8 @@ OWN_FORMATS = (".json", ".pmml")
 MOST_INDENTED = 20_000  # rules; beyond, nobody reads the file and indenting is slow
 MOST_FORMATTED = 1_000  # rules in a workbook's sheet for a paper; its first sheet has all
 BRIEF = (
-    "weight", "cases", "covered", "rate", "risk", "hazard_ratio", "adjusted_ratio",
-    "p_adjusted", "finding", "stability",
+    "weight", "cases", "covered", "rate", "risk", "hazard_ratio", "effect", "effect_rest",
+    "adjusted_ratio", "p_adjusted", "finding", "stability",
 )  # fmt: skip
 BY_DEGREE = "These figures count rows by degree; score or mine again for those of whole patients."
 SHARES = ("support", "confidence", "coverage")  # all that a model of format 1 recorded
