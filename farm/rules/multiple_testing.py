@@ -25,12 +25,13 @@ def log_p_values(
     log_rivals: np.ndarray | float = 0.0,
     whole: bool = False,
     adjusted: Adjusted | None = None,
+    log_relief: np.ndarray | None = None,
 ) -> np.ndarray:
     """The log of each rule's one-sided p-value, times its number of rivals, and at most 0.
 
     It is that of the weakest test, or only that of the `whole` antecedent. Each uses the rows where
     the rule's columns are known. Degrees meet by product whatever the t-norm: only then are
-    independent columns uncorrelated.
+    independent columns uncorrelated. A single condition's test has `log_relief` fewer rivals.
     """
     left, right = rules.sides[rules.antecedents], rules.sides[rules.consequents]
     left, right = (side[:, : (side >= 0).sum(axis=1).max(initial=1)] for side in (left, right))
@@ -40,7 +41,7 @@ def log_p_values(
     parts = parts[-1:] if whole else parts
     known_left, known_right = items.known.take(left), items.known.take(right)
     for stage in [parts] if len(rules) <= MANY_RULES else [parts[:1], parts[1:2], parts[2:]]:
-        owners, tested, weights = [], [], []
+        owners, tested, weights, reliefs = [], [], [], []
         for part in stage:
             # A single condition is tested once: it is the whole rule.
             due = np.flatnonzero(
@@ -48,6 +49,9 @@ def log_p_values(
             )
             inside = np.isin(np.arange(left.shape[1]), part)
             owners.append(due)
+            reliefs.append(
+                np.zeros(len(due)) if log_relief is None or part[1:] else log_relief[due]
+            )
             conditions, known = left.take(due, 0), known_left.take(due, 0)
             tested.append(np.where(inside, conditions, NONE))
             weights.append(
@@ -58,7 +62,8 @@ def log_p_values(
             np.maximum.at(
                 log_p,
                 due,
-                _tests(np.vstack(weights), np.vstack(tested), right[due], items, adjusted),
+                _tests(np.vstack(weights), np.vstack(tested), right[due], items, adjusted)
+                - np.concatenate(reliefs),
             )
     return np.asarray(np.minimum(log_p + log_rivals, 0))
 
