@@ -17,8 +17,9 @@ from farm.compiling import in_place
 from farm.discovery.broken_lines import FIRST_RAMP, Line, line_sums, located
 from farm.lanes import CHUNK_BYTES, LANES
 from farm.mining.backends.rows import FIRST_DERIVED, NONE_DERIVED, Derived, Formula, Rows, TiledRows
-from farm.mining.candidates import Candidates, by_length, lengths, padded
+from farm.mining.candidates import Candidates, by_length, fire, lengths, padded
 from farm.mining.counting import PRODUCT, SQUARES, count_tiles, empty_chunks
+from farm.mining.rule_arrays import itemset_codes
 from farm.preparing.items import NONE, Items
 from farm.stats.regression import (
     Derivatives,
@@ -31,13 +32,14 @@ from farm.stats.regression import (
     score_test,
     shortened,
 )
+from farm.threads import even_slices
 
 # The columns after the features and then each feature times the row's variance.
 RESIDUAL, LIKELIHOOD, N_OTHERS = range(3)
 MOST_SCORE = 30.0
 _KINDS = {family: kind for kind, family in enumerate(Family)}  # a kernel takes no enum
 _BINOMIAL, _GAUSSIAN = _KINDS[Family.BINOMIAL], _KINDS[Family.GAUSSIAN]
-MANY_FEATURES = 24  # from these, a matrix product sums them faster
+MANY_FEATURES, RULES_AT_ONCE = 24, 512  # from so many features, a matrix product is faster
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
@@ -163,12 +165,11 @@ class Model(NamedTuple):
         against = tuple(range(n, 2 * n + N_OTHERS))
         if n < MANY_FEATURES:
             sums[:, :n] = count_tiles(values, Candidates.of_single(np.arange(n)), PRODUCT, against)
+            for places, rules in groups:
+                sums[:-1, n + places] = rows.count_against(rules, PRODUCT, values, against[:-1])
         else:
-            sums[:, :n] = 0
-            for block in values.reshape(*values.shape[:2], -1):
-                sums[:, :n] += block[n:] @ block[:n].T
+            _fill_products(sums, groups, rows, values)
         for places, rules in groups:
-            sums[:-1, n + places] = rows.count_against(rules, PRODUCT, values, against[:-1])
             sums[-1:, n + places] = rows.count_against(rules, SQUARES, values, against[:1])
         if on_lines is None:
             return sums
@@ -280,9 +281,12 @@ class Regression:
             shorter = np.pad(given[longer], [(0, 0), (0, members.shape[1])], constant_values=-1)
             whole = np.pad(members, [(0, 0), (0, given.shape[1])], constant_values=-1)
             members = np.vstack([whole, shorter, np.hstack([given, members])[longer]])
-        both = np.array(
-            [m.summed(self.items.rows, members, self.items.n_jobs) for m in self._with_units(model)]
+        _, firsts, numbers = np.unique(
+            itemset_codes(members, 1), return_index=True, return_inverse=True
         )
+        rows, n_jobs, distinct = self.items.rows, self.items.n_jobs, members[firsts]
+        both = np.array([m.summed(rows, distinct, n_jobs) for m in self._with_units(model)])
+        both = both.take(np.r_[:n, n + numbers], axis=2)
         of_model, both, of_given, of_both = np.split(
             both, np.cumsum([n, size, len(longer)]), axis=2
         )
@@ -447,6 +451,19 @@ class Regression:
         model, likelihood = model.fitted(self.items.rows, n_jobs)
         error = guess.coefficients - model.coefficients if sample else None
         return replace(self, model=model, likelihood=likelihood, sample_error=error)
+
+
+def _fill_products(sums: np.ndarray, groups: Groups, rows: TiledRows, values: np.ndarray) -> None:
+    """What counting would give, by a matrix product in each block."""
+    n, blocks = len(sums) - N_OTHERS, [t.reshape(*t.shape[:2], -1) for t in (rows.tiles, values)]
+    sums[:, :n] = sum((block[n:] @ block[:n].T).astype(float) for block in blocks[1])
+    for places, rules in groups:
+        for some in even_slices(len(places), RULES_AT_ONCE):
+            members = rows.placed(rules.members(np.arange(some.start, some.stop)))
+            sums[:, n + places[some]] = sum(
+                (block[n:] @ fire(degrees, members, "product").T).astype(float)
+                for degrees, block in zip(*blocks, strict=True)
+            )
 
 
 def _looked_up(values: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -27,6 +27,7 @@ from farm.schema.table import Table
 from farm.study import Study
 
 NONE = -1
+FEWEST_KNOTS, ROWS_A_KNOT = 48, 50  # that the adjusting quantities share
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class ItemPlan:
     thorough: bool = False  # whether findings are checked against smooth effects, and resampled
     # Where rows belong together: how many times a test's variance is that of independent rows.
     design_effect: float | None = None
+    has_limits: bool = True  # False spares their marks, where no rule is to be described
     # In a wide table: the pairs of columns to search, and the conditions of each that has no part.
     pairs: Sequence[tuple[str, str]] | None = None
     screened_out: Sequence[Sequence[Condition]] = ()
@@ -57,6 +59,7 @@ class ItemPlan:
         gappy: Collection[str],
         outcome: Outcome,
         weighted: bool,
+        n_rows: float,
         thorough: bool = False,
     ) -> "ItemPlan":
         schema, targets = vocabulary.schema, vocabulary.schema.outcome
@@ -67,12 +70,11 @@ class ItemPlan:
         concluded = outcome.fixed_conclusions or [
             c for c in vocabulary.conditions if c.column in targets
         ]
-        adjusting = []
-        for name in find_columns([*schema.columns, *schema.left_out], study.adjust):
-            if name not in schema.predictors:
-                why = schema.left_out.get(name, "the outcome")
-                raise FarmError(f"Cannot adjust for {name!r}, which is {why}.")
-            adjusting += finely(vocabulary[name])
+        adjusted = find_columns([*schema.columns, *schema.left_out], study.adjust)
+        for name in (name for name in adjusted if name not in schema.predictors):
+            why = schema.left_out.get(name, "the outcome")
+            raise FarmError(f"Cannot adjust for {name!r}, which is {why}.")
+        adjusting = broken_lines([vocabulary[name] for name in adjusted], n_rows)
         return cls(
             schema,
             predictors,
@@ -92,7 +94,9 @@ class ItemPlan:
     ) -> "ItemPlan":
         outcome = outcome_of(table, study).fitted()
         weighted = table.weights is not None
-        plan = cls.of(vocabulary, study, gappy_columns(table), outcome, weighted, thorough)
+        plan = cls.of(
+            vocabulary, study, gappy_columns(table), outcome, weighted, table.total, thorough
+        )
         return plan.for_groups_of(table)
 
     def for_groups_of(self, table: Table) -> "ItemPlan":
@@ -119,6 +123,8 @@ class ItemPlan:
     @cached_property
     def _limited(self) -> dict[int, Condition]:
         """For each item whose limits cannot be read off its column's terms, one that marks them."""
+        if not self.has_limits:
+            return {}
         fitted = (
             {v.name for v in self.vocabulary.variables if not v.given} if self.vocabulary else ()
         )
@@ -281,11 +287,20 @@ def fine_knots(variable: Variable) -> np.ndarray:
     return np.unique(np.r_[inner, outer, variable.hand_overs])
 
 
-def finely(variable: Variable) -> list[Condition]:
+def broken_lines(variables: Sequence[Variable], n_rows: float) -> list[Condition]:
+    """To adjust for. With more knots than the rows can bear, every ratio would be exaggerated."""
+    n_quantities = sum(bool(variable.centres) for variable in variables)
+    most = max(2, int(max(FEWEST_KNOTS, n_rows / ROWS_A_KNOT) / max(n_quantities, 1)))
+    return [term for variable in variables for term in finely(variable, most)]
+
+
+def finely(variable: Variable, most_knots: int = FEWEST_KNOTS) -> list[Condition]:
     if not variable.centres:
         return variable.conditions
-    knots = fine_knots(variable).tolist()
-    return Variable(variable.name, variable.role, tuple(map(str, knots)), tuple(knots)).conditions
+    knots = fine_knots(variable)
+    places = np.linspace(0, len(knots) - 1, min(most_knots, len(knots))).round().astype(int)
+    at = knots[places].tolist()
+    return Variable(variable.name, variable.role, tuple(map(str, at)), tuple(at)).conditions
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,7 +61,8 @@ def plan_in_pieces(
     gappy = {name for name, column in schema.columns.items() if census.has_gaps(column)}
     outcome = outcome_of(no_rows(schema), study).fitted_to_census(census).fitted_in_pieces(count)
     weighted = schema.weight is not None
-    return ItemPlan.of(vocabulary, study, gappy, outcome, weighted, thorough=True), census.rows
+    plan = ItemPlan.of(vocabulary, study, gappy, outcome, weighted, census.rows, thorough=True)
+    return plan, census.rows
 
 
 def _census(file: TableFile, piece_rows: int, n_jobs: int, taker: Callable[..., Census]) -> Census:

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
 from support import random_degrees, seeded
 
 import farm
@@ -70,6 +71,26 @@ def test_lines_sum_as_their_features_would_one_by_one(seed, n_rows, n_plain, fam
 
     expected = sums(range(at + 4, at + 8), ())
     assert sums(lines[1].features, lines) == pytest.approx(expected, rel=1e-4, abs=1e-5 * n_rows)
+
+
+def test_a_matrix_product_sums_what_counting_does():
+    rows = as_rows(random_degrees(0, 2500, 9), 1)[0]
+    model = Model(padded([[0], [1], [], [2], [3, 4]]), Family.BINOMIAL, np.array([0.2, 1, -1]))
+    rules = padded([[5], [2, 5], [6, 7], [3, 4, 8], [8], [7]])
+    with patch.multiple("farm.discovery.regression", MANY_FEATURES=2, RULES_AT_ONCE=2):
+        sums = model.summed(rows, rules, 1)
+    assert sums == pytest.approx(model.summed(rows, rules, 1), rel=1e-4)
+
+
+def test_adjusting_for_many_columns_exaggerates_no_ratio():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(1500, 30))).add_prefix("x")
+    names, severity = list(table), (table.x0 - table.x1) / 2
+    table["arm"] = 1 * (random.logistic(size=1500) < severity)
+    died = random.logistic(size=1500) < severity + table.arm - 1
+    rules = farm.mine(table.assign(died=died), "died", adjust=names, antecedent="arm")
+    plain = LogisticRegression(C=1e9).fit(table, died).coef_[0, -1]
+    assert np.log(rules["adjusted_ratio"].iloc[0]) == pytest.approx(plain, abs=0.02)
 
 
 def test_the_adjusted_baseline_of_a_time_is_coxs():
