@@ -4,6 +4,8 @@ import doctest
 import inspect
 import re
 import shlex
+import shutil
+import subprocess
 from importlib import import_module
 from pathlib import Path
 
@@ -12,16 +14,18 @@ from support import run
 
 import farm
 from farm.cli.main import COMMANDS
+from farm.comparison import costs
 from farm.data.bundled import catalogue
 from farm.mining.measures import MEASURES
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
+PAPER = DOCS / "tutorials/paper.md"
 WITH_EXAMPLES = [
     ROOT / "README.md",
     DOCS / "from-mlxtend.md",
     DOCS / "study-file.md",
-    *sorted(DOCS.glob("tutorials/*.md")),
+    *sorted(set(DOCS.glob("tutorials/*.md")) - {PAPER}),
 ]
 
 
@@ -43,6 +47,27 @@ def test_examples_run(page, tmp_path, monkeypatch):
         else:  # what comes before `farm` is set-up, which CI does
             for arguments in re.findall(r"(?:^|/)farm (.*)", code, re.M):
                 screen = run(*shlex.split(arguments, comments=True)).stdout
+
+
+def test_the_paper_s_commands_make_what_its_latex_needs(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "datasets", tmp_path / "paper"))
+    Path("catalogue.toml").unlink()
+    monkeypatch.setattr(costs, "MOST_MLXTEND_ITEMSETS", 0)
+    quicker = {"compare": ["--folds", 2, "--rounds", 1], "evaluate": ["--folds", 2]}
+    for command, *words in map(shlex.split, re.findall(r"^farm (.*)", text(PAPER), re.M)):
+        words = [found for word in words for found in sorted(Path().glob(word)) or [word]]
+        run(command, *words, *quicker.get(command, []))
+    [paper] = re.findall(r"^```latex\n(.*?)^```", text(PAPER), re.S | re.M)
+    for name, kind in (("input", "tex"), ("plot", "pdf")):
+        assert all(Path(f"{s}.{kind}").exists() for s in re.findall(name + r"\{(\w+)", paper))
+    assert "model & accuracy & sensitivity & specificity & precision & F1 & AUC" in text(
+        Path("scores.tex")
+    )
+    if not shutil.which("pdflatex"):
+        pytest.skip("The files are there, but pdflatex is not.")
+    Path("paper.tex").write_text(paper)
+    log = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, check=True)
+    assert b"Overfull" not in log.stdout
 
 
 WITH_DOCTESTS = [

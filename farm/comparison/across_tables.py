@@ -58,7 +58,7 @@ class Comparisons(AcrossTables):
     def presented(self) -> Document:
         """The tests across the tables, then each stage in each table, then the times."""
         designs = (
-            "{folds} folds, {rounds} rounds, noise {noise:g} and seed {seed}".format_map(r.design)
+            "folds {folds}, rounds {rounds}, noise {noise:g} and seed {seed}".format_map(r.design)
             for r in self.results.values()
         )
         heading: Section = [

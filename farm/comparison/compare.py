@@ -32,7 +32,7 @@ from farm.notices import muted, notice, progress, showing_progress
 from farm.outcomes.base import Outcome
 from farm.outcomes.kinds import outcome_of
 from farm.preparing.groups import grouped
-from farm.preparing.items import Items
+from farm.preparing.items import ItemPlan, Items
 from farm.registry import NO_SELECTOR
 from farm.rules.ruleset import Rules
 from farm.schema.table import Table, sample_rows
@@ -236,7 +236,8 @@ def mine_both(
 ) -> list[Rules]:
     def mine(crisp: bool) -> Rules:
         in_mode = replace(study, crisp=crisp, adjust=study.adjust if test else ())
-        return Discovery(Items.of_table(table, vocabulary, in_mode, test), in_mode).run(test)
+        plan = replace(ItemPlan.of_table(table, vocabulary, in_mode, test), has_limits=test)
+        return Discovery(Items.laid_out(table, plan, study.n_jobs), in_mode).run(test)
 
     return [mine(crisp=True), mine(crisp=False)]
 

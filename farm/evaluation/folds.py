@@ -22,7 +22,8 @@ from farm.fuzzy.encoding import NumericEncoder
 from farm.fuzzy.estimators import TableEstimator
 from farm.models.task import Task
 from farm.notices import notice
-from farm.outcomes.base import Outcome, Predicted
+from farm.outcomes.base import Predicted
+from farm.outcomes.predictable import Predictable
 from farm.registry import NO_SELECTOR, SELECTORS, Entry, configured, make
 from farm.schema.names import find_columns
 from farm.schema.table import Table
@@ -132,7 +133,7 @@ def _by_name(given: Any, what: str) -> dict[str, Any]:
     return {str(name): entry for name, entry in given.items()}
 
 
-def regression_of(outcome: Outcome) -> str:
+def regression_of(outcome: Predictable) -> str:
     """The name of its usual model, such as logistic or Cox regression."""
     return next(iter(outcome.page_rivals.values()))
 
@@ -170,7 +171,7 @@ def needs_numbers(model: Any) -> bool:
     return not isinstance(_first_step(model), TableEstimator | ColumnTransformer)
 
 
-def fitted(estimator: Any, X: Table, outcome: Outcome, n_jobs: int) -> Any:
+def fitted(estimator: Any, X: Table, outcome: Predictable, n_jobs: int) -> Any:
     """A fitted copy. One that cannot take a raw table gets a `NumericEncoder` in front."""
     model = clone(estimator)
     if needs_numbers(model):
@@ -199,7 +200,7 @@ def selected_columns(selector: Any) -> list[str]:
     return [encoder.columns_[at].name for at in np.unique(encoder.groups_[chooser.get_support()])]
 
 
-def predicted(model: Any, X: Any, outcome: Outcome) -> Predicted:
+def predicted(model: Any, X: Any, outcome: Predictable) -> Predicted:
     return outcome.predicted(model, _as_input(X, model) if isinstance(X, Table) else X)
 
 
@@ -345,7 +346,7 @@ class Contestants:
             }
         return found, picked
 
-    def _picked(self, X: Table, y: Outcome) -> dict[str, list[str]]:
+    def _picked(self, X: Table, y: Predictable) -> dict[str, list[str]]:
         @cache
         def fit(name: str, count: int | None) -> Any:
             selector = configured(clone(self.selectors[name]), {"n_features": count})
@@ -368,7 +369,7 @@ class Contestants:
         return picked
 
     def _predicted(
-        self, methods: Iterable[Method], X: Table, y: Outcome, tested: Table
+        self, methods: Iterable[Method], X: Table, y: Predictable, tested: Table
     ) -> dict[str, Predicted]:
         @cache
         def as_numbers() -> tuple[Any, Any]:

@@ -9,6 +9,7 @@ from farm.plot.across_tables import (
     scores_by_table,
     tables_figure,
 )
+from farm.plot.arms import by_arm, subgroups
 from farm.plot.canvas import save_figure
 from farm.plot.clusters import cluster_pairs
 from farm.plot.comparison import comparison_figure, crisp_against_fuzzy, support_sweep
@@ -26,6 +27,7 @@ from farm.plot.rules import rule_graph, rule_matrix, rules_figure, support_confi
 from farm.plot.terms import column_terms, terms_figure
 
 __all__ = [
+    "by_arm",
     "calibration",
     "cluster_pairs",
     "column_terms",
@@ -47,6 +49,7 @@ __all__ = [
     "save_figure",
     "scores_by_count",
     "scores_by_table",
+    "subgroups",
     "support_confidence",
     "support_sweep",
     "survival",

@@ -59,6 +59,14 @@ CASES = {
     "ignore": Case("--ignore size"),
     "adjust": Case("--adjust size"),
     "compare adjust": Case("--adjust size,age,nodes,site"),
+    "treatment": Case("--treatment smoker --control no"),
+    "control": Case("--control yes", "--treatment smoker"),
+    "inspect treatment": Case("--treatment smoker", on_screen=True),
+    "inspect control": Case("--control yes", "--treatment smoker", on_screen=True),
+    "report treatment": Case("--treatment smoker", "-max-rules -n-features -folds"),
+    "report control": Case("--control yes", "-max-rules -n-features -folds --treatment smoker"),
+    "validate treatment": Case("--treatment smoker", stops="discovery had none"),
+    "validate control": Case("--control no", stops="discovery had none"),
     "time": Case(TIMED),
     "start": Case("--start nodes", TIMED, stops="must hold dates"),
     "censored": Case("--censored c", FOUR_STATUSES),
@@ -220,7 +228,7 @@ def result(command, *more, table=""):
     """`-name` takes an option out of the plain command."""
     typed = " ".join([PLAIN[command], *more])
     typed = typed.replace("t.csv --target died", table) if table else typed
-    for name in re.findall(r" -(\w\w+)", typed):
+    for name in re.findall(r" -(\w[\w-]+)", typed):
         typed = re.sub(rf" --{name} \S+| -{name}\b", "", typed)
     done = CliRunner().invoke(main, [command, *shlex.split(typed)], catch_exceptions=False)
     saved = {}
