@@ -7,9 +7,9 @@ import numpy as np
 
 from farm.discovery.resampling import is_like
 from farm.discovery.rule_search import Discovery
-from farm.discovery.wide_tables import screened
+from farm.discovery.wide_tables import screened_items
 from farm.notices import muted, progress
-from farm.preparing.items import ItemPlan, Items
+from farm.preparing.items import Items
 from farm.rules.applying import item_matrix
 from farm.rules.ruleset import Rules
 from farm.study import Study
@@ -30,8 +30,7 @@ def stability(rules: Rules, stand_ins: dict[str, list[str]], data: Any, study: S
             else:
                 sample = data.resampled(random)
                 terms = rules.vocabulary.refit(sample, study)
-                plan = ItemPlan.of_table(sample, terms, study, thorough=True)
-                items = Items.laid_out(sample, screened(plan, sample, study), n_jobs)
+                items = screened_items(sample, terms, study, thorough=True)
             found = _subjects(Discovery(items, study).run().findings())
         returns += [
             any(is_like(subject, other, stand_ins) for other in found) for subject in subjects

@@ -169,7 +169,8 @@ class SmoothEffects:
                 uses |= {finding: sign} if rest != finding else {}
         left = self.parabola.given(held, [*uses, *self.lines[column]])
         as_used = left.z[: len(uses)] * list(uses.values())
-        as_used -= [(Z_PRODUCT - Z_COLUMN) * (len(use) > 1) for use in uses]
+        if not self.items.outcome.judges_conditions_singly:
+            as_used -= [(Z_PRODUCT - Z_COLUMN) * (len(use) > 1) for use in uses]
         return float(as_used.max(initial=left.given([], self.lines[column]).joint_z))
 
     def _rivals(self, column: int, likeness: Mapping[int, np.ndarray]) -> list[int]:
@@ -312,6 +313,7 @@ def resampled(
     rules: RuleArrays,
     stands_out: np.ndarray,
     levels: np.ndarray,
+    log_relief: np.ndarray | None,
     baselines: Baselines,
     seed: int,
 ) -> dict[int, Finding]:
@@ -331,18 +333,16 @@ def resampled(
         is_correlate = np.isin(columns[asked], np.setdiff1d(alone, named)).any(axis=1)
         near = asked[np.isin(columns[asked], named).any(axis=1) & ~is_correlate]
         near = near[most_promising(baselines.compared(rules.take(near)), items, most)]
-        chosen = np.isin(
-            itemset_codes(members[asked], 1),
-            itemset_codes(padded([s.chosen for s in found[places[0]].path]), 1),
-        )
+        path = found[places[0]].path
+        steps = itemset_codes(padded([step.chosen for step in path]), 1)
+        chosen = np.isin(itemset_codes(members[asked], 1), steps)
         near = np.union1d(near, [*places, *asked[chosen]])
-        log_p = log_p_values(rules.take(near), items, adjusted=baselines.tests)
+        relief = None if log_relief is None else log_relief[near]
+        log_p = log_p_values(rules.take(near), items, adjusted=baselines.tests, log_relief=relief)
         needed, sign = z_at(levels[near]), signs[np.searchsorted(asked, near)]
         facts = map(Contender._make, zip(sign, needed, z_at(np.exp(log_p)) - needed, strict=True))
         contenders = dict(zip(features_of(members[near]), facts, strict=True))
-        figures = replayed(
-            found[places[0]].path, contenders, features_of(members[places]), stand_ins, seed
-        )
+        figures = replayed(path, contenders, features_of(members[places]), stand_ins, seed)
         for place, stability, optimism in zip(places, *figures, strict=True):
             found[place] = found[place]._replace(stability=stability, optimism=optimism)
     return found

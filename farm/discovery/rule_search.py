@@ -35,6 +35,8 @@ BEST_PER_CLASS, BEST_OVERALL = 100, 1000
 MOST_TESTED, FEWEST_TESTED, MOST_TESTED_CELLS = 20_000, 1_000, 5e7
 LONG_TABLE = 20_000  # rows, beyond which Bonferroni's bound sets the threshold
 MOST_RELIEF = 3.0  # of the bound on longer rules, from what resampling shows of single conditions
+# Times alpha, for a condition that is judged as a single one: its column faces its line too.
+PART_ALPHAS = 2
 
 
 class Discovery:
@@ -170,7 +172,8 @@ class Discovery:
         self, found: dict[int, Finding], rules: RuleArrays, log_p: np.ndarray
     ) -> dict[int, Finding]:
         stands_out, levels = self._stand_out(log_p), self._levels(rules)
-        return resampled(found, rules, stands_out, levels, self.baselines, self.study.seed)
+        relief, seed = self._log_relief(rules), self.study.seed
+        return resampled(found, rules, stands_out, levels, relief, self.baselines, seed)
 
     def _levels(self, rules: RuleArrays) -> np.ndarray:
         return (self.study.alpha or USUAL_ALPHA) / self._rivals(rules)
@@ -248,9 +251,16 @@ class Discovery:
         return best_of_each_consequent(rules, merit, times * BEST_PER_CLASS)
 
     def _log_p_adjusted(self, rules: RuleArrays, whole: bool = False) -> np.ndarray:
-        return log_p_values(
-            rules, self.items, np.log(self._rivals(rules)), whole, self.baselines.tests
-        )
+        log_rivals, relief = np.log(self._rivals(rules)), self._log_relief(rules)
+        return log_p_values(rules, self.items, log_rivals, whole, self.baselines.tests, relief)
+
+    def _log_relief(self, rules: RuleArrays) -> np.ndarray | None:
+        """Where a condition, given the rest of its rule, need only stand out among single ones."""
+        if not self.items.outcome.judges_conditions_singly:
+            return None
+        singles = min(self._single_rivals, self.strategy.possible_rules(2)[2])
+        relief = np.log(np.maximum(PART_ALPHAS * self._rivals(rules) / singles, 1))
+        return np.where(rules.side_lengths[rules.antecedents] > 1, relief, 0)
 
     def _rivals(self, rules: RuleArrays) -> np.ndarray:
         """By which each rule's p is multiplied.

@@ -11,6 +11,7 @@ from farm.discovery.forward_selection import CONTENDERS, Baselines, z_at
 from farm.discovery.pair_screening import screen_pairs
 from farm.discovery.resampling import MOST_CONDITIONS
 from farm.discovery.strategies import beyond_budget
+from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import notice
 from farm.preparing.items import ItemPlan, Items
 from farm.rules.provenance import USUAL_ALPHA
@@ -30,10 +31,21 @@ def is_wide_and_fits(file: TableFile) -> bool:
     return len(file.names) > WIDE_COLUMNS and cells * CELL_BYTES <= table_budget(WIDE_MEMORY)
 
 
+def screened_items(
+    table: Table, vocabulary: Vocabulary, study: Study, thorough: bool = False
+) -> Items:
+    plan = screened(ItemPlan.of_table(table, vocabulary, study, thorough), table, study)
+    return Items.laid_out(table, plan, study.n_jobs)
+
+
 def screened(plan: ItemPlan, table: Table, study: Study) -> ItemPlan:
     """With only the columns and pairs that could be findings, unless all pairs can be counted."""
     is_steered = study.antecedent or study.require_antecedent
-    if not plan.thorough or is_steered or study.longest() != USUAL_LENGTH:
+    if (
+        not (plan.concluded and study.finds_the_best)
+        or is_steered
+        or study.longest() != USUAL_LENGTH
+    ):
         return plan
     columns = {name: list(run) for name, run in groupby(plan.predictors, lambda c: c.column)}
     n_pairs = sum(min(len(conditions), MOST_FREQUENT) for conditions in columns.values()) ** 2 // 2
