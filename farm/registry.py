@@ -25,7 +25,7 @@ CLASSIFIERS = {
     **OWN_CLASSIFIERS,
     "network": Entry("sklearn.neural_network:MLPClassifier"),
     "svm": Entry("farm.models.baselines:CalibratedSVM"),
-    "tree": Entry("sklearn.tree:DecisionTreeClassifier", {"min_samples_leaf": 5}),
+    "tree": Entry("farm.evaluation.tree:DecisionTree"),
     "forest": Entry("sklearn.ensemble:RandomForestClassifier", {"min_samples_leaf": 2}),
     "boosting": Entry("sklearn.ensemble:HistGradientBoostingClassifier"),
     "logistic": Entry("sklearn.linear_model:LogisticRegression", {"max_iter": 1000}),

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from math import erfc
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -27,6 +27,7 @@ ADJUSTED = ("adjusted_ratio", "adjusted_ratio_low", "adjusted_ratio_high", "adju
 
 CORRECTED = tuple(f"corrected_{name}{end}" for name in ("rate", "ratio") for end in ENDS)
 ADJUSTING_RIDGE = 0.01  # keeps terms finite that others imply, or that hold no case
+NEAR_TOP = 1e-3  # from where one more step of Newton's method lands on it
 MOST_SPREAD = 4  # a standard error of a log ratio beyond which the rows do not bound it
 Figures = dict[str, np.ndarray]  # by name, a value for each rule
 Row = Mapping[str, Any]  # of a frame of rules
@@ -296,10 +297,10 @@ class Outcome(ABC):
         penalties, found = np.r_[np.full(len(adjusting) + 1, ADJUSTING_RIDGE), 1e-6], []
         held, null = np.r_[penalties[:-1], 1e12], np.zeros(len(penalties))
         for model, concluded in zip(adjustments(groups, adjusting), groups.concluded, strict=True):
-            derivatives = partial(self.derivatives, model, tiles)
-            null = newton(derivatives, null, held, 1e-6).coefficients  # which holds the ratio at 1
+            derivatives = _remembered(partial(self.derivatives, model, tiles))
+            null = newton(derivatives, null, held, NEAR_TOP).coefficients  # with a ratio of 1
             first = newton_step(derivatives(null), null, penalties)
-            top = newton(derivatives, null, penalties, 1e-6)
+            top = newton(derivatives, null, penalties, NEAR_TOP)
             (step, error), (beta, spread) = (
                 ((fit.coefficients + fit.step)[-1], fit.covariance[-1, -1] ** 0.5)
                 for fit in (first, top)
@@ -449,6 +450,12 @@ class Outcome(ABC):
     @abstractmethod
     def page_plots(self, rules: Any, table: Table, evaluation: Any, fewest: int) -> dict[str, Any]:
         """By the names that its macros use, functions that each draw one more figure."""
+
+
+def _remembered(work: Callable[[np.ndarray], Derivatives]) -> Callable[[np.ndarray], Derivatives]:
+    """So that the same coefficients take one pass."""
+    by_bytes = lru_cache(2)(lambda key: work(np.frombuffer(key)))
+    return lambda coefficients: by_bytes(coefficients.tobytes())
 
 
 _NO_CELLS = pd.DataFrame()

@@ -403,7 +403,8 @@ def _logistic_sums(model: Adjustment, coefficients: np.ndarray, rows: TiledRows)
     features, weights, concluded = model.design(rows)
     costs = np.logaddexp(0, scores := coefficients @ features)
     expected, likelihood = np.exp(scores - costs), weights @ (concluded * scores - costs)
-    hessian = features * (weights * expected * (1 - expected)) @ features.T
+    root = features * np.sqrt(weights * expected * (1 - expected))
+    hessian = root @ root.T  # BLAS works out only half of such a product
     gradient = features @ (weights * (concluded - expected))
     return np.vstack([np.full(len(features), likelihood), gradient, hessian])
 

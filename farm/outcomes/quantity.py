@@ -434,7 +434,8 @@ def _last_coefficients(design: Design, total: Callable[..., np.ndarray]) -> list
 
 def _products(design: Design, rows: TiledRows) -> np.ndarray:
     features, weights, responses = design(rows)
-    return np.asarray(features * weights @ np.vstack([features, responses]).T)
+    root = np.vstack([features, responses]) * np.sqrt(weights)
+    return np.asarray((root @ root.T)[: len(features)])
 
 
 def _influences(
