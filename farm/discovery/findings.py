@@ -80,7 +80,10 @@ class SmoothEffects:
         parts = [part for f in self.signs for item in f for part in (f, (item,), _without(f, item))]
         held = [*self._known(self.named), *self._lines(self.named)]
         fit = selected.including(held, fitted, RIDGE).refitted()
-        self.parabola = fit.parabola([*parts, *self._known(rivals), *self._lines(rivals)], unfitted)
+        additive = self.items.outcome.additive_column(self.items)
+        self.additive = [] if additive is None else [(additive,)]
+        others = [*parts, *self._known(rivals), *self._lines(rivals), *self.additive]
+        self.parabola = fit.parabola(others, unfitted)
 
     def columns_of(self, feature: Iterable[int]) -> set[int]:
         return {int(self.items.groups[item]) for item in feature}
@@ -143,12 +146,23 @@ class SmoothEffects:
                 now[finding] = rest
 
     def synergy(self, finding: Feature, sign: float, among: Iterable[Feature]) -> bool | None:
-        return sign * self._z_of_product(finding, among) > Z_SYNERGY if len(finding) > 1 else None
+        """A quantity must show it in its own units too, since ranks bend what adds in those."""
+        if len(finding) == 1:
+            return None
+        held, items = self._beside_product(finding, among), self.items
+        z = [self._z_beside(held, finding)]
+        for response in self.additive:  # by least squares, with the fit's variances as weights
+            (size, shared), (_, total) = self.parabola.given(held, [finding, response]).information
+            freedom = max(items.rows.n_rows / items.design_effect - len(held), 1)
+            z.append(shared * np.sqrt(freedom / max(size * total - shared**2, 1e-12)))
+        return all(sign * each > Z_SYNERGY for each in z)
 
     def _z_of_product(self, finding: Feature, among: Iterable[Feature]) -> float:
-        """Beside all the lines, and the findings on other columns."""
-        held = [*self._known(self.named), *self._lines(self.named), *self._unlike(finding, among)]
-        return self._z_beside(held, finding)
+        return self._z_beside(self._beside_product(finding, among), finding)
+
+    def _beside_product(self, finding: Feature, among: Iterable[Feature]) -> list[Feature]:
+        """All the lines, and the findings on other columns."""
+        return [*self._known(self.named), *self._lines(self.named), *self._unlike(finding, among)]
 
     def _unlike(self, finding: Feature, among: Iterable[Feature]) -> list[Feature]:
         return [other for other in among if self.columns_of(other) != self.columns_of(finding)]

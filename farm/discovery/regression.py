@@ -112,7 +112,8 @@ def _fill(
 
 RIDGE = 0.05  # keeps a rule with no counterexample, or a term that others imply, finite
 
-CLOSE_ENOUGH = 0.05
+CLOSE_ENOUGH, LEAST_DISPERSION = 0.05, 0.05
+UNEVEN_NOISE = 1.2  # times the mean, since the noise of ranks is greater in some rows than others
 LEAST_NEW = 1e-3  # share of a rule's variance that the others must leave; less is rounding
 # Estimates of the baseline hazard, and the change in its log that ends them.
 MOST_BASELINES, SETTLED = 12, 0.01
@@ -256,15 +257,16 @@ class Regression:
             (total, first), (_, second) = 4 * probe.summed(items.rows, NO_RULES, items.n_jobs)[:2]
             mean = float(np.clip(first / max(total, 1e-300), 1e-9, 1 - 1e-9))
             coefficients[0], lean = np.log(mean / (1 - mean)), 1 - 2 * mean
-            dispersion = float(
-                np.clip((second / max(total, 1e-300) - mean**2) / (mean * (1 - mean)), 0.05, 1)
-            )
+            variance = second / max(total, 1e-300) - mean**2
+            dispersion = float(np.clip(variance / (mean * (1 - mean)), LEAST_DISPERSION, 1))
             if not adjusting:  # the constant is fitted already
                 likelihood = first * np.log(mean) + (total - first) * np.log1p(-mean)
                 return cls(
                     items, Model(members, family, coefficients), dispersion, likelihood, lean
                 )
-        model = Model(members, family, coefficients)
+        # With little noise, what the usual ridge holds back would pass for a finding.
+        ridge = RIDGE * (1 if items.outcome.additive_column(items) is None else LEAST_DISPERSION)
+        model = Model(members, family, coefficients, ridge=ridge)
         start = cls(items, model, dispersion, lean=lean * (family is not Family.GAUSSIAN))
         return start.refitted() if adjusting else start.fitted()
 
@@ -450,7 +452,18 @@ class Regression:
             model = model._replace(coefficients=guess.coefficients - known)
         model, likelihood = model.fitted(self.items.rows, n_jobs)
         error = guess.coefficients - model.coefficients if sample else None
-        return replace(self, model=model, likelihood=likelihood, sample_error=error)
+        fit = replace(self, model=model, likelihood=likelihood, sample_error=error)
+        if model.lines or self.items.outcome.additive_column(self.items) is None:
+            return fit
+        return replace(fit, dispersion=fit._residual_dispersion())
+
+    def _residual_dispersion(self) -> float:
+        """Pearson's. Beside a strong column, that of the outcome itself would hide weaker ones."""
+        items, n = self.items, len(self.model.coefficients)
+        sums = self.model.summed(items.sample or items.rows, self.model.members[:1], items.n_jobs)
+        left = max(1 - n * items.design_effect / items.rows.n_rows, 0.1)
+        pearson = sums[-2, n] / sums[0, 0] / left
+        return float(np.clip(UNEVEN_NOISE * pearson, LEAST_DISPERSION, self.dispersion))
 
 
 def _fill_products(sums: np.ndarray, groups: Groups, rows: TiledRows, values: np.ndarray) -> None:
