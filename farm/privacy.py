@@ -1,5 +1,6 @@
 """No saved model, vocabulary, rule set or page holds a value that only a few patients have."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,10 @@ def rounded_centres(centres: np.ndarray, values: np.ndarray, counts: np.ndarray)
     """An outlier with a term to itself is that term's centre, so that is rounded."""
     if len(centres) < 2:
         return centres
-    bounds = np.searchsorted(values, centres[:-1] / 2 + centres[1:] / 2, "right").tolist()
+    middles = [low / 2 + high / 2 for low, high in pairwise(centres.tolist())]
+    bounds = values.searchsorted(middles, "right").tolist()
     rounded = centres.copy()
-    for at, (first, end) in enumerate(zip([0, *bounds], [*bounds, len(values)], strict=True)):
+    for at, (first, end) in enumerate(pairwise([0, *bounds, len(values)])):
         if end - first == 1 and counts[first] < FEWEST:
             reach = np.diff(centres[max(at - 1, 0) : at + 2]).min() / 4  # far from any neighbour
             digits = -int(np.floor(np.log10(2 * reach)))

@@ -320,11 +320,13 @@ class Trials:
     def with_noise(self) -> Figures:
         """The terms stay, as they would when a lab measures the same patients again."""
         values, variables, random = self.table.values, self.vocabulary.variables, self._random(2)
-        spreads = {v.name: np.nanstd(values[v.name]) for v in variables if v.centres}
+        spreads = {
+            v.name: self.study.noise * np.nanstd(values[v.name]) for v in variables if v.centres
+        }
 
         def measure_again() -> tuple[Table, Vocabulary]:
             noisy = {
-                name: random.normal(values[name], self.study.noise * spread)
+                name: values[name] + random.normal(0, spread, len(self.table))
                 for name, spread in spreads.items()
             }
             return replace(self.table, values={**values, **noisy}), self.vocabulary

@@ -28,7 +28,7 @@ from farm.study import Study
 MOST_MLXTEND_CELLS, MOST_MLXTEND_ITEMSETS = 2e8, 200_000
 MOST_TRACED = 10_000  # itemsets of mlxtend, which tracing its memory makes five times as slow
 USUAL_SUPPORT, USUAL_CONFIDENCE, MOST_COLUMNS = 0.05, 0.8, 40  # timed where no threshold is given
-FEWEST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 3, 11, 0.1  # each timing is repeated
+FEWEST_RUNS, MOST_RUNS, ENOUGH_SECONDS = 2, 7, 0.5  # each timing is repeated
 COSTS = ["itemsets", "rules", "seconds", "seconds_low", "seconds_high", "runs", "megabytes"]
 _COUNTING_POOLS: list[pa.MemoryPool] = []  # each must outlast whatever was taken from it
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import groupby, pairwise
 from math import inf, isfinite, nextafter
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -181,11 +182,12 @@ def degrees_by_piece(
     conditions: Sequence[Condition], table: Table, crisp: bool = False, dtype: type = np.float32
 ) -> Callable[..., np.ndarray]:
     """A function that gives the degrees of some rows, so that they need not all exist at once."""
+    as_array = cache(partial(np.array, dtype=float))  # most columns have the same shapes
     runs, start = [], 0
     for (name, at, categories), run in groupby(
-        conditions, lambda c: (c.column, c.at, c.categories)
+        conditions, attrgetter("column", "at", "categories")
     ):
-        shapes = np.array([(*c.degrees, c.if_missing) for c in run], float)
+        shapes = as_array(tuple([(*c.degrees, c.if_missing) for c in run]))
         if not at and (labels := table.schema[name].categories) != categories:
             place = {label: k for k, label in enumerate(categories)}
             shapes = shapes.take([*(place.get(label, -1) for label in labels), -1], axis=1)
@@ -271,6 +273,8 @@ class Variable:
 
     def as_in(self, column: Column) -> "Variable":
         ordered = column.ordered and self.terms == column.categories
+        if (self.name, self.ordered, self.bands) == (column.name, ordered, column.bands):
+            return self
         return replace(self, name=column.name, ordered=ordered, bands=column.bands)
 
     @cached_property

@@ -179,16 +179,16 @@ def balanced_centres(values: np.ndarray, weights: np.ndarray, n_terms: int) -> n
     best = term_centres(values, weights, n_terms)
     most = 0.5 if n_terms > 2 else 0.7
     shares = _shares(values, weights, best)
-    if len(values) <= n_terms or shares.max() <= most:
+    if len(values) <= n_terms or max(shares) <= most:
         return best
     inside, counts = without_strays(values, weights)
-    for to_scale, from_scale in _scales(inside, counts, int(shares.argmax()), n_terms):
+    for to_scale, from_scale in _scales(inside, counts, shares.index(max(shares)), n_terms):
         centres = _snapped(from_scale(term_centres(to_scale(inside), counts, n_terms)), inside)
         if len(centres) == len(best) and (np.diff(centres) > 0).all():
             rescaled = _shares(values, weights, centres)
-            if rescaled.max() < shares.max() - 1e-9:
+            if max(rescaled) < max(shares) - 1e-9:
                 best, shares = centres, rescaled
-        if shares.max() <= most + 0.1:
+        if max(shares) <= most + 0.1:
             break
     return best
 
@@ -226,11 +226,13 @@ def _scales(values: np.ndarray, weights: np.ndarray, crowded: int, n_terms: int)
         yield (lambda x: np.arcsinh((x - middle) / width), lambda z: middle + width * np.sinh(z))
 
 
-def _shares(values: np.ndarray, weights: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Of the rows for which each term is the strongest."""
-    ends = np.searchsorted(values, centres[:-1] + np.diff(centres) * (0.5 + 1e-9), side="right")
-    sizes = [weights[start:stop].sum() for start, stop in pairwise([0, *ends.tolist(), None])]
-    return np.array(sizes) / max(sum(sizes), 1e-300)
+def _shares(values: np.ndarray, weights: np.ndarray, centres: np.ndarray) -> list[float]:
+    """Of the rows for which each term is the strongest. Lists are quicker than such tiny arrays."""
+    cuts = [low + (high - low) * (0.5 + 1e-9) for low, high in pairwise(centres.tolist())]
+    ends = [0, *values.searchsorted(cuts, "right").tolist(), None]
+    sizes = [float(np.add.reduce(weights[start:stop])) for start, stop in pairwise(ends)]
+    total = max(sum(sizes), 1e-300)
+    return [size / total for size in sizes]
 
 
 def _snapped(centres: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -80,12 +80,12 @@ def test_a_verdict_does_not_depend_on_the_rounds():
 
 
 def test_a_time_is_the_median_of_runs_with_their_range(result, monkeypatch):
-    assert (result.sweep["runs"] >= 3).all()
+    assert (result.sweep["runs"] >= 2).all()
     assert result.sweep.eval("seconds_low <= seconds <= seconds_high").all()
-    clock = iter([0, 9, 10, 11, 20, 22])
+    clock = iter([0, 0.125, 1, 1.25, 2, 11])
     monkeypatch.setattr(costs, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
     _, cost = costs._measured(list, with_memory=False)
-    assert [cost[name] for name in ("seconds_low", "seconds", "seconds_high")] == [1, 2, 9]
+    assert [cost[name] for name in ("seconds_low", "seconds", "seconds_high")] == [0.125, 0.25, 9]
 
 
 @pytest.mark.parametrize("options", [{"group": "who", "name": "who"}, {"name": "patient id"}])
