@@ -191,7 +191,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
         Returns
         -------
-        ndarray of shape (n_samples, n_clusters_)
+        ndarray of shape (n_samples, n_clusters)
         """
         return self._degrees(self._points(X), self.cluster_centers_, self.m_).T
 
@@ -219,7 +219,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
         Returns
         -------
-        ndarray of shape (n_samples, n_clusters_)
+        ndarray of shape (n_samples, n_clusters)
         """
         return np.sqrt(self._points(X).squared_distances(self.cluster_centers_).T)
 
@@ -272,9 +272,9 @@ class FuzzyCMeans(Clusterer):
 
     Attributes
     ----------
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The centres.
-    degrees_ : ndarray of shape (n_samples, n_clusters_)
+    degrees_ : ndarray of shape (n_samples, n_clusters)
         Each row's degree in each cluster. A row's degrees sum to 1.
     labels_ : ndarray of shape (n_samples,)
         Each row's strongest cluster.
@@ -360,9 +360,9 @@ class FuzzyKMeans(Clusterer):
 
     Attributes
     ----------
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The centres.
-    degrees_ : ndarray of shape (n_samples, n_clusters_)
+    degrees_ : ndarray of shape (n_samples, n_clusters)
         Each row's degree in each cluster. A row's degrees sum to 1.
     labels_ : ndarray of shape (n_samples,)
         Each row's strongest cluster.
