@@ -7,6 +7,7 @@ import pandas as pd
 from farm.comparison.result import ABOUT_TIMES, FIGURE_HEADERS, Comparison, figure_texts, time_text
 from farm.evaluation.across_tables import AcrossTables
 from farm.render import Bold, Document, Faint, Grid, Section
+from farm.stats.ranks import FEWEST_FOR_WILCOXON
 from farm.wording import measure_text, with_noun
 
 STAGES = {
@@ -68,6 +69,10 @@ class Comparisons(AcrossTables):
             "its table alone.",
             *self._failure_section(),
         ]
+        if len(self.results) < FEWEST_FOR_WILCOXON:
+            heading.append(
+                f"These are too few tables to tell: a winner takes {FEWEST_FOR_WILCOXON}."
+            )
         stages = map(self._stage_section, self.headlines)
         return [heading, self._test_section(), *stages, self._time_section()]
 

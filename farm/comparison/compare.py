@@ -37,7 +37,7 @@ from farm.registry import NO_SELECTOR
 from farm.rules.ruleset import Rules
 from farm.schema.table import Table, sample_rows
 from farm.stats.estimates import ratio
-from farm.study import Study, documented
+from farm.study import Study, both_ways, documented
 from farm.threads import even_slices
 
 NEAR = 0.1  # a row is near a boundary if a rule's crisp and fuzzy degrees differ by more
@@ -160,6 +160,9 @@ def compare_each(
 
     def of_one(table: Any) -> Comparison:
         table, study = begin("compare", table, options, declared=declared)
+        selects = study.target is not None and parts.get("classifiers", True)
+        if "n_features" in study.typed() and not selects:
+            raise FarmError(f"{both_ways('n_features')} needs a target, and the classifiers.")
         return crisp_against_fuzzy(table, study, **parts)
 
     Study.of("compare", options)  # a mistyped option is no table's fault

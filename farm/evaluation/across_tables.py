@@ -163,7 +163,9 @@ class AcrossTables(Presented):
         without = f" Without {listing(absent, len(absent))}, for lack of a score." if absent else ""
         if n_methods < 2:
             return "There is one method, so there is nothing to rank."
-        if n_tables and not test.n_telling:
+        if not n_tables:
+            return "No table has a score for every method."
+        if not test.n_telling:
             return f"The methods tie in every table.{without}"
         if test.n_telling < test.fewest_tables:
             differ = "" if test.n_telling == n_tables else " in which they differ"

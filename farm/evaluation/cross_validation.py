@@ -12,7 +12,7 @@ from farm.evaluation.folds import Contestants, Split, contrasts, interruptible, 
 from farm.evaluation.metrics import Predictions
 from farm.evaluation.result import Evaluation, signs_of
 from farm.models.task import Task
-from farm.notices import muted, progress, showing_progress
+from farm.notices import muted, notice, progress, showing_progress
 from farm.outcomes.base import Predicted
 from farm.registry import NO_SELECTOR
 from farm.study import Study, both_ways, documented
@@ -83,6 +83,8 @@ def evaluate(
         )
         estimators = {**contestants.selectors, **contestants.models}
         study.refuse_unused(estimators, splits=True, also=["adjust"])
+        if max(study.feature_counts, default=0) > (most := task.X.shape[1] - len(study.adjust)):
+            notice(f"There are only {most} features to select from, so a larger number keeps all.")
         return cross_validate(contestants.beside_known() if study.adjust else contestants)
 
     Study.of("evaluate", options)  # a mistyped option is no table's fault

@@ -133,6 +133,16 @@ def _by_name(given: Any, what: str) -> dict[str, Any]:
     return {str(name): entry for name, entry in given.items()}
 
 
+def known_factors(task: Task, study: Study) -> list[str]:
+    """The columns of `adjust`. An estimator could not say why one is missing from its table."""
+    schema = task.table.schema
+    known = find_columns([*schema.columns, *schema.left_out], study.adjust)
+    for name in (name for name in known if name not in schema.predictors):
+        why = schema.left_out.get(name, "the outcome")
+        raise FarmError(f"Cannot adjust for {name!r}, which is {why}.")
+    return known
+
+
 def regression_of(outcome: Predictable) -> str:
     """The name of its usual model, such as logistic or Cox regression."""
     return next(iter(outcome.page_rivals.values()))
@@ -309,12 +319,8 @@ class Contestants:
 
     def beside_known(self) -> "Contestants":
         """With each model, and the outcome's plain regression, on the known factors alone."""
-        task, schema = self.task, self.task.table.schema
-        known = find_columns([*schema.columns, *schema.left_out], self.study.adjust)
-        for name in (name for name in known if name not in schema.predictors):
-            why = schema.left_out.get(name, "the outcome")
-            raise FarmError(f"Cannot adjust for {name!r}, which is {why}.")
-        if set(known) == set(schema.predictors):
+        task, known = self.task, known_factors(self.task, self.study)
+        if set(known) == set(task.X.schema.columns):
             raise FarmError("Every predictor is a known factor, so none is left to add to them.")
         if KNOWN in self.selectors:
             raise FarmError(f"{KNOWN!r} stands for the known factors; rename that selector.")

@@ -147,7 +147,7 @@ def test_the_commands_take_files_names_and_study_files(tmp_path, monkeypatch):
         "study": 80,
     }
     more = "--rounds", 2, "--no-timing", "--differences", "only.csv", "-o", "out.csv"
-    assert "Selection" in run("compare", *data, *more, status=1).stdout
+    assert "These are too few" in run("compare", *data, *more, status=1).stdout
     for path in "out.csv", "only.csv":
         assert set(pd.read_csv(path)["table"]) == {"haberman", "study"}
     assert "is the input" in run("compare", *data, "-o", "mine.csv", status=1).stderr

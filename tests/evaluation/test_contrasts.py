@@ -44,6 +44,8 @@ def test_a_nested_ranking_is_made_once_a_fold(monkeypatch):
 def test_only_evaluate_takes_several_numbers(tmp_path):
     with pytest.raises(farm.FarmError, match="only evaluate takes several"):
         farm.compare(TABLE, "y", n_features=[1, 2])
+    with pytest.raises(farm.FarmError, match="needs a target"):
+        farm.compare(TABLE, n_features=2)
     (study := tmp_path / "s.toml").write_text('data = "haberman"\nn_features = [1, 2]')
     assert "rules (2) + tree" in run("evaluate", study, "--folds", 2, "--classifier", "tree").stdout
     assert "Selected" in run("select", study).stdout
@@ -81,6 +83,11 @@ def test_against_tests_like_with_like(against, pairs):
 def test_bad_contrasts_are_refused(options, message):
     with pytest.raises(farm.FarmError, match=message):
         farm.evaluate(TABLE, "y", **PLAIN, **options)
+
+
+@pytest.mark.parametrize("command", ["select", "train"])
+def test_a_known_factor_that_was_left_out_is_refused_with_the_reason(command):
+    assert "is an identifier" in run(command, "wisconsin", "--adjust", "sample id", status=1).stderr
 
 
 def test_the_gain_is_over_the_known_factors_alone_on_the_same_folds():
