@@ -243,7 +243,7 @@ class Study:
     weight: Hashable | None = _columns(
         COLUMN, f"{_TABLES} validate", "The column that says how many each row stands for.")
     sampling_weight: Hashable | None = _columns(
-        COLUMN, "mine", "The column of weights that shape estimates, and add no evidence.")
+        COLUMN, _TABLES, "The column of weights that shape estimates, and add no evidence.")
     n_terms: int = _columns(
         Form("N", "int", _check_terms), _TABLES, "Terms for each quantity.", default=3,
         parameter="n_terms")

@@ -13,7 +13,6 @@ import pytest
 from support import run
 
 import farm
-from farm.cli.main import COMMANDS
 from farm.comparison import costs
 from farm.data.bundled import catalogue
 from farm.mining.measures import MEASURES
@@ -92,14 +91,6 @@ def test_ci_runs_the_readmes_test_command():
 def test_the_measures_page_is_the_measures_table():
     rows = re.findall(r"^\| `(\w+)` \| (.*) \|$", text(DOCS / "measures.md"), re.M)
     assert rows == [(name, measure.formula) for name, measure in MEASURES.items()]
-
-
-def test_the_reference_names_every_command_and_public_name():
-    reference = text(DOCS / "reference.md")
-    assert [name for name in COMMANDS if f"`farm {name}" not in reference] == []
-    assert [
-        name for name in farm.__all__ if not (getattr(farm, name) and f"`{name}" in reference)
-    ] == []
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from farm.stats.estimates import holm
 
 LEVEL = 0.05
 FEWEST_FOR_WILCOXON = 6  # one method wins all of five tables by chance in 1 case of 16
+FEWEST_FOR_FRIEDMAN = 3  # whose p is an approximation
 MOST_ENUMERATED = 13  # tables for which every pattern of wins is tried
 DIGITS = 10  # scores that agree so far are tied
 
@@ -96,7 +97,7 @@ class RankTest:
         widest = self.scores.shape[1] - 1
         return next(
             n
-            for n in count(2)
+            for n in count(FEWEST_FOR_FRIEDMAN)
             if self._critical_z * self._error(n) < widest
             and stats.chi2.sf(n * widest, widest) < LEVEL
         )

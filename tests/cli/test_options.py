@@ -80,6 +80,10 @@ CASES = {
     "ordered": Case("--ordered site=c,a,b,d"),
     "weight": Case("--weight nodes"),
     "sampling_weight": Case("--sampling-weight nodes"),
+    **{
+        f"{command} sampling_weight": Case("--sampling-weight nodes", stops="one by one")
+        for command in ("compare", "evaluate", "cluster")
+    },
     "n_terms": Case("--n-terms 2"),
     "cuts": Case("--cuts size=5"),
     "scale": Case("--scale plain"),
