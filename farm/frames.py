@@ -39,6 +39,7 @@ def listed_baskets(data: Any) -> Any:
 
 def outcome_frame(y: Any) -> pd.DataFrame | None:
     """A `y` of two columns, or None. That of truth values, words or fewer values comes first."""
+    y = as_pandas(y)
     fields = getattr(getattr(y, "dtype", None), "names", None)
     if len(y.columns if isinstance(y, pd.DataFrame) else fields or ()) != 2:
         return None

@@ -1,6 +1,7 @@
 import lifelines
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,6 +58,15 @@ def test_every_form_of_y_gives_the_same_model(model):
         farm.FuzzyRuleSurvival().fit(X, Y["days"])
     with pytest.raises(farm.FarmError, match="takes no time"):
         farm.FuzzyRuleClassifier().fit(X, Y)
+
+
+def test_score_takes_a_polars_y_and_refuses_another_length(model):
+    theirs = pl.DataFrame({name: Y[name].tolist() for name in Y})
+    assert model.score(X, theirs) == model.score(X, Y)
+    assert farm.FuzzyRuleSurvival().fit(X, theirs).score(X, Y) == model.score(X, Y)
+    for rows, y in (X[:600], Y), (X, Y[:600]):
+        with pytest.raises(farm.FarmError, match="must match"):
+            model.score(rows, y)
 
 
 def test_rules_are_few_and_explain_the_score_exactly(model):
