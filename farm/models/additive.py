@@ -274,7 +274,8 @@ class FuzzyRuleSurvival(AdditiveEstimator):
 class FuzzyRuleRegressor(RegressorMixin, AdditiveEstimator):
     """Each rule adds its degree times its weight to the prediction, in the target's own units.
 
-    Rules are chosen one at a time, and their weights are fitted by least squares with a ridge.
+    Rules are chosen one at a time, with the farthest residuals drawn in. Their weights are then
+    fitted to the values themselves, by least squares with a ridge.
 
     Parameters
     ----------
@@ -308,7 +309,7 @@ class FuzzyRuleRegressor(RegressorMixin, AdditiveEstimator):
 
     max_rules: int = 10
     _: KW_ONLY
-    max_conditions: int = 3
+    max_conditions: int = 2
     wide_terms: bool = True
     adjust: Sequence[Hashable] = ()
 

@@ -123,7 +123,7 @@ class EvolvedNetworkClassifier(Classifier, Savable, TableEstimator):
         How each column is read, in training and in new rows.
     n_features_in_ : int
         The number of columns of `X`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had any.
 
     References

@@ -44,6 +44,7 @@ DIRECTIONS = "higher", "lower"
 ABOVE, BELOW, RANK, STANDARD, FIRST_KEPT = range(5)
 ADJUSTED = tuple(f"adjusted_difference{end}" for end in (*ENDS, "_p"))
 CORRECTED = tuple(f"corrected_{name}{end}" for name in ("mean", "difference") for end in ENDS)
+FARTHEST_SEARCHED = 3.0  # standard deviations of the residuals
 TOTALS = "mean", "median", "precision"
 
 
@@ -266,9 +267,9 @@ class Quantity(HigherOrLower, Predictable):
             raise FarmError(f"{self.name!r} is a quantity, so it has no positive class.")
 
     def null_model(self, rows: np.ndarray, ridge: float = 0.0, as_whole: bool = False) -> RidgeFit:
-        return LeastSquares.start(
-            self.distribution.standardised(self.values[rows]), self.weights[rows], ridge
-        )
+        """Only the fit `as_whole` takes extreme values in full. A search would chase them."""
+        values, reach = self.distribution.standardised(self.values[rows]), FARTHEST_SEARCHED
+        return LeastSquares.start(values, self.weights[rows], ridge, None if as_whole else reach)
 
     def as_y(self, native: bool) -> Any:
         return self.table if native else pd.Series(self.values, name=self.name)

@@ -346,36 +346,46 @@ class Cox(RidgeFit):
 
 @dataclass
 class LeastSquares(RidgeFit):
-    """Of a standardised quantity. `row_weights` are `counts` over the residuals' variance."""
+    """Of a standardised quantity. `row_weights` are `counts` over the residuals' variance.
 
+    `truth` is the `values`, but none is more than `reach` standard deviations from its fit.
+    """
+
+    values: np.ndarray = field(kw_only=True)
     counts: np.ndarray = field(kw_only=True)
+    reach: float | None = field(kw_only=True)
 
     @classmethod
-    def start(cls, values: np.ndarray, counts: np.ndarray, ridge: float = 0.0) -> "LeastSquares":
-        base = np.ones((1, len(values))), np.zeros(1, int), np.zeros(1)
-        model = cls(values[np.newaxis], counts, *base, ridge, counts=counts)
+    def start(
+        cls, values: np.ndarray, counts: np.ndarray, ridge: float, reach: float | None
+    ) -> "LeastSquares":
+        base = np.ones((1, len(values))), np.zeros(1, int), np.zeros(1), ridge
+        model = cls(values[np.newaxis], counts, *base, values=values, counts=counts, reach=reach)
         model.fit()
         return model
 
     def fit(self) -> None:
         """The weights and that variance in turn, which settle at once."""
         weighted, size = self.features * self.counts, self.counts.sum()
-        gram, slopes = weighted @ self.features.T, weighted @ (self.truth - self.offset)[0]
-        variance = size / self.row_weights.sum()
-        for _ in range(3):
+        gram, variance = weighted @ self.features.T, size / self.row_weights.sum()
+        for step in range(3):
+            if step and self.reach:
+                residuals = self.values - self.expected
+                most = self.reach * self._mean_square(residuals) ** 0.5
+                self.truth = self.expected + residuals.clip(-most, most)
             self.covariance = np.linalg.inv(gram / variance + np.diag(self.penalties))
-            self.weights = self.covariance @ slopes / variance
+            self.weights = self.covariance @ (weighted @ (self.truth - self.offset)[0]) / variance
             self.expected = self.scores()
             left = size - (self.covariance * gram).sum() / variance
-            variance = max(self._squared_error() * size / max(left, 1), LEAST_RESIDUAL)
+            variance = self._mean_square(self.truth - self.expected) * size / max(left, 1)
         self.covariance = np.linalg.inv(gram / variance + np.diag(self.penalties))
         self.row_weights = self.counts / variance
 
-    def _squared_error(self) -> float:
-        return float(np.average((self.truth - self.expected)[0] ** 2, weights=self.counts))
+    def _mean_square(self, residuals: np.ndarray) -> float:
+        return max(float(np.average(residuals[0] ** 2, weights=self.counts)), LEAST_RESIDUAL)
 
     def log_likelihood(self) -> float:
-        return float(-self.counts.sum() / 2 * np.log(max(self._squared_error(), LEAST_RESIDUAL)))
+        return float(-self.counts.sum() / 2 * np.log(self._mean_square(self.truth - self.expected)))
 
     def sensitivities(self, concluded: int) -> np.ndarray:
         return np.ones_like(self.truth)

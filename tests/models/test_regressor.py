@@ -52,6 +52,13 @@ def test_the_unit_of_the_target_changes_nothing():
     np.testing.assert_allclose(small, large, 1e-6)
 
 
+def test_a_few_extreme_values_get_no_rule_of_their_own():
+    (X, _), random = costs(), np.random.default_rng(0)
+    y = 3 * X["dose"].to_numpy() + random.normal(size=len(X))
+    y[X["other"].nlargest(2).index] += 40
+    assert FuzzyRuleRegressor(max_rules=1).fit(X, y).rules_.columns == ["dose"]
+
+
 def test_it_is_saved_whole_and_a_damaged_file_is_refused(model, tmp_path):
     model.save(path := tmp_path / "model.json")
     loaded, X = farm.load_model(path), costs(seed=1)[0]

@@ -27,7 +27,9 @@ def test_the_command_maps_the_cohort_and_gives_the_librarys_figures(tmp_path, fo
     for row in map(in_the_cohort, farm.validate(found, second).to_frame().to_dict("records")):
         verdict = "replicates" if row["replicates"] else "not confirmed"
         rest = f", against {row['risk_rest']:.0%} in the rest"
-        assert f"{risk_in_patients(row)}{rest}hazard ratio {hazard_ratio_text(row)} {verdict}" in text
+        assert (
+            f"{risk_in_patients(row)}{rest}hazard ratio {hazard_ratio_text(row)} {verdict}" in text
+        )
     assert "discovery, cross-validated" in text
     assert "Age mean" in text.split("Where the cohorts differ")[1]
     assert "external cohort of 300 cases" in text

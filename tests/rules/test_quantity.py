@@ -184,3 +184,21 @@ def test_a_table_in_pieces_gives_the_same_findings(place, tmp_path):
     pd.testing.assert_frame_equal(
         *(rules.findings()[["limits", *FIGURES]] for rules in (found, farm.mine(table, "size")))
     )
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_synergy_is_claimed_only_if_it_is_there_in_the_targets_units(together):
+    table = farm.load_dataset("gbsg2")[["positive nodes", "tumour size", "age"]]
+    nodes, size = table["positive nodes"], table["tumour size"] / 3
+    y = (nodes * size / 8 if together else nodes + size) + np.random.default_rng(0).lognormal(
+        size=686
+    )
+    synergy = farm.mine(table.assign(y=y), "y").findings()["synergy"].dropna()
+    assert len(synergy) and synergy.any() == together
+
+
+def test_a_small_effect_is_found_beside_a_strong_known_factor():
+    table, random = farm.load_dataset("gbsg2").iloc[:, :6], np.random.default_rng(0)
+    y = 6 * np.log(table["tumour size"]) + 0.5 * (table["hormone therapy"] == "yes")
+    found = farm.mine(table.assign(y=random.normal(y)), "y", adjust="tumour size").findings()
+    assert found.columns == ["hormone therapy"]
