@@ -9,37 +9,43 @@ import pandas as pd
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from farm.discovery.pair_screening import screen_pairs
 from farm.discovery.rule_search import Discovery
+from farm.discovery.wide_tables import ROOM_TO_SPARE, screened_items
 from farm.errors import FarmError
+from farm.fuzzy.condition import Variable
 from farm.fuzzy.estimators import TermEstimator
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.rule_arrays import first_of_each
 from farm.models.additive import learnt_model, new_learner
 from farm.models.estimator import Supervised
-from farm.models.learning import Choice, Learner
+from farm.models.learning import MOST_PAIRED, Learner
+from farm.models.shortlist import MOST_CONDITIONS, RAMPS, Shortlist
 from farm.notices import progress
-from farm.outcomes.base import Outcome
-from farm.preparing.items import Items
+from farm.outcomes.predictable import Predictable
 from farm.schema.names import find_column
 from farm.schema.table import Table
 from farm.selection.base import USUAL_FEATURES, TableSelector, Verdict
+from farm.selection.filters import best_first
+from farm.selection.stepwise import Stepwise, moments
 from farm.study import documented
 
-MOST_RULES = 60  # past this, the other columns are ranked all at once
+MOST_PICKED = 60  # past this, the other columns are ranked all at once
+MOST_PAIRS, BESIDE_PAIRS = 10, 140  # with their conditions, these columns fit a shortlist
 
 
 @documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class RuleSelector(TableSelector):
-    """Choose rules in turn, each for what it adds to those before, and keep their columns.
+    """Choose columns in turn, each for what its rules together add to those before.
 
-    A copy of a column adds little, so others go first. A `score` is the column's part of the
-    log-likelihood that its rules gained. `y` may be classes, or that of `FuzzyRuleSurvival`.
+    A copy of a column adds nothing, so others go first. A `score` is the log-likelihood that the
+    column gained, beyond chance. `y` may be classes, numbers, or that of `FuzzyRuleSurvival`.
 
     Parameters
     ----------
     n_features : int, optional
-        By default, the columns of the rules that gain more than they cost, up to ten.
+        By default, those that gain more than the best of as many columns of noise, up to ten.
     {options}
 
     Attributes
@@ -71,7 +77,7 @@ class RuleSelector(TableSelector):
     positive: Any = None
     censored: Sequence[Any] = ()
 
-    outcome_kinds = (Outcome,)
+    outcome_kinds = (Predictable,)
 
     def rules_for(self, feature: str) -> pd.DataFrame:
         """The rules behind a pick."""
@@ -79,66 +85,101 @@ class RuleSelector(TableSelector):
         asked = (self.rules_.conditions_of(rule)[0] for rule in range(len(self.rules_)))
         return self.rules_.to_frame().loc[[any(c.column == name for c in side) for side in asked]]
 
-    def _data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Outcome]:
+    def _data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Predictable]:
         return self._training_data(X, y, sample_weight)
 
     def _rank(
-        self, table: Table, outcome: Outcome, terms: Vocabulary, known: list[int]
+        self, table: Table, outcome: Predictable, terms: Vocabulary, known: list[int]
     ) -> list[Verdict]:
         learner = new_learner(table, outcome, self._study(), lambda _: terms, wide=True)
-        learner.by_column = True
-        scores = self._picked(learner, known)
-        self.rules_ = learnt_model(learner, table, outcome).rules
+        paired = _screened_pairs(learner, terms) if self.max_conditions > 1 else None
+        if paired:
+            learner = replace(learner, shortlist=_with_columns(paired, learner, terms))
+        picked = self._picked(search := Stepwise(learner.shortlist, learner.model, known, paired))
+        self.rules_ = learnt_model(_with_rules_on(list(picked), learner), table, outcome).rules
         reasons: dict[str, str] = {}
         for at, (antecedent, consequent) in enumerate(self.rules_.to_frame([]).to_numpy()):
             for condition in self.rules_.conditions_of(at)[0]:
                 reasons.setdefault(condition.column, f"IF {antecedent} THEN {consequent}")
+        names, gains = terms.columns, search.gains()
         verdicts = [
-            Verdict(terms.columns[at], True, score, reasons[terms.columns[at]])
-            for at, score in scores.items()
-            if at not in known
+            Verdict(names[at], True, gain, reasons[names[at]]) for at, gain in picked.items()
         ]
-        return verdicts + self._rest(learner, terms, scores, len(known))
-
-    def _picked(self, learner: Learner, known: list[int]) -> dict[int, float]:
-        """The score of each column of a rule, in the order in which they came."""
-        groups, scores = learner.shortlist.groups, dict.fromkeys(known, 0.0)
-        wanted = min((self.n_features or USUAL_FEATURES) + len(known), len({*groups, *known}))
-        while known and (choice := learner.best_single(np.isin(groups, known))).merit > 0:
-            learner.take(choice)
-
-        def credit(choice: Choice) -> None:
-            columns = groups[list(choice.places)]
-            for at in sorted(columns.tolist(), key=lambda at: -learner.shortlist.evidence[at]):
-                scores[at] = scores.get(at, 0.0) + abs(choice.gain) / len(columns)
-            learner.max_conditions = min(self.max_conditions, wanted - len(scores))
-            progress("Picking features", len(scores), wanted)
-
-        learner.max_conditions = min(self.max_conditions, wanted - len(known))
-        for choice in learner.choices(MOST_RULES // 2):
-            credit(choice)
-            if len(scores) == wanted:
-                break
-        while (
-            len(scores) < (wanted if self.n_features else len(known) + 1)
-            and len(learner.chosen) < MOST_RULES
-        ):
-            credit(learner.take(learner.best_single(~np.isin(groups, list(scores)))))
-        return scores
-
-    def _rest(
-        self, learner: Learner, terms: Vocabulary, picked: dict[int, float], n_known: int
-    ) -> list[Verdict]:
-        """The other columns, by what their best rule would add next."""
-        gains = np.zeros(len(terms.columns))
-        np.maximum.at(gains, learner.shortlist.groups, np.abs(learner.single_gains()).max(axis=0))
-        rest = [at for at in np.lexsort((-learner.shortlist.evidence, -gains)) if at not in picked]
-        room = (self.n_features or 0) + n_known - len(picked)
+        rest = best_first(gains, [*known, *picked])[len(known) + len(picked) :]
         reason = "in no rule; would add this much next"
-        return [
-            Verdict(terms.columns[at], rank < room, gains[at], reason)
-            for rank, at in enumerate(rest)
+        return verdicts + [
+            Verdict(names[at], rank < (self.n_features or 0), gains[at], reason)
+            for rank, at in enumerate(rest, len(picked))
         ]
+
+    def _picked(self, search: Stepwise) -> dict[int, float]:
+        """What each column gained, in the order in which they came."""
+        wanted, picked = min(self.n_features or USUAL_FEATURES, MOST_PICKED), dict[int, float]()
+        while len(picked) < wanted and (step := search.best_step(wanted - len(picked))):
+            if picked and not self.n_features and step.gain <= search.chance_gain:
+                break
+            search.take(step)
+            picked |= dict.fromkeys(step.columns, step.gain / len(step.columns))
+            progress("Picking features", len(picked), wanted)
+        return picked
+
+
+def _screened_pairs(learner: Learner, terms: Vocabulary) -> list[int]:
+    """In a wide table, the columns of the few pairs that stand out among all."""
+    if (size := len(terms.columns)) <= MOST_PAIRED:
+        return []
+    trends = {  # which take a quarter of the work of three terms
+        v.name: (
+            Variable(v.name, v.role, RAMPS, (v.centres[0], v.centres[-1])) if v.centres else v
+        ).conditions
+        for v in terms.variables
+    }
+    screening = screen_pairs(
+        learner.shortlist.table,
+        trends,
+        *moments(learner.model),
+        least_z=2 * np.log(size) ** 0.5 - ROOM_TO_SPARE,
+        most=MOST_PAIRS,
+        crisp=learner.shortlist.crisp,
+        n_jobs=learner.n_jobs,
+    )
+    return sorted({terms.columns.index(name) for pair in screening.pairs for name in pair})
+
+
+def _with_columns(columns: list[int], learner: Learner, terms: Vocabulary) -> Shortlist:
+    """Its shortlist, or one of the strongest columns if some of these are too weak to be on it."""
+    old = learner.shortlist
+    if len(old.conditions) < MOST_CONDITIONS:
+        return old
+    kept = np.union1d(columns, best_first(old.evidence)[:BESIDE_PAIRS])
+    terms = replace(terms, variables=tuple(terms.variables[at] for at in kept))
+    new = Shortlist.of(old.table, learner.model, terms, old.crisp, wide=True)
+    return replace(new, groups=kept[new.groups], evidence=old.evidence)
+
+
+def _with_rules_on(columns: list[int], learner: Learner) -> Learner:
+    """One that has learnt rules on these columns alone, until each is in a rule."""
+    shortlist = learner.shortlist
+    places = np.flatnonzero(np.isin(shortlist.groups, columns))
+    if not len(places):
+        return learner
+    groups, conditions = shortlist.groups[places], [shortlist.conditions[at] for at in places]
+    shortlist = replace(
+        shortlist,
+        conditions=conditions,
+        narrow=shortlist.narrow[places],
+        degrees=shortlist.degrees[places],
+        groups=groups,
+        counter_evidence=shortlist.counter_evidence[:, places],
+    )
+    learner, unused = replace(learner, shortlist=shortlist, by_column=True), set(columns)
+    for choice in learner.choices(len(columns)):
+        if not (unused := unused - set(groups[list(choice.places)])):
+            break
+    while unused:
+        choice = learner.take(learner.best_single(np.isin(groups, list(unused))))
+        unused -= set(groups[list(choice.places)])
+    return learner
 
 
 @documented()
@@ -185,7 +226,7 @@ class RuleFeatures(TransformerMixin, Supervised, TermEstimator):
     positive: Any = None
     censored: Sequence[Any] = ()
 
-    outcome_kinds = (Outcome,)
+    outcome_kinds = (Predictable,)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -197,7 +238,7 @@ class RuleFeatures(TransformerMixin, Supervised, TermEstimator):
         table = outcome.beside(predictors)
         study = replace(self._study().about(table.schema), max_length=self.max_conditions + 1)
         self.vocabulary_ = Vocabulary.of_table(table, study)
-        items = Items.of_table(table, self.vocabulary_, study)
+        items = screened_items(table, self.vocabulary_, study)
         if not len(rules := Discovery(items, study).run()):
             raise FarmError("No rule meets the thresholds, so there would be no feature.")
         rules = rules[first_of_each(rules.antecedent_numbers, 1)]

@@ -6,6 +6,7 @@ from scipy.stats import entropy
 from scipy.stats.contingency import association
 from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import log_loss
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.preprocessing import scale
 
@@ -105,6 +106,48 @@ def test_the_rules_behind_a_pick(planted):
 def test_the_rule_selector_gives_as_many_as_are_asked_for(count):
     X = np.random.default_rng(0).normal(size=(60, 150))
     assert farm.RuleSelector(count).fit_transform(X, np.arange(60) % 2).shape == (60, count)
+
+
+def test_a_column_that_tells_many_classes_apart_beats_one_that_marks_a_single_class():
+    random, y = np.random.default_rng(0), np.arange(600) % 6
+    X = pd.DataFrame(
+        {"marker": (y == 0) + random.normal(0, 0.01, 600), "level": y + random.normal(0, 1, 600)}
+    )
+    assert farm.RuleSelector(1).fit(X, y).selected_ == ["level"]
+
+
+def test_a_copy_and_many_categories_of_noise_lose_to_a_weak_column():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(800, 2)), columns=["strong", "weak"])
+    X["copy"], X["ward"] = 2 * X["strong"], random.choice([f"w{at}" for at in range(40)], 800)
+    y = 5 * X["strong"] + 0.6 * X["weak"] > random.logistic(size=800)
+    assert farm.RuleSelector(2).fit(X, y).selected_ == ["strong", "weak"]
+
+
+@pytest.mark.parametrize("kind", ["classes", "number", "time"])
+def test_a_pair_with_no_effect_alone_is_found_in_a_wide_table(kind):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(600, 250))).add_prefix("g")
+    score = 1.5 * np.sign(X["g70"] * X["g200"]) + X["g9"] + random.logistic(size=600)
+    times = pd.DataFrame({"event": score > -2, "time": np.exp(-score.clip(lower=-2) / 2)})
+    selector = farm.RuleSelector().fit(
+        X, {"classes": score > 0, "number": score, "time": times}[kind]
+    )
+    assert set(selector.selected_[:3]) == {"g9", "g70", "g200"}
+    assert selector.rules_for("g70")["antecedent"].str.contains("g200").any()
+
+
+def test_a_gain_is_that_of_a_refitted_regression():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.random((4000, 3)) < 0.5, columns=list("abc"))
+    y = random.logistic(size=4000) < X @ [0.9, 0.4, 0] - 0.6
+    fits = [
+        LogisticRegression(C=1e6).fit(X[names], y).predict_proba(X[names])
+        for names in (["a"], ["a", "b"])
+    ]
+    gained = log_loss(y, fits[0], normalize=False) - log_loss(y, fits[1], normalize=False)
+    ranking = farm.RuleSelector(2).fit(X, y).ranking_.set_index("feature")
+    assert ranking.loc["b", "score"] == pytest.approx(gained - 0.5, rel=0.03)
 
 
 def test_asking_for_too_many_is_told(planted, caplog):
