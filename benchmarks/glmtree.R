@@ -1,18 +1,18 @@
 # partykit's glmtree on the draws that `python -m benchmarks.treatment --save FOLDER` wrote.
 #
-#     Rscript benchmarks/glmtree.R FOLDER/one.csv er
+#     Rscript benchmarks/glmtree.R FOLDER/pair.csv "I(arm - 0.5) + prognosis" er age
 #
-# It is given the true prognosis as a covariate, and tests the treatment's coefficient alone.
+# The second argument is the model in each node, whose first term is tested; `prognosis` is the true
+# one. With the arm centred, the test is of an interaction. With plain `arm` it also draws on the
+# outcome of the treated alone, which is more powerful, and valid only if the prognosis is complete.
 suppressMessages(library(partykit))
 given <- commandArgs(trailingOnly = TRUE)
 draws <- read.csv(given[1])
-true <- given[-1]
+model <- as.formula(paste("y ~", given[2], "| age + meno + size + grade + nodes + pgr + er"))
+true <- given[-(1:2)]
 
 named <- function(table) {
-  tree <- glmtree(
-    y ~ arm + prognosis | age + meno + size + grade + nodes + pgr + er,
-    data = table, family = binomial, parm = 2, maxdepth = 3
-  )
+  tree <- glmtree(model, data = table, family = binomial, parm = 2, maxdepth = 3)
   inner <- setdiff(nodeids(tree), nodeids(tree, terminal = TRUE))
   used <- unlist(nodeapply(tree, inner, function(node) varid_split(split_node(node))))
   columns <- sub("meno", "age", names(tree$data)[used])
@@ -23,5 +23,5 @@ named <- function(table) {
   )
 }
 
-cat(basename(given[1]), "\n")
+cat(basename(given[1]), given[2], "\n")
 print(round(100 * rowMeans(sapply(split(draws, draws$run), named)), 1))

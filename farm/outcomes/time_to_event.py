@@ -527,10 +527,8 @@ def _hazard_sums(
 ) -> np.ndarray:
     """Of the features over the events, and of their products over the events expected."""
     (features, weights, _), cells = model.design(rows), _cells(rows, step)
-    expected = weights * np.exp(coefficients @ features) * hazards[cells]
-    return np.vstack(
-        [features @ (weights * (cells % 3 == EVENT)), features * expected @ features.T]
-    )
+    root = features * np.sqrt(weights * np.exp(coefficients @ features) * hazards[cells])
+    return np.vstack([features @ (weights * (cells % 3 == EVENT)), root @ root.T])
 
 
 def _last_step(model: Any, X: Any) -> tuple[Any, Any]:

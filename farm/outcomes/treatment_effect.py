@@ -177,13 +177,10 @@ class TreatmentEffect(HigherOrLower):
             sizes = np.bincount(table.groups, weights)
             design_effect = float(sizes @ sizes / sizes.sum())
         with serial_algebra():
-            scores, *columns = allow_for_columns(
-                table, treated, events, self.null_model, design_effect
-            )
-        contrast = treated - scores.centre
-        score, information = contrast * scores.residual, contrast**2 * scores.variance
-        score -= information * (weights @ score) / (total := weights @ information)
-        levelled, levels, tilts = self.with_levels(scores.prognosis)
+            allowed = allow_for_columns(table, treated, events, self.null_model, design_effect)
+        information, total = allowed.information, weights @ allowed.information
+        score = allowed.score - information * (weights @ allowed.score) / total
+        levelled, levels, tilts = self.with_levels(allowed.prognosis)
         by_row = (
             2 * information + score,
             2 * information - score,
@@ -191,8 +188,8 @@ class TreatmentEffect(HigherOrLower):
             information,
             score / np.maximum(information, 1e-30),
             treated * 3 * levelled.n_levels + levels,
-            np.abs(treated - scores.propensity),
-            np.abs(contrast),
+            np.abs(treated - allowed.propensity),
+            np.abs(allowed.contrast),
             tilts,
         )
         values = np.zeros((len(by_row), len(table.given)), np.float32)
@@ -201,10 +198,10 @@ class TreatmentEffect(HigherOrLower):
         return replace(
             levelled,
             values=values,
-            skew=float(weights @ (contrast**2 * contrast * scores.third_moment) / total),
+            skew=float(weights @ allowed.third_moment / total),
             design_effect=design_effect,
-            allowed_for=columns[0],
-            unequal=columns[1],
+            allowed_for=allowed.used,
+            unequal=allowed.unequal,
         )
 
     def _check_arms(self, treated: np.ndarray, events: np.ndarray) -> None:
@@ -397,7 +394,7 @@ class TreatmentEffect(HigherOrLower):
         return super().about_thresholds(study, support)
 
     def conclusion_name(self, condition: Condition) -> str:
-        return f"{condition.term} than in the rest"
+        return str(condition)
 
     @property
     def legend_title(self) -> str:

@@ -9,12 +9,12 @@ import pandas as pd
 
 from farm.errors import FarmError
 from farm.frames import as_pandas, listed_baskets
-from farm.fuzzy.condition import Condition, degrees_of
+from farm.fuzzy.condition import Condition, Variable, degrees_of
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.candidates import fire
 from farm.mining.rule_arrays import RuleArrays
 from farm.outcomes.base import Outcome
-from farm.preparing.items import ItemPlan, Items, finely, gappy_columns
+from farm.preparing.items import ItemPlan, Items, broken_lines, gappy_columns
 from farm.schema.column import Column
 from farm.schema.names import as_frame, find_column
 from farm.schema.schema import Schema
@@ -56,13 +56,13 @@ class ItemReader:
         reader = replace(self, settings=replace(self.settings, t_norm="min", crisp=False))
         return reader.firing(arrays, data, limited=True) > 0.5
 
-    def adjusting(self, data: Any) -> list[Condition]:
-        """The terms of the columns that were adjusted for; none unless the data has them all."""
+    def adjusting(self, data: Any) -> list[Variable]:
+        """The columns that were adjusted for; none unless the data has them all."""
         if not (self.settings.adjust and self.vocabulary and self.schema):
             return []
         variables = [self.vocabulary[name] for name in self.settings.adjust]
         lacks = self.schema.only(v.name for v in variables).absent_from(_names_in(data))
-        return [] if lacks else [term for variable in variables for term in finely(variable)]
+        return [] if lacks else variables
 
     def items(
         self, arrays: RuleArrays, data: Any, adjusted: bool = False
@@ -74,7 +74,7 @@ class ItemReader:
         asked = used[[self.outcome.has_degree(self.conditions[item]) for item in used]]
         adjusting = self.adjusting(data) if adjusted else []
         also = [
-            *(condition.column for condition in adjusting),
+            *(variable.name for variable in adjusting),
             *covariates_in(data, self.outcome, self.schema),
         ]
         conditions, table = self._read(asked, data, with_outcome=True, also=also)
@@ -89,7 +89,7 @@ class ItemReader:
             self.settings.crisp,
             gappy_columns(table),
             table.weights is not None,
-            adjusting,
+            broken_lines(adjusting, table.total),
         ).for_groups_of(table)
         places = np.full(len(self.labels) + 1, -1, np.int32)
         places[asked] = np.arange(len(asked))

@@ -44,7 +44,7 @@ def findings_document(rules: Rules) -> Document:
             listed = [Lines(["    ", line] for line in (MIRRORED, how))]
         sections.append([title, *(listed or ["    No finding."])])
     heading = [
-        f"{with_noun(len(rows), 'finding') if rows else 'No finding'} in {rules.n_rows:,} rows."
+        f"{with_noun(len(rows), 'finding') if rows else 'No finding'} in {rules.n_rows:,.0f} rows."
     ]
     if rules.settings.adjust:
         heading.append(f"Adjusted for {', '.join(map(str, rules.settings.adjust))}.")
@@ -56,7 +56,17 @@ def findings_document(rules: Rules) -> Document:
     searched: Section = [Bold("How they were searched for"), rules.summary()]
     if not rows and (instead := outcome.without_findings()):
         sections = [[*instead]]
-    return [[" ".join(heading), *outcome.overview()], *sections, searched, list(map(Faint, notes))]
+    return [[" ".join(heading), *_overview(rules)], *sections, searched, list(map(Faint, notes))]
+
+
+def _overview(rules: Rules) -> list[str]:
+    if not (rules.schema and rules.schema.weight and rules.schema.weight_scale):
+        return rules.outcome.overview()
+    scaled = (
+        f"Rows are weighted by {rules.schema.weight!r}, scaled to add up to {rules.n_rows:,.0f}, "
+        "their effective number. Counts are sums of those weights."
+    )
+    return [*rules.outcome.overview(), scaled]
 
 
 def _figures(rules: Rules, place: int, row: Row) -> list[str]:
@@ -144,7 +154,7 @@ def rules_document(rules: Rules, data: Any = None) -> Document:
         notes.append(BRACKETS)
         if "support" in measures:
             notes.append("In supp, conf and lift, a row near a limit counts in part.")
-    return [[rules.summary()], [*rules.outcome.overview()], *sections, list(map(Faint, notes))]
+    return [[rules.summary()], [*_overview(rules)], *sections, list(map(Faint, notes))]
 
 
 def _by_conclusion(rules: Rules) -> list[tuple[Section, Rules]]:

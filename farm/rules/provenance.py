@@ -29,12 +29,14 @@ class Provenance:
     found: int | None = None  # rules that met the thresholds, where a search counted them
     pruned: int = 0
     min_support: float | Mapping[str, float] | None = None  # as used, for each conclusion or all
+    screened: int | None = None  # the columns of a wide table, whose pairs were screened first
 
     def to_json(self) -> dict[str, Any]:
         content = {
             "found": self.found,
             "pruned": None if self.found is None else self.pruned,
             "min_support": self.min_support,
+            "screened": self.screened,
             "origin": None if self.origin == "mined" else self.origin,
         }
         return {name: value for name, value in content.items() if value is not None}
@@ -47,10 +49,11 @@ class Provenance:
         support = content.get("min_support")
         used = (given_support if support is None else support) if origin == "mined" else 0
         supports: list[Any] = list(used.values()) if isinstance(used, dict) else [used]
-        numbers = [*supports, 0 if found is None else found, pruned]
+        screened = content.get("screened")
+        numbers = [*supports, screened or 0, 0 if found is None else found, pruned]
         if not (origin in get_args(Origin) and supports and all(map(isfinite, numbers))):
             raise ValueError("its search is damaged")
-        return cls(origin, found, pruned, support)
+        return cls(origin, found, pruned, support, screened)
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,8 +155,8 @@ def _telling_gaps(groups: Groups, places: np.ndarray, size: int, items: Items) -
 
 
 _ORIGINS = {
-    "scored": "{}, scored on {:,} rows.",
-    "model": "{} of a model that was fitted to {:,} rows.",
+    "scored": "{}, scored on {:,.0f} rows.",
+    "model": "{} of a model that was fitted to {:,.0f} rows.",
     "shares": "{} of a model.",
 }
 
@@ -174,7 +177,12 @@ def about_origin(
         f"up to {study.max_length} items" if study.max_length else "any length",
         *([] if study.crisp else [f"{study.t_norm} t-norm"]),
     ]
-    return f"{counted} from {n_rows:,} rows{among}{pruned}. Used {', '.join(used)}."
+    screened = (
+        f" Every pair of the {search.screened:,} columns was screened, and the best were searched."
+        if search.screened
+        else ""
+    )
+    return f"{counted} from {n_rows:,.0f} rows{among}{pruned}. Used {', '.join(used)}.{screened}"
 
 
 def about_chance(annotations: Annotations, study: Study, search: Provenance) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
-from math import log
+from math import floor, log
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -154,17 +154,24 @@ def _one_armed(
                 for at in np.flatnonzero(seen == 0)
             )
         else:
-            for relation, sign, extreme in ("<=", -1, np.fmin), (">=", 1, np.fmax):
+            for relation, extreme, is_beyond in (
+                ("<=", np.fmin, np.less),
+                (">=", np.fmax, np.greater),
+            ):
                 edge = extreme.reduce(ours)
-                if len(beyond := theirs[theirs < edge if sign < 0 else theirs > edge]):
-                    kinds.append(Kind(column.name, *_short_limit(beyond, relation, sign), lacks))
+                if len(tail := theirs[is_beyond(theirs, edge)]):
+                    kinds.append(Kind(column.name, *_limit(edge, tail, relation), lacks))
         for kind in kinds:
             yield kind, weights[places[other][kind.holds(column, theirs)]].sum()
 
 
-def _short_limit(tail: np.ndarray, relation: str, sign: int) -> tuple[str, float]:
-    """It is rounded into the tail, so as to be no single patient's value."""
-    if not (span := np.ptp(tail)):
+def _limit(edge: float, tail: np.ndarray, relation: str) -> tuple[str, float]:
+    """The shortest number that parts a tail from the edge, and so seldom a patient's own value."""
+    if not np.ptp(tail):
         return "=", float(tail[0])
-    step = 10 ** (np.floor(np.log10(span)) - 1)
-    return relation, float(f"{sign * np.ceil((sign * tail).min() / step - 1e-9) * step:.12g}")
+    sign = 1 if relation == ">=" else -1
+    nearest = float((sign * tail).min())
+    rounded = (float(f"{floor(nearest / 10.0**power)}e{power}") for power in range(15, -16, -1))
+    return relation, sign * next(
+        (limit for limit in rounded if sign * edge < limit <= nearest), nearest
+    ) + 0.0

@@ -210,6 +210,11 @@ class Table:
         """A row for each of those that a weighted row stands for, to be held out or clustered."""
         if self.weights is None:
             return self
+        if self.schema.weight_scale:
+            raise FarmError(
+                f"{self.schema.weight!r} holds sampling weights, and patients can be taken one by "
+                "one only from whole numbers that count them. To go unweighted, --ignore it."
+            )
         if self.total > (most := MOST_REPEATED_CELLS // self.shape[1]) or (self.weights % 1).any():
             raise FarmError(
                 f"To take patients one by one, {self.schema.weight!r} must be whole numbers that "

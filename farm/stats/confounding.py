@@ -28,13 +28,13 @@ FITTED_ROWS = 20_000  # errors in the two fits only meet as a product, so a samp
 MOST_COLUMNS, MOST_CATEGORIES = 60, 30
 FIRST_RIDGE, TREATMENT_RIDGE = 2.0, 0.01
 PRIOR_TERMS, PRIOR_SQUARES = 0.5, 0.01  # which keep each ridge finite
-BALANCE_ALPHA = 0.05
+ALPHA, MOST_MODIFIERS = 0.05, 4
 
 # A fit with no feature, of some rows with some weights. Its last score is that of the event.
 NullModel = Callable[[np.ndarray, np.ndarray], RidgeFit]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Line:
     """A column's effect: a step from each knot to the next, or one for each category."""
 
@@ -73,68 +73,104 @@ class Line:
         return np.nan_to_num(np.interp(values, at, heights), copy=False, nan=if_missing)
 
 
-class Scores(NamedTuple):
-    """For each row."""
-
-    prognosis: np.ndarray  # the log odds or log hazard if it were not treated
-    propensity: np.ndarray  # its chance of being treated
-    centre: np.ndarray  # that chance, tilted to the arm in which its outcome varies more
-    residual: np.ndarray  # under one effect for all
-    variance: np.ndarray
-    third_moment: np.ndarray
+Terms = dict[Line, list[np.ndarray]]  # in the rows that are fitted
 
 
 class Allowance(NamedTuple):
-    scores: Scores
+    """Each array has a value for each row."""
+
+    prognosis: np.ndarray  # its log odds or log hazard, less the treatment's part
+    propensity: np.ndarray  # its chance of being treated
+    contrast: np.ndarray  # treated, less that chance as tilted to the arm that varies more
+    score: np.ndarray  # over its information, its log ratio up to a constant, with much noise
+    information: np.ndarray
+    third_moment: np.ndarray  # of the score
     used: list[str]  # the columns that were allowed for
     unequal: list[str]  # those in which the arms differ by more than chance, the plainest first
 
 
 def allow_for_columns(
-    table: Table, treated: np.ndarray, events: np.ndarray, null_model: NullModel, effect: float
+    table: Table,
+    treated: np.ndarray,
+    events: np.ndarray,
+    null_model: NullModel,
+    design_effect: float,
 ) -> Allowance:
-    """`effect` is the design effect of rows that belong together."""
-    strata = 2 * treated + events
-    rows = sample_rows(len(table), FITTED_ROWS, strata=strata)
-    thinning = np.bincount(strata, minlength=4) / np.bincount(strata[rows], minlength=4).clip(1)
-    sample, arms = table[rows], treated[rows]
-    weights = sample.row_weights * (factors := thinning[strata[rows]]) / effect
-    weights *= factors.sum() / (factors @ factors)  # so that they add up to the evidence
-    outcome, everyone = null_model(rows, weights), table.row_weights
-    contrasts = np.array([arms - np.average(arms, weights=weights), _residuals(outcome)])
-    lines = [Line.of(name, sample) for name in _screened(sample, contrasts, weights)]
-    terms = [line.terms(sample.values[line.name]) for line in lines]
-    unequal = _unequal(lines, terms, contrasts[0], weights, len(table.schema.predictors))
+    rows, weights = _sample(table, 2 * treated + events)
+    sample, weights, n_columns = table[rows], weights / design_effect, len(table.schema.predictors)
+    share = float(np.average(treated, weights=table.row_weights))
+    arms, outcome = treated - share, null_model(rows, weights)
+    names = _screened(sample, np.array([arms[rows], _residuals(outcome)]), weights)
+    lines = (Line.of(name, sample) for name in names)
+    terms = {line: line.terms(sample.values[line.name]) for line in lines}
 
-    def scored(fit: RidgeFit, coefficients: np.ndarray) -> np.ndarray:
-        ends = np.cumsum([sum(map(len, some)) for some in terms], dtype=int)
-        total = np.full(len(table), _base(fit))
-        for line, some in zip(lines, np.split(coefficients, ends), strict=False):
-            total += line.effect(table.values[line.name], some)
-        return total
-
-    blocks_of_terms = [block for some in terms for block in some]
-    *slopes, shift = _fit_by_evidence(outcome, blocks_of_terms, arms)
-    prognosis = scored(outcome, np.array(slopes))
-    share = np.average(treated, weights=everyone)
+    spread = share * (1 - share) * weights
+    unequal = _standing_out(terms, arms[rows] * weights, spread, n_columns)
     odds = np.full(len(table), np.log(share / (1 - share)))
     if unequal:
-        choice = Logistic.start(arms.astype(int), 2, weights)
-        odds = scored(choice, _fit_by_evidence(choice, blocks_of_terms))
-    whole = null_model(np.arange(len(table)), everyone)
-    whole.offset = _in_last_score(whole, prognosis + shift * treated - _base(whole))
+        choice = Logistic.start(treated[rows].astype(int), 2, weights)
+        slopes = _fit_by_evidence(choice, _blocks(terms))
+        odds = _base(choice) + _effects(terms, slopes, table)
+    propensity = expit(odds)
+
+    # One step from a constant ratio is far off where the ratio differs much, and by how far
+    # depends on the prognosis. So the columns that plainly change it get an effect on it.
+    slopes = _fit_by_evidence(outcome, _blocks(terms), arms[rows])
+    contrast = (treated - propensity)[rows]
+    scores, spread = contrast * _residuals(outcome), contrast**2 * _variances(outcome)
+    changing = _standing_out(terms, scores * weights, spread * weights, n_columns)
+    modifiers = {line: terms[line] for line in changing[:MOST_MODIFIERS]}
+    if modifiers:
+        products = [arms[rows] * block for block in _blocks(modifiers)]
+        outcome = null_model(rows, weights)
+        slopes = _fit_by_evidence(outcome, [*_blocks(terms), *products], arms[rows])
+    prognosis = _base(outcome) + _effects(terms, slopes, table)
+    log_ratios = slopes[-1] + _effects(modifiers, slopes[sum(map(len, _blocks(terms))) :], table)
+
+    whole = null_model(np.arange(len(table)), table.row_weights)
+    whole.offset = _in_last_score(whole, prognosis + arms * log_ratios - _base(whole))
     whole.fit()
-    variance = whole.sensitivities(whole.n_scores - 1)[-1]
-    third_moment = variance * (1 - 2 * whole.expected[-1] * (whole.n_scores - 1))
+    variances = _variances(whole)
+    levels, changes = prognosis - prognosis.mean(), log_ratios - log_ratios.mean()
+    tilts = np.array([levels, changes])
     # Centred so, the scores do not move with a small error in the prognosis.
-    tilt = Logistic.start(arms.astype(int), 2, weights * variance[rows])
-    tilt.offset, tilt.ridge = _in_last_score(tilt, odds[rows]), FIRST_RIDGE
-    tilt.weights[:] = 0
-    tilt.add((centred := prognosis - prognosis[rows].mean())[rows], 1)
+    tilt = Logistic.start(treated[rows].astype(int), 2, weights * variances[rows], FIRST_RIDGE)
+    tilt.offset, tilt.weights = _in_last_score(tilt, odds[rows]), np.zeros(2)
+    tilt.add(tilts[:, rows], np.ones(len(tilts), int))
     tilt.fit()
-    centre = expit(odds + _base(tilt) + tilt.weights[-1] * centred)
-    scores = Scores(prognosis, expit(odds), centre, _residuals(whole), variance, third_moment)
-    return Allowance(scores, [line.name for line in lines], unequal)
+    contrast = treated - expit(odds + _base(tilt) + tilt.rule_weights @ tilts)
+    information = contrast**2 * variances
+    lean = 1 - 2 * whole.expected[-1] * (whole.n_scores - 1)  # which is 1 for Poisson's counts
+    return Allowance(
+        prognosis,
+        propensity,
+        contrast,
+        contrast * _residuals(whole) + information * changes,
+        information,
+        contrast * information * lean,
+        names,
+        [line.name for line in unequal],
+    )
+
+
+def _sample(table: Table, strata: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to fit, with weights that make up for the others and add up to their evidence."""
+    rows = sample_rows(len(table), FITTED_ROWS, strata=strata)
+    factors = np.bincount(strata)[strata[rows]] / np.bincount(strata[rows])[strata[rows]]
+    return rows, table.row_weights[rows] * factors * (factors.sum() / (factors @ factors))
+
+
+def _blocks(terms: Terms) -> list[np.ndarray]:
+    return [block for some in terms.values() for block in some]
+
+
+def _effects(terms: Terms, coefficients: np.ndarray, table: Table) -> np.ndarray:
+    """In every row, by as many of the first coefficients as there are terms."""
+    total = np.zeros(len(table))
+    for line, some in terms.items():
+        first, coefficients = np.split(coefficients, [sum(map(len, some))])
+        total += line.effect(table.values[line.name], first)
+    return total
 
 
 def expit(scores: np.ndarray) -> np.ndarray:
@@ -143,6 +179,10 @@ def expit(scores: np.ndarray) -> np.ndarray:
 
 def _residuals(fit: RidgeFit) -> np.ndarray:
     return np.asarray(fit.truth[-1] - fit.expected[-1])
+
+
+def _variances(fit: RidgeFit) -> np.ndarray:
+    return np.asarray(fit.sensitivities(fit.n_scores - 1)[-1])
 
 
 def _base(fit: RidgeFit) -> float:
@@ -199,20 +239,16 @@ def _screened(table: Table, contrasts: np.ndarray, weights: np.ndarray) -> list[
     return [names[at] for at in np.sort(best[merits[best] >= least])]
 
 
-def _unequal(
-    lines: Sequence[Line],
-    terms: Sequence[Sequence[np.ndarray]],
-    contrast: np.ndarray,
-    weights: np.ndarray,
-    n_columns: int,
-) -> list[str]:
-    """By a score test of each block of terms against the arm, with Bonferroni's correction."""
-    found, variance = dict[str, float](), np.average(contrast**2, weights=weights)
-    for line, some in zip(lines, terms, strict=True):
-        needed = -NormalDist().inv_cdf(BALANCE_ALPHA / n_columns / len(some))
+def _standing_out(
+    terms: Terms, scores: np.ndarray, variances: np.ndarray, n_columns: int
+) -> list[Line]:
+    """By a score test of each block of terms, with Bonferroni's correction. The plainest first."""
+    found = dict.fromkeys(terms, 0.0)
+    for line, some in terms.items():
+        needed = -NormalDist().inv_cdf(ALPHA / n_columns / len(some))
         for block in filter(len, some):
-            block = block - np.average(block, 1, weights, keepdims=True)
-            noise = variance * (block * weights) @ block.T
-            z = Parabola((), noise, block @ (weights * contrast), noise).joint_z
-            found[line.name] = max(z - needed, found.get(line.name, 0))
-    return sorted(filter(found.__getitem__, found), key=lambda name: -found[name])
+            block = block - np.average(block, 1, variances, keepdims=True)
+            noise = block * variances @ block.T
+            z = Parabola((), noise, block @ scores, noise).joint_z
+            found[line] = max(z - needed, found[line])
+    return sorted(filter(found.__getitem__, found), key=lambda line: -found[line])

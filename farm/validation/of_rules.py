@@ -112,8 +112,8 @@ class RuleValidation(Presented):
         tested = with_noun(len(held), "finding" if before.is_finding.any() else "rule")
         verb = "replicates" if held.sum() == 1 else "replicate"
         sentences = [
-            f"{held.sum():,} of {tested} from {before.n_rows:,} rows {verb} in",
-            f"{self.validation.n_rows:,} new rows.",
+            f"{held.sum():,} of {tested} from {before.n_rows:,.0f} rows {verb} in",
+            f"{self.validation.n_rows:,.0f} new rows.",
             *self.about_adjusting(),
             *self.validation.outcome.about_rates(),
             *([] if before.schema is None else [shift_sentence(self.shifts)]),
