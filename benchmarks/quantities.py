@@ -4,7 +4,10 @@ The predictors are the real, correlated rows of bundled tables; only the target 
 """
 
 import argparse
+import time
+import timeit
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -119,9 +122,22 @@ def holds(finding: farm.Rules, population: pd.DataFrame) -> dict[str, bool]:
     return {name: row[f"{name}_low"] <= v <= row[f"{name}_high"] for name, v in truth.items()}
 
 
+def speed(runs: int) -> pd.DataFrame:
+    """CPU seconds to mine 1,000,000 x 20 on one thread, for a quantity and for its two halves."""
+    random = np.random.default_rng(6)
+    table = pd.DataFrame(random.normal(size=(1_000_000, 20))).add_prefix("x")
+    y = random.lognormal(0.8 * ((table["x0"] > 0.5) & (table["x1"] < 0)))
+    seconds = {}
+    for name, target in {"classes": y > np.median(y), "quantity": y}.items():
+        seconds[name] = timeit.repeat(
+            partial(findings, table, target), timer=time.process_time, repeat=3, number=1
+        )
+    return pd.DataFrame(seconds).min().to_frame("least of three")
+
+
 PARTS = {
     part.__name__: part
-    for part in (by_chance, beside_a_known_factor, beside_real_columns, synergy, coverage)
+    for part in (by_chance, beside_a_known_factor, beside_real_columns, synergy, coverage, speed)
 }
 
 if __name__ == "__main__":

@@ -13,9 +13,8 @@ from farm.errors import FarmError
 from farm.fuzzy.estimators import TableEstimator, TermEstimator, checked_weights
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.model_file import save_model
-from farm.outcomes.base import Outcome
 from farm.outcomes.classes import Classes, class_codes
-from farm.outcomes.kinds import kind_of_y
+from farm.outcomes.kinds import outcome_of_y
 from farm.rules.ruleset import Rules
 from farm.saving.atomic import FilePath
 from farm.saving.documents import plain
@@ -27,7 +26,7 @@ RULES_PER_CLASS, MOST_RULES = 5, 100
 class Supervised(TableEstimator):
     """An estimator that learns from `y`, which must be of one of its `outcome_kinds`."""
 
-    outcome_kinds: ClassVar[tuple[type[Outcome], ...]] = (Classes,)
+    outcome_kinds: ClassVar[tuple[Any, ...]] = (Classes,)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -36,10 +35,10 @@ class Supervised(TableEstimator):
 
     def _training_data(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Any]:
         """The predictors and the `Outcome`, in the rows that have one and weigh anything."""
-        if not issubclass(kind := kind_of_y(y, self.outcome_kinds), self.outcome_kinds):
-            wanted: Any = self.outcome_kinds[0]
-            raise FarmError(f"{type(self).__name__} {wanted.y_wanted}.")
-        outcome, known = kind.of_y(y, self._study())
+        read = outcome_of_y(y, self.outcome_kinds, self._study(), hasattr(self, "predict"))
+        if read is None:
+            raise FarmError(f"{type(self).__name__} {self.outcome_kinds[0].y_wanted}.")
+        outcome, known = read
         check_lengths(X, len(known))
         if (weights := checked_weights(sample_weight, len(known))) is not None:
             outcome = outcome.among(weights[known] > 0)

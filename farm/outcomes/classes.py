@@ -61,7 +61,7 @@ class Classes(Predictable):
 
     family = Family.BINOMIAL
     subject = "classes"
-    y_wanted = "needs classes, and takes no time to an event"
+    y_wanted = "needs classes, and takes no quantity or time to an event"
     measures = tuple(MEASURES)
     leading_measures = BASIC
     figure_names, ratio_name = (*FIGURES, *ADJUSTED, *CORRECTED), "odds ratio"
@@ -104,10 +104,7 @@ class Classes(Predictable):
         """Whole numbers and truth values stay so, though gaps changed their type."""
         column = table.schema[table.schema.target]
         if not column.is_categorical:
-            raise FarmError(
-                f"{column.name!r} is a quantity, and a classifier needs classes. Cut it into "
-                "classes, or name it in --categorical."
-            )
+            raise FarmError(f"{column.name!r} holds degrees, and a model needs classes or values.")
         labels, dtype = np.array(column.categories, object), table.given[column.name].dtype
         kind = dtype.categories.dtype.kind if isinstance(dtype, pd.CategoricalDtype) else dtype.kind
         if kind == "b":
@@ -263,7 +260,10 @@ class Classes(Predictable):
 
     def as_y(self, native: bool) -> pd.Series:
         y = pd.Series(self.labels[self.codes], dtype=self.labels.dtype, name=self.name)
-        return y if self.order is None else y.astype(self.order)
+        if self.order is not None:
+            return y.astype(self.order)
+        # Or many numbered classes would be taken for a quantity.
+        return y.astype("category") if native and y.dtype.kind == "i" else y
 
     def predicted(self, model: Any, X: Any) -> Predicted:
         """Probabilities are all or nothing from a classifier that has none."""

@@ -1,14 +1,15 @@
 """The one choice among the kinds of outcome."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from farm.frames import outcome_frame
+from farm.notices import notice
 from farm.outcomes.base import Outcome
-from farm.outcomes.classes import NO_TARGET, Classes
+from farm.outcomes.classes import NO_TARGET, Classes, class_codes
 from farm.outcomes.predictable import Predictable
 from farm.outcomes.quantity import Quantity
 from farm.outcomes.time_to_event import TimeToEvent
@@ -32,14 +33,28 @@ def kind_to_predict(schema: Schema) -> type[Predictable]:
     return TimeToEvent if schema.time else Quantity if is_quantity else Classes
 
 
-def kind_of_y(y: Any, taken: Sequence[type[Outcome]]) -> type[Predictable]:
-    """Plain numbers are classes or a quantity: whichever is `taken`, or else as in a table."""
+def outcome_of_y(
+    y: Any, taken: tuple[type[Predictable], ...], study: Study, predicts: bool
+) -> tuple[Predictable, np.ndarray] | None:
+    """As one of the kinds `taken`, if it can be; and whether it is known in each row.
+
+    What `predicts` one kind reads plain numbers as that. Anything else reads them as a table
+    would and, if it needs classes, gets a quantity's thirds.
+    """
     if isinstance(y, Table):
-        return kind_to_predict(y.schema)
-    if outcome_frame(y) is not None:
-        return TimeToEvent
-    either = [kind for kind in (Classes, Quantity) if issubclass(kind, tuple(taken))]
-    return either[0] if len(either) == 1 else Quantity if _is_measured(y) else Classes
+        kind = kind_to_predict(y.schema)
+    elif outcome_frame(y) is not None:
+        kind = TimeToEvent
+    else:
+        kind = Quantity if (Quantity in taken if predicts else _is_measured(y)) else Classes
+    if issubclass(kind, taken):
+        return kind.of_y(y, study)
+    if predicts or kind is not Quantity:
+        return None
+    quantity, known = Quantity.of_y(y, study)
+    notice(f"This method needs classes, so it is given the thirds of {quantity.name!r}.")
+    labels, codes = class_codes(quantity.classes[quantity.fitted().codes])
+    return Classes.of_codes(quantity.name, labels, codes), known
 
 
 def _is_measured(y: Any) -> bool:

@@ -105,3 +105,15 @@ def test_the_commands_take_a_quantity(tmp_path, monkeypatch):
     lines = pd.read_csv("p.csv").groupby("row")
     np.testing.assert_allclose(lines["contribution"].sum(), lines["predicted"].first(), atol=1e-3)
     run("validate", "model.json", "t.csv", "--plot", "v.svg")
+
+
+@pytest.mark.parametrize("selector", [farm.RuleSelector, farm.EntropySelector])
+def test_a_selector_takes_a_quantity(selector):
+    assert set(selector(3).fit(*costs()).selected_) == {"dose", "weight lost", "smoker"}
+
+
+def test_many_numbered_classes_stay_classes(tmp_path):
+    X = costs()[0]
+    X.assign(ward=(40 * X["dose"]).astype(int)).to_csv(path := tmp_path / "t.csv", index=False)
+    shown = run("select", path, "--target", "ward", "--categorical", "ward", "--n-features", "1")
+    assert "THEN ward is" in shown.stdout and "ward is higher" not in shown.stdout

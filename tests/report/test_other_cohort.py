@@ -26,7 +26,7 @@ def test_the_command_maps_the_cohort_and_gives_the_librarys_figures(tmp_path, fo
     found = farm.mine(first, "state", time="months").findings()
     for row in map(in_the_cohort, farm.validate(found, second).to_frame().to_dict("records")):
         verdict = "replicates" if row["replicates"] else "not confirmed"
-        rest = f", against {row['risk_rest']:.0%} in the rest"
+        rest = f"against {row['risk_rest']:.0%} in the rest"
         assert (
             f"{risk_in_patients(row)}{rest}hazard ratio {hazard_ratio_text(row)} {verdict}" in text
         )
