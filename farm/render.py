@@ -89,7 +89,8 @@ _LATEX = str.maketrans({
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
     **{"[": "{[}", "]": "{]}", "*": "{*}"},  # after a row's end, these would be its arguments
-    **{'"': r"\texttt{\char34}", "`": r"\textasciigrave{}", "\N{MINUS SIGN}": "$-$"},
+    **{'"': r"\texttt{\char34}", "'": r"\textquotesingle{}", "`": r"\textasciigrave{}"},
+    "\N{MINUS SIGN}": "$-$",
     **{sign: f"$\\{name}$" for sign, name in _SIGNS.items()},  # which pdfLaTeX lacks as text
 })  # fmt: skip
 _LATEX_TABLE = r"""\smallskip{\centering\footnotesize\setlength{\tabcolsep}{4pt}

@@ -7,7 +7,6 @@ import numpy as np
 
 from farm.outcomes.base import Row
 from farm.render import Bold, Document, Faint, Grid, Lines, Section, Text
-from farm.wording import measure_text
 
 HEADINGS = {"p_adjusted": "adjusted p", "n": "rows"}
 LIMITS = "In brackets after a condition are its limits."
@@ -31,7 +30,8 @@ def paper_table(rules: Any) -> Document:
         notes.append(LIMITS)
     if rules.has_patients:
         notes.append(OF_PATIENTS)
-    return [*sections, [Faint(" ".join([*notes, rules.summary()]))]]
+    sentences = (f"{note.strip().removesuffix('.')}." for note in [*notes, rules.summary()])
+    return [*sections, [Faint(" ".join(sentences))]]
 
 
 def _section(rules: Any, title: str, rows: dict[int, Row]) -> Section:
@@ -70,5 +70,5 @@ def _figures(rules: Any, row: Row, measures: list[str]) -> dict[str, str]:
             *rules.outcome.measures,
         ):
             heading = HEADINGS.get(name) or rules.brief_header(name).replace("_", " ")
-            cells[heading] = measure_text(name, row[name])
+            cells[heading] = rules.outcome.figure_text(name, row[name])
     return cells

@@ -38,7 +38,6 @@ from farm.schema.column import Column
 from farm.schema.schema import Schema
 from farm.schema.table import Declarations, Table
 from farm.study import Study
-from farm.wording import measure_text
 
 PREVIEW_RULES = 10
 OWN_FORMATS = (".json", ".pmml")
@@ -46,7 +45,8 @@ MOST_INDENTED = 20_000  # rules; beyond, nobody reads the file and indenting is 
 MOST_FORMATTED = 1_000  # rules in a workbook's sheet for a paper; its first sheet has all
 BRIEF = (
     "weight", "cases", "covered", "rate", "risk", "hazard_ratio", "effect", "effect_rest",
-    "adjusted_ratio", "p_adjusted", "finding", "stability",
+    "mean", "difference", "adjusted_difference", "adjusted_ratio", "p_adjusted", "finding",
+    "stability",
 )  # fmt: skip
 BY_DEGREE = "These figures count rows by degree; score or mine again for those of whole patients."
 SHARES = ("support", "confidence", "coverage")  # all that a model of format 1 recorded
@@ -695,9 +695,9 @@ class Rules(Presented):
         return f"{name} by degree" if is_soft else name
 
     def _brief_grid(self) -> Grid:
-        names = self.brief_measures
+        names, written = self.brief_measures, self.outcome.figure_text
         rows = [
-            [row["antecedent"], row["consequent"], *(measure_text(n, row[n]) for n in names)]
+            [row["antecedent"], row["consequent"], *(written(n, row[n]) for n in names)]
             for row in self.to_frame().to_dict("records")
         ]
         return Grid(["antecedent", "consequent"], list(map(self.brief_header, names)), rows)

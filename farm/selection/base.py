@@ -136,7 +136,7 @@ def ranking_document(ranking: pd.DataFrame, outcome: Outcome, selector: str) -> 
     rows = [*shown[0], *([[]] if all(shown) else []), *shown[1]]
     notes = [
         f"To score this choice, run `farm evaluate --selector {selector}` on the whole table: "
-        "the reduced table has seen every row's class, so its scores would flatter."
+        "the reduced table has seen every row's outcome, so its scores would flatter."
     ]
     if (count := sum(map(len, shown))) < len(ranking):
         notes.insert(0, f"Showing {count} of {len(ranking):,}; --ranking FILE saves all.")

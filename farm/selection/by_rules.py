@@ -103,12 +103,13 @@ class RuleSelector(TableSelector):
                 reasons.setdefault(condition.column, f"IF {antecedent} THEN {consequent}")
         names, gains = terms.columns, search.gains()
         verdicts = [
-            Verdict(names[at], True, gain, reasons[names[at]]) for at, gain in picked.items()
+            Verdict(names[at], True, max(gain, 0), reasons[names[at]])
+            for at, gain in picked.items()
         ]
         rest = best_first(gains, [*known, *picked])[len(known) + len(picked) :]
         reason = "in no rule; would add this much next"
         return verdicts + [
-            Verdict(names[at], rank < (self.n_features or 0), gains[at], reason)
+            Verdict(names[at], rank < (self.n_features or 0), max(gains[at], 0), reason)
             for rank, at in enumerate(rest, len(picked))
         ]
 
