@@ -25,6 +25,7 @@ SHORTS = ir.VectorType(ir.IntType(16), 2 * LANES)
 # What numba compiles for. With NUMBA_CPU_NAME=generic that is "": none of the host's extensions.
 _CHOSEN_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
 FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
+SHORT_TOTALS = ir.VectorType(ir.IntType(32), LANES if "+avx512bw" in FEATURES else LANES // 2)
 
 
 class Lanes(types.Type):
@@ -80,6 +81,11 @@ def shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
 @_operation(lanes(types.uintp))
 def load(builder: Any, address: Any) -> Any:
     return builder.load(builder.inttoptr(address, FLOATS.as_pointer()), align=4)
+
+
+@_operation(types.int64(types.uintp))
+def word(builder: Any, address: Any) -> Any:
+    return builder.load(builder.inttoptr(address, ir.IntType(64).as_pointer()))
 
 
 @_operation(types.void(types.uintp, lanes))
@@ -208,30 +214,28 @@ def least_shorts(builder: Any, a: Any, b: Any) -> Any:
 
 
 def add_shorts(builder: Any, total: Any, vector: Any) -> Any:
-    """Add two int16s to each int32 of `total`. It needs AVX2: LLVM finds no quick way itself."""
-    wide = "+avx512bw" in FEATURES
-    name, size = ("avx512.pmaddw.d.512", 2 * LANES) if wide else ("avx2.pmadd.wd", LANES)
+    """Add int16s to `total`, of `SHORT_TOTALS`. It needs AVX2: LLVM finds no quick way itself."""
+    size = 2 * SHORT_TOTALS.count
+    name = "avx512.pmaddw.d.512" if size == SHORTS.count else "avx2.pmadd.wd"
     ones, shorts = ir.VectorType(ir.IntType(16), size)([1] * size), builder.bitcast(vector, SHORTS)
-    kind = ir.FunctionType(ir.VectorType(ir.IntType(32), size // 2), [ones.type] * 2)
+    kind = ir.FunctionType(SHORT_TOTALS, [ones.type] * 2)
     in_pairs = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
-    parts = [
-        builder.call(in_pairs, [shuffle(builder, shorts, shorts, [*range(at, at + size)]), ones])
-        for at in range(0, 2 * LANES, size)
-    ]
-    pairs = shuffle(builder, parts[0], parts[-1], [*range(LANES)])
-    return builder.bitcast(builder.add(builder.bitcast(total, INTEGERS), pairs), FLOATS)
+    for at in range(0, SHORTS.count, size):
+        part = shuffle(builder, shorts, shorts, [*range(at, at + size)])
+        total = builder.add(total, builder.call(in_pairs, [part, ones]))
+    return total
 
 
 def totals(builder: Any, vectors: list[Any]) -> Any:
     """A vector with the sum of each one's lanes. Folding them together shares the shuffles."""
-    number, width = len(vectors), LANES  # the lanes that each one's sum is still spread over
-    plus = builder.fadd if vectors[0].type == FLOATS else builder.add
-    while width > 1:
+    number, size = len(vectors), vectors[0].type.count
+    plus, width = builder.fadd if vectors[0].type == FLOATS else builder.add, size
+    while width > 1:  # the lanes that each one's sum is still spread over
         width //= 2
-        low = [lane for lane in range(2 * LANES) if lane % (2 * width) < width]
+        low = [lane for lane in range(2 * size) if lane % (2 * width) < width]
         pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
         vectors = [
             plus(*(shuffle(builder, a, b, [lane + up for lane in low]) for up in (0, width)))
             for a, b in pairs
         ]
-    return shuffle(builder, vectors[0], vectors[0], list(range(number)))
+    return shuffle(builder, vectors[0], vectors[-1], list(range(number)))

@@ -2,21 +2,22 @@
 
 import sys
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain, compress
+from itertools import chain
 from typing import Any, Never
 
 import numpy as np
 import pandas as pd
 
-from farm.compiling import kernel
+from farm.compiling import in_place
 from farm.errors import FarmError, check_choice, check_count, check_keywords, check_share
 from farm.frames import as_pandas, listed_baskets
 from farm.mining.backends.quantised import QuantisedRows, is_worth_rounding
 from farm.mining.backends.rows import Rows, TiledRows, lay_out
-from farm.mining.backends.sparse import basket_rows
+from farm.mining.backends.sparse import basket_rows, ranks_of
 from farm.mining.condensed import find_directly
 from farm.mining.counting import T_NORMS
 from farm.mining.itemsets import Itemsets
+from farm.mining.numbering import number_items
 from farm.mining.search import Search
 from farm.study import DEFAULT_LIMIT
 from farm.wording import numbered_names, term_families
@@ -116,7 +117,7 @@ def frequent_itemsets(
     check_choice("t_norm", t_norm, T_NORMS)
     check_count("limit", limit)
     rows, labels = as_rows(degrees := as_pandas(degrees), n_jobs)
-    codes = _group_codes(labels, term_groups(degrees, labels) if groups is None else groups)
+    codes = _term_groups(degrees, labels) if groups is None else _group_codes(labels, groups)
     declarations = degrees.attrs.get("farm") if isinstance(degrees, pd.DataFrame) else None
     search = Search(rows, codes, min_support=min_support, t_norm=t_norm, limit=limit, n_jobs=n_jobs)
     rounding = None
@@ -158,28 +159,23 @@ def as_rows(data: Any, n_jobs: int) -> tuple[Rows, Labels]:
     return _from_baskets(data, n_jobs)
 
 
-def term_groups(data: Any, labels: Labels) -> list[Hashable]:
+def _term_groups(data: Any, labels: Labels) -> np.ndarray:
     """Columns `x is Low` and `x is High` are one group, if their degrees never sum to over 1."""
-    groups: list[Hashable] = list(range(len(labels)))
+    groups = np.arange(len(labels))
     families = term_families(labels) if isinstance(data, pd.DataFrame) else {}
     if families and not any(isinstance(dtype, pd.SparseDtype) for dtype in set(data.dtypes)):
         step = len(data) // SAMPLED_ROWS
-        sample = _numbers(data.iloc[::step] if step > 1 else data).T[[*chain(*families.values())]]
-        starts = np.cumsum([0, *map(len, families.values())])[:-1]
-        apart = ~(np.add.reduceat(sample, starts, dtype=float) > 1.001).any(axis=1)
-        for column in compress(families, np.ravel(apart)):
-            for place in families[column]:
-                groups[place] = column
+        sample = np.ascontiguousarray(_numbers(data.iloc[::step] if step > 1 else data).T)
+        for number, places in enumerate(families.values(), len(labels)):
+            if not np.fmax.reduce(np.add.reduce(sample.take(places, 0), dtype=float)) > 1.001:
+                groups[places] = number
     return groups
 
 
 def _group_codes(labels: Labels, groups: Sequence[Hashable]) -> np.ndarray:
     if len(groups) != len(labels):
         raise FarmError(f"groups has {len(groups)} labels, but there are {len(labels)} items.")
-    distinct = dict.fromkeys(groups)
-    if len(distinct) == len(groups):
-        return np.arange(len(groups))
-    numbers = {group: number for number, group in enumerate(distinct)}
+    numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
     return np.array([numbers[group] for group in groups])
 
 
@@ -247,30 +243,29 @@ def _from_baskets(baskets: Iterable[Iterable[Hashable]], n_jobs: int) -> tuple[R
         listed: list[Any] = list(listed_baskets(baskets))
         if any(issubclass(kind, str | bytes) for kind in set(map(type, listed))):
             raise FarmError(f"{refusal} A basket is a list of items, not one text.")
-        starts = np.cumsum([0, *map(len, listed)])
-        codes, labels = pd.factorize(np.fromiter(chain.from_iterable(listed), object, starts[-1]))
+        starts, numbers, labels = number_items(listed)
     except TypeError as error:
         raise FarmError(refusal) from error
-    padding = np.array([isinstance(label, str) and not label.strip() for label in labels], bool)
-    if padding.any():
-        codes = np.append(np.where(padding, -1, np.cumsum(~padding) - 1), -1)[codes]
-        labels = labels[~padding]
-    _check_size(len(listed), len(labels))
-    order = sorted(range(len(labels)), key=lambda item: str(labels[item]))
-    ranks = np.argsort(order).astype(np.int32)
-    items = _distinct_items(starts, codes, ranks)
-    return basket_rows(starts, items, len(labels), n_jobs), labels[order].tolist()
+    texts = list(map(str, labels))
+    is_item = pd.notna(np.fromiter(labels, object)) & np.fromiter(map(str.strip, texts), bool)
+    order = sorted(np.flatnonzero(is_item).tolist(), key=texts.__getitem__)
+    _check_size(len(listed), len(order))
+    _renumber(starts, numbers, ranks_of(np.array(order), len(labels)), np.full(len(labels), -1))
+    rows = basket_rows(starts, numbers[: starts[-1]], len(order), n_jobs)
+    return rows, [labels[item] for item in order]
 
 
-@kernel
-def _distinct_items(starts: np.ndarray, codes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Each basket's items, renumbered, without repeats or blanks. Moves `starts` to match."""
-    items, last_row = np.empty(len(codes), np.int32), np.full(len(ranks), -1)
-    n = start = 0
+@in_place
+def _renumber(
+    starts: np.ndarray, items: np.ndarray, ranks: np.ndarray, last_row: np.ndarray
+) -> None:
+    """Replace each item by its rank, dropping repeats and rank -1. `starts` move to match."""
+    n = start = np.uint64(0)
     for row in range(len(starts) - 1):
-        for code in codes[start : starts[row + 1]]:
-            if code >= 0 and last_row[code] != row:
-                last_row[code], items[n] = row, ranks[code]
-                n += 1
-        start, starts[row + 1] = starts[row + 1], n
-    return items[:n]
+        end = np.uint64(starts[row + 1])
+        for at in range(start, end):
+            item = np.uint32(items[at])
+            items[n] = ranks[item]
+            n += np.uint64((ranks[item] >= 0) & (last_row[item] != row))
+            last_row[item] = row
+        start, starts[row + 1] = end, n

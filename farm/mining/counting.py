@@ -238,7 +238,8 @@ def sweep(
 
     `prefix` is two columns whose t-norm is taken here. A `value` of None stands for ones.
     """
-    totals = [cgutils.alloca_once_value(builder, ZEROS) for _ in columns]
+    zeros = lanes.SHORT_TOTALS(None) if kind == SHORT_MIN else ZEROS
+    totals = [cgutils.alloca_once_value(builder, zeros) for _ in columns]
     with builder.if_then(builder.icmp_unsigned("!=", nonzero, INT64(0)), likely=True):
         with each_chunk(builder, nonzero) as (_, offset):
             conjunction = t_norm(
@@ -318,17 +319,15 @@ def store_t_norm(builder: Any, kind: int, factors: Sequence[Any], nonzero: Any, 
 def add_totals(builder: Any, kind: int, totals: list[Any], nonzero: Any, sums: Any) -> None:
     """Sum the lanes of each accumulator in `totals`, and add that to the float64s at `sums`."""
     found, doubles = [builder.load(vector) for vector in totals], ir.VectorType(DOUBLE, len(totals))
-    if kind in (BITS, SHORT_MIN):
+    if kind == BITS:
         found = [builder.bitcast(vector, INTEGERS) for vector in found]
-    if kind == SHORT_MIN:  # undo the offset of SHORT_ZERO: two a lane, from each chunk visited
-        offset = builder.mul(builder.trunc(builder.ctpop(nonzero), INT32), INT32(-2 * SHORT_ZERO))
-        first = builder.insert_element(INTEGERS(ir.Undefined), offset, INT32(0))
-        found = [
-            builder.add(vector, lanes.shuffle(builder, first, first, [0] * LANES))
-            for vector in found
-        ]
-    widen = builder.fpext if found[0].type == FLOATS else builder.sitofp
-    new = widen(lanes.totals(builder, found), doubles)
+    new = lanes.totals(builder, found)
+    if kind == SHORT_MIN:  # undo the offset of SHORT_ZERO in each row visited
+        n_chunks = builder.trunc(builder.ctpop(nonzero), INT32)
+        offset = builder.mul(n_chunks, INT32(-SHORT_ZERO * SHORTS.count))
+        first = builder.insert_element(new, offset, INT32(0))
+        new = builder.add(new, lanes.shuffle(builder, first, first, [0] * len(totals)))
+    new = (builder.fpext if found[0].type == FLOATS else builder.sitofp)(new, doubles)
     cells = builder.inttoptr(sums, doubles.as_pointer())
     builder.store(builder.fadd(builder.load(cells, align=8), new), cells, align=8)
 
