@@ -144,7 +144,7 @@ def split_itemsets(
         longer = _longer_consequents(levels[k].sums[0], links[: k + 1], needed, starts, study)
         parts += (run for found in longer for run in settled(found))
         check_limit(sum(len(both) for *_, both in parts), study.limit, "rules")
-    antecedents, consequents, both = map(joined, zip(*parts, strict=True))
+    antecedents, consequents, both = in_threads(joined, [*zip(*parts, strict=True)], n_jobs)
     return RuleArrays(sides, side_sums, antecedents, consequents, both, n_rows, precision)
 
 
@@ -158,26 +158,31 @@ def _with_one_consequent(
     """The confident rules of a run of prefixes."""
     offsets, length = level[0].offsets, level[0].length
     antecedents, consequents, both = room = _room((offsets[run[1]] - offsets[run[0]]) * length)
-    n = _fill_one_consequent(room, run, level, last_level, single_item)
+    n = _fill_one_consequent(room, run, level, last_level, single_item, np.empty(length, np.int32))
     return antecedents[:n], consequents[:n], both[:n]
 
 
 @in_place
 def _fill_one_consequent(
-    found: Found, run: tuple[int, int], level: Any, last_level: Any, single_item: np.ndarray
+    found: Found,
+    run: tuple[int, int],
+    level: Any,
+    last_level: Any,
+    single_item: np.ndarray,
+    singles: np.ndarray,
 ) -> int:
+    """`singles` is room for each item of an itemset as a consequent."""
     (antecedents, consequents, both), ((prefixes, offsets, items), sums, links) = found, level
     (start, needed), depth, n = last_level, prefixes.shape[1], np.uint64(0)
-    for p in range(*run):
-        for c in range(np.uint64(offsets[p]), np.uint64(offsets[p + 1])):
-            total, last = sums[c], single_item[np.uint32(items[c])]
-            for position in range(depth + 1):  # each is written, and kept only if it is confident
-                rest = links[c, position]
-                consequent = (
-                    single_item[np.uint32(prefixes[p, position])] if position < depth else last
-                )
+    for p in range(np.uint64(run[0]), np.uint64(run[1])):
+        for position in range(depth):
+            singles[position] = single_item[np.uint32(prefixes[p, position])]
+        for c in range(np.uint64(offsets[p]), np.uint64(offsets[p + np.uint64(1)])):
+            total, singles[np.uint64(depth)] = sums[c], single_item[np.uint32(items[c])]
+            for position in range(len(singles)):  # each is written, and kept only if confident
+                rest, consequent = links[c, position], singles[position]
                 antecedents[n], consequents[n], both[n] = start + rest, consequent, total
-                is_confident = total >= needed[np.uint32(rest if rest > 0 else 0)]
+                is_confident = total >= needed[np.uint32(max(rest, 0))]
                 n += np.uint64(is_confident & ((rest | consequent) >= 0))
     return int(np.int64(n))
 

@@ -17,6 +17,7 @@ from farm.threads import even_slices, run_all
 
 TASK_ITEMSETS = 1 << 16  # enough work for a thread
 CELLS_AT_ONCE = 1 << 18  # so that what `fire` copies stays in cache
+NO_SUMS, UNKNOWN = np.empty(0), -1.0
 
 Room = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # prefixes, offsets, items, parents
 
@@ -59,7 +60,8 @@ class Level(NamedTuple):
         return len(self.suffixes)
 
     def select(self, keep: np.ndarray) -> "Level":
-        size = int(np.count_nonzero(keep))
+        if (size := int(np.count_nonzero(keep))) == self.size:
+            return self
         kept, (n_prefixes, depth) = empty_array(size + 1, np.int64), self.candidates.prefixes.shape
         new = _room(min(size, n_prefixes), depth, size)
         candidates, parents = _filled(
@@ -70,37 +72,46 @@ class Level(NamedTuple):
         return Level(candidates, parents, taken(self.suffixes, kept), sums)
 
 
-def join(level: Level, first_children: np.ndarray, groups: np.ndarray, batch: np.ndarray) -> Level:
+def join(
+    level: Level,
+    first_children: np.ndarray,
+    groups: np.ndarray,
+    batch: np.ndarray,
+    shorter_counts: np.ndarray = NO_SUMS,
+) -> Level:
     """Extend each itemset of a batch by the last item of each later one with the same prefix.
 
-    Of Apriori's subset tests, only the one without the first item is made. With rare items first,
-    the others reject a few candidates in a hundred, which does not repay them.
+    Of Apriori's subset tests, only the one without the first item is made. The others reject a few
+    candidates in a hundred, so they are left to `with_all_subsets`.
+
+    Given `shorter_counts`, those of the level before in crisp rows, the result's sums hold each
+    count that follows from the subsets', and else `UNKNOWN`. An item that is in all the rows of a
+    subset changes no count (Bastide and others' counting inference, 2000).
     """
     first_prefix = int(level.candidates.offsets.searchsorted(batch[0], side="right")) - 1
     start, end, pairs = batch.tolist()
-    new = _room(end - start, level.candidates.length, pairs)
-    suffixes = empty_array(pairs + 1, np.int32)
+    new, n_sums = _room(end - start, level.candidates.length, pairs), min(1, len(shorter_counts))
+    suffixes, sums = empty_array(pairs + 1, np.int32), empty_array((n_sums, pairs + 1), np.float64)
     lookup = first_children, groups, np.full(len(groups), -1, np.int32)
-    run = first_prefix, start, end
-    candidates, parents = _filled(
-        new, _join(*level.candidates, level.suffixes, *lookup, run, *new, suffixes)
-    )
+    old = *level.candidates, level.parents, level.suffixes
+    counts = np.ascontiguousarray(level.sums[0]), shorter_counts, sums.ravel()
+    n_prefixes = _join(old, lookup, (first_prefix, start, end), counts, (*new, suffixes))
+    candidates, parents = _filled(new, n_prefixes)
     size = len(candidates.items)
-    return Level(candidates, parents, suffixes[:size], np.empty((0, size)))
+    return Level(candidates, parents, suffixes[:size], sums[:, :size])
+
+
+def with_all_subsets(levels: Sequence[Level], links: Sequence[np.ndarray], n_items: int) -> Level:
+    """Of the last level, those whose subsets are all in the one before, which `links` ends with."""
+    found, fill = unfilled_links(levels, links, n_items)
+    fill((0, len(levels[-1].parents)))
+    return levels[-1].select(across(np.minimum, found) >= 0)
 
 
 def batches(offsets: np.ndarray, most: int) -> np.ndarray:
     """Rows of (first itemset, end, pairs): runs whose join gives about `most` pairs each."""
-    through = running_pairs(offsets)
-    marks = np.append(np.arange(most, through[-1], most), through[-1])
-    # A mark falls within a prefix's siblings. The last `left` of them go to the next batch: as
-    # many as can, such that their left * (left - 1) / 2 pairs all lie past the mark.
-    p = through.searchsorted(marks)
-    left = ((1 + np.sqrt(1 + 8 * (through[p] - marks))) / 2).astype(np.int64)
-    ends = np.append(0, offsets[p + 1] - left)
-    done = np.append(0, through[p] - left * (left - 1) // 2)
-    table = np.column_stack([ends[:-1], ends[1:], np.diff(done)])
-    return np.asarray(table[table[:, 2] > 0])
+    table = np.empty((sibling_pairs(offsets) // most + 1, 3), np.int64)
+    return table[: _fill_batches(offsets, most, table)]
 
 
 def concatenate(parts: Sequence[Level]) -> Level:
@@ -129,10 +140,9 @@ def first_children(levels: Sequence[Level]) -> np.ndarray:
     return first
 
 
-def running_pairs(offsets: np.ndarray) -> np.ndarray:
-    """The cumulative number of pairs of siblings (itemsets with one prefix), by prefix."""
-    _fill_running_pairs(through := empty_array(len(offsets) - 1, np.int64), offsets)
-    return through
+def sibling_pairs(offsets: np.ndarray) -> int:
+    """The number of pairs of siblings, which are itemsets with one prefix."""
+    return int(_count_pairs(offsets))
 
 
 def prefix_runs(offsets: np.ndarray, n_runs: int) -> list[slice]:
@@ -245,11 +255,28 @@ def _fill_first_children(first: np.ndarray, parents: np.ndarray, offsets: np.nda
 
 
 @once_worthwhile
-def _fill_running_pairs(through: np.ndarray, offsets: np.ndarray) -> None:
+def _count_pairs(offsets: np.ndarray) -> int:
     total = 0
-    for p in range(len(through)):
+    for p in range(len(offsets) - 1):
         siblings = offsets[p + 1] - offsets[p]
-        through[p] = total = total + (siblings * (siblings - 1) >> 1)
+        total += siblings * (siblings - 1) >> 1
+    return total
+
+
+@once_worthwhile
+def _fill_batches(offsets: np.ndarray, most: int, table: np.ndarray) -> int:
+    n = start = pairs = 0
+    for p in range(len(offsets) - 1):
+        later = offsets[p + 1] - offsets[p] - 1  # the siblings after one itemset
+        while later > 0 and pairs + (later * (later + 1) >> 1) >= most:  # a batch ends among them
+            pairs, later = pairs + later, later - 1
+            if pairs >= most:
+                end = offsets[p + 1] - later - 1
+                table[n, 0], table[n, 1], table[n, 2] = start, end, pairs
+                n, start, pairs = n + 1, end, 0
+        pairs += later * (later + 1) >> 1
+    table[n, 0], table[n, 1], table[n, 2] = start, offsets[-1], pairs
+    return n + (pairs > 0)
 
 
 def _room(n_prefixes: int, depth: int, n_items: int) -> Room:
@@ -269,45 +296,41 @@ def _filled(room: Room, n_prefixes: int) -> tuple[Candidates, np.ndarray]:
 
 
 @in_place
-def _join(
-    prefixes: np.ndarray,
-    offsets: np.ndarray,
-    items: np.ndarray,
-    suffixes: np.ndarray,
-    first_children: np.ndarray,
-    groups: np.ndarray,
-    child_with: np.ndarray,
-    run: tuple[int, int, int],
-    new_prefixes: np.ndarray,
-    new_offsets: np.ndarray,
-    new_items: np.ndarray,
-    parents: np.ndarray,
-    new_suffixes: np.ndarray,
-) -> int:
+def _join(old: Any, lookup: Any, run: tuple[int, int, int], counts: Any, new: Any) -> int:
+    """A new item ends both a later sibling and a child of the suffix, and those are the subsets."""
+    prefixes, offsets, items, parents, suffixes = old
+    new_prefixes, new_offsets, new_items, new_parents, new_suffixes = new
+    (first_children, groups, sibling_with), (sums, shorter_sums, new_sums) = lookup, counts
     (p, start, end), depth, n_prefixes = run, prefixes.shape[1], 0
-    n, marked = np.uint64(0), -1
-    for i in range(start, end):
-        while offsets[p + 1] <= i:
-            p += 1
-        if i + 1 == offsets[p + 1]:
-            continue
-        low, high = first_children[suffixes[i]], first_children[suffixes[i] + 1]
-        if suffixes[i] != marked:
-            marked = suffixes[i]
-            for child in range(low, high):
-                child_with[np.uint32(items[np.uint64(child)])] = child
-        group = groups[items[i]]
-        for sibling in range(i + 1, offsets[p + 1]):
-            item = np.uint32(items[np.uint64(sibling)])
-            suffix = child_with[item]  # outside low..high if left over from another itemset
-            new_items[n], new_suffixes[n] = item, suffix
-            n += np.uint64((low <= suffix) & (suffix < high) & (groups[item] != group))
-        if np.int64(n) > new_offsets[n_prefixes]:
+    n, i = np.uint64(0), np.uint64(start)
+    while i < np.uint64(end):
+        stop = np.uint64(offsets[p + 1])
+        for sibling in range(i, stop):
+            sibling_with[np.uint32(items[sibling])] = sibling
+        for a in range(i, min(stop - np.uint64(1), np.uint64(end))):
+            suffix, group, before = np.uint32(suffixes[a]), groups[np.uint32(items[a])], n
+            low = np.uint64(first_children[suffix]) if depth else a
+            for child in range(low, np.uint64(first_children[suffix + np.uint32(1)])):
+                item = np.uint32(items[child])
+                new_items[n], new_suffixes[n] = item, child
+                is_later = sibling_with[item] > np.int64(a)  # those of earlier prefixes are not
+                n += np.uint64(is_later & (groups[item] != group))
+            if n == before:
+                continue
+            for c in range(before, n if len(new_sums) else before):
+                b = np.uint32(sibling_with[np.uint32(new_items[c])])
+                with_a, with_b, with_both = sums[a], sums[b], sums[np.uint32(new_suffixes[c])]
+                prefix, a_alone = shorter_sums[np.uint32(parents[p])], shorter_sums[suffix]
+                b_alone = shorter_sums[np.uint32(suffixes[b])]
+                is_implied = (max(with_a, with_b) == prefix) | (max(with_a, with_both) == a_alone)
+                is_implied |= max(with_b, with_both) == b_alone
+                new_sums[c] = min(with_a, with_b, with_both) if is_implied else UNKNOWN
             for d in range(depth):
                 new_prefixes[n_prefixes, d] = prefixes[p, d]
-            new_prefixes[n_prefixes, depth], parents[n_prefixes] = items[i], i
+            new_prefixes[n_prefixes, depth], new_parents[n_prefixes] = items[a], a
             n_prefixes += 1
             new_offsets[n_prefixes] = n
+        i, p = stop, p + 1
     return n_prefixes
 
 

@@ -277,8 +277,8 @@ def encode(labels: Sequence[str]) -> Texts:
 
 def join_texts(texts: Texts, members: np.ndarray) -> Texts:
     """For each row of `members` (numbers of texts, padded with -1), those texts joined."""
-    starts = np.empty(len(members) + 1, np.int64)
-    _fill_starts(starts, np.diff(texts[1]), members)
+    starts = empty_array(len(members) + 1, np.int64)
+    _fill_starts(starts, texts[1], members)
     content = empty_array(int(starts[-1]) + CHUNK_BYTES, np.uint8)
     _write_joined(texts, members, _JOINER_BYTES, (content, starts))
     return content, starts
@@ -296,14 +296,15 @@ def as_column(parts: Iterable[pa.Array]) -> Any:
 
 
 @once_worthwhile
-def _fill_starts(starts: np.ndarray, sizes: np.ndarray, members: np.ndarray) -> None:
+def _fill_starts(starts: np.ndarray, text_starts: np.ndarray, members: np.ndarray) -> None:
     starts[0] = end = 0
     for row in range(len(members)):
         for i in range(members.shape[1]):
             member = members[row, i]
             if member < 0:
                 break
-            end += sizes[np.uint32(member)] + JOINER_SIZE * (i > 0)
+            size = text_starts[np.uint32(member + 1)] - text_starts[np.uint32(member)]
+            end += size + JOINER_SIZE * (i > 0)
         starts[row + 1] = end
 
 

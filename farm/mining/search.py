@@ -9,13 +9,17 @@ from farm.errors import FarmError
 from farm.mining.backends.rows import Rows
 from farm.mining.backends.sparse import SparseRows, ranks_of
 from farm.mining.candidates import (
+    NO_SUMS,
+    UNKNOWN,
     Candidates,
     Level,
     batches,
     concatenate,
     first_children,
     join,
-    running_pairs,
+    sibling_pairs,
+    subset_links,
+    with_all_subsets,
 )
 from farm.mining.counting import EVERY_ROW, T_NORMS
 from farm.mining.measures import Precision
@@ -24,9 +28,10 @@ from farm.study import DEFAULT_LIMIT
 from farm.threads import in_threads, thread_count
 
 BATCH_SUMS = 1 << 22  # sums counted at once, which bounds the memory that candidates take
-SMALL_BATCH, BATCHES_EACH = 1 << 15, 4  # on a small table: the largest batch, and batches a thread
+SMALL_BATCH = 1 << 15  # the largest on a small table
 # In chunks visited: the least work that repays a batch, and the cost of joining, for each item.
-BATCH_WORK, JOIN_WORK = 1 << 21, 10
+BATCH_WORK, JOIN_WORK = 1 << 20, 10
+LONG_TABLE = 1 << 15  # rows, from which it pays to test every subset of a candidate
 
 
 class Search:
@@ -78,7 +83,7 @@ class Search:
 
     def next_pairs(self) -> int:
         """At most this many candidates would be counted by the next `grow`."""
-        return int(running_pairs(self.levels[-1].candidates.offsets)[-1:].sum())
+        return sibling_pairs(self.levels[-1].candidates.offsets)
 
     def raise_support(self, min_support: float | np.ndarray) -> None:
         """From the last level on. Earlier levels keep itemsets that no longer qualify."""
@@ -130,12 +135,24 @@ class Search:
         chunks = 1 if self._count_projected else self.rows.cached_chunks
         small, most = bool(chunks), BATCH_SUMS // passes
         if small:
-            least_batch = BATCH_WORK // (chunks * passes + JOIN_WORK * last.candidates.length)
-            share = self.next_pairs() // (BATCHES_EACH * thread_count(self.n_jobs)) + 1
-            most = min(SMALL_BATCH, max(1, least_batch, min(share, 16 * least_batch)))
+            least_batch = BATCH_WORK // (chunks * passes + JOIN_WORK * last.candidates.length) + 1
+            pairs, threads = self.next_pairs(), thread_count(self.n_jobs)
+            # Each thread gets as many batches as any other, and all are of one size.
+            rounds = max(-(-pairs // (threads * min(SMALL_BATCH, 32 * least_batch))), 1)
+            most = pairs // (threads * rounds if pairs > least_batch else 1) + 1
+
+        shorter, n_items = NO_SUMS, len(self.groups)
+        if self.rows.crisp and not (self.summing or self._count_projected):
+            shorter = (
+                self.levels[-2].sums[0] if self.levels[1:] else np.full(1, 1.0 * self.rows.n_rows)
+            )
+        tests_subsets = not small and len(self.levels) > 1 and self.rows.n_rows >= LONG_TABLE
+        links = subset_links(self.levels, n_items, self.n_jobs) if tests_subsets else []
 
         def frequent_of(batch: np.ndarray) -> Level:
-            candidates = join(last, firsts, self.groups, batch)
+            candidates = join(last, firsts, self.groups, batch, shorter)
+            if tests_subsets:
+                candidates = with_all_subsets([*self.levels, candidates], links, n_items)
             return self._frequent(candidates, 1 if small else self.n_jobs)
 
         work = batches(last.candidates.offsets, most)
@@ -151,15 +168,22 @@ class Search:
     def _frequent(self, level: Level, n_jobs: int) -> Level:
         if self.admit:
             level = level.select(self.admit(level.candidates))
-        if not level.size:
-            sums = np.empty((self.sums_each, 0))
-        elif self.summing:
-            sums = self.summing(level.candidates, n_jobs)
-        elif self._count_projected:
-            sums = self._count_projected(level.candidates)
+        if len(sums := level.sums):
+            is_unknown = sums[0] == UNKNOWN
+            unknown = level._replace(sums=sums[:0]).select(is_unknown).candidates
+            sums[0][is_unknown] = self._sums(unknown, n_jobs)[0]
         else:
-            sums = self.rows.count(level.candidates, T_NORMS[self.t_norm], (EVERY_ROW,), n_jobs)
+            sums = self._sums(level.candidates, n_jobs)
         return level._replace(sums=sums).select(self._is_frequent(sums))
+
+    def _sums(self, candidates: Candidates, n_jobs: int) -> np.ndarray:
+        if not len(candidates.items):
+            return np.empty((self.sums_each, 0))
+        if self.summing:
+            return self.summing(candidates, n_jobs)
+        if self._count_projected:
+            return self._count_projected(candidates)
+        return self.rows.count(candidates, T_NORMS[self.t_norm], (EVERY_ROW,), n_jobs)
 
 
 def check_limit(found: int, limit: int, what: str) -> None:

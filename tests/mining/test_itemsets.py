@@ -1,5 +1,8 @@
+import gc
 import multiprocessing
+import sys
 import tracemalloc
+from collections import Counter
 
 import naive
 import numpy as np
@@ -231,6 +234,50 @@ def test_a_repeated_item_counts_once_and_an_empty_basket_counts():
     assert itemset_supports(found) == {frozenset("A"): 0.5}
 
 
+def test_items_of_lists_are_equal_as_they_are_in_a_set():
+    random = np.random.default_rng(0)
+    colliding = [-1, -2, 0, 2**61 - 1, 2**70, (-1, "a"), (-2, "a")]  # some have equal hashes
+    pool = [*colliding, 1, 1.0, True, np.int64(1), "1", "0", np.str_("0"), "é", b"1", 1.5]
+    blanks = [None, float("nan"), pd.NA, "", " "]
+    drawn = [[pool[at] for at in random.integers(len(pool), size=5)] for _ in range(60)]
+    kinds = list, tuple, lambda basket: np.fromiter(basket, object)
+    given = [kinds[row % 3]([*basket, blanks[row % 5]]) for row, basket in enumerate(drawn)]
+    found = farm.frequent_itemsets(given, 0.01, max_length=1).to_mlxtend()
+    counts = Counter(frozenset([item]) for basket in drawn for item in set(basket))
+    assert dict(zip(found["itemsets"], (found["support"] * 60).round(), strict=True)) == counts
+
+
+def test_reading_lists_keeps_no_reference():
+    item = object()
+    given = [(item, "a"), [item], {item}]
+    before = [sys.getrefcount(held) for held in (item, *given)]
+    assert len(farm.frequent_itemsets(given, 0.5)) == 1
+    with pytest.raises(farm.FarmError, match="list of baskets"):
+        farm.frequent_itemsets([*given, (item, [])], 0.5)
+    gc.collect()
+    assert [sys.getrefcount(held) for held in (item, *given)] == before
+
+
+@seeded
+@given(seeds, st.floats(0.05, 0.4))
+def test_counts_that_are_inferred_equal_the_naive_ones(seed, support):
+    held = random_degrees(seed, 40, 4, crisp=True).to_numpy()
+    implied = [held[:, 0] | held[:, 1], held[:, 1] & held[:, 2], held[:, 3], np.ones(40, bool)]
+    frame = pd.DataFrame(np.column_stack([held, *implied]), columns=[*"abcdefgh"])
+    truth = naive.supports(frame, "min")
+    frequent = {itemset: share for itemset, share in truth.items() if share >= support - 1e-12}
+    assert itemset_supports(farm.frequent_itemsets(frame, support)) == pytest.approx(frequent)
+
+
+def test_testing_every_subset_changes_nothing(monkeypatch):
+    degrees = random_degrees(2, 3_000, 14)
+    expected = farm.frequent_itemsets(degrees, 0.02).to_frame()
+    assert expected["length"].max() >= 4
+    monkeypatch.setattr(rows, "CACHED_BYTES", 0)
+    monkeypatch.setattr(search, "LONG_TABLE", 0)
+    pd.testing.assert_frame_equal(farm.frequent_itemsets(degrees, 0.02).to_frame(), expected)
+
+
 @pytest.mark.parametrize(
     ("t_norm", "support"), [("min", 0.7), ("product", 0.504), ("lukasiewicz", 0.4)]
 )
@@ -269,6 +316,9 @@ def test_one_and_one_point_zero_agree():
         ([], "no rows"),
         (["AB", "C"], "list of items"),
         (3, "Give a frame"),
+        ([["a"], 3], "Give a frame"),
+        ([["a"], [["b"]]], "Give a frame"),
+        ([[None], []], "no items"),
     ],
 )
 def test_bad_input(data, message):

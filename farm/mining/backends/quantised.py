@@ -12,6 +12,7 @@ import numpy as np
 
 from farm import lanes
 from farm.compiling import in_place
+from farm.memory import empty_array
 from farm.mining.backends.rows import Rows, TiledRows, Work
 from farm.mining.candidates import Candidates, Level, lengths
 from farm.mining.counting import EVERY_ROW, MIN, SHORT_MIN, SHORT_ZERO, empty_chunks
@@ -78,9 +79,10 @@ class QuantisedRows:
         self, candidates: Candidates, kind: int, values: tuple[int, ...], n_jobs: int
     ) -> np.ndarray:
         assert (kind, values) == (MIN, (EVERY_ROW,))
-        [sums] = self.rounded.count(candidates, SHORT_MIN, values, n_jobs) / QUANTA
-        floor = self.floor
-        if len(near := np.flatnonzero(np.abs(sums - floor) <= self.rounding.error_bound(floor))):
+        [sums] = self.rounded.count(candidates, SHORT_MIN, values, n_jobs)
+        sums /= QUANTA
+        floor, error = self.floor, self.rounding.error_bound(self.floor)
+        if len(near := np.flatnonzero((floor - error <= sums) & (sums <= floor + error))):
             members = candidates.members(near)
             unsure = np.abs(sums[near] - floor) <= self.rounding.error_bound(floor, members)
             if len(near := near[unsure]):
@@ -118,7 +120,8 @@ class ConfidenceBounds:
     def confident_runs(self, found: Found) -> list[Found]:
         """Drop the `possible` rules that fail. What stays is given as slices, to avoid a copy."""
         lefts, rights, both = found
-        near = np.flatnonzero(both < self.certain.take(lefts))
+        near = empty_array(len(both), np.int64)
+        near = near[: _find_below(near, both, lefts, self.certain)]
         left, right = self.sides[lefts[near]], self.sides[rights[near]]
         least = self.least[lefts[near]]
         holds = both[near] >= least
@@ -138,6 +141,15 @@ class ConfidenceBounds:
         in_turn = np.hstack([left, np.full_like(right, -1), left, right]).reshape(2 * len(left), -1)
         alone, both = self.rounding.recount(in_turn).reshape(-1, 2).T
         return np.asarray(both >= self.precision.floor(alone * self.confidence))
+
+
+@in_place
+def _find_below(places: np.ndarray, sums: np.ndarray, lefts: np.ndarray, bounds: np.ndarray) -> int:
+    n = 0
+    for rule in range(len(sums)):
+        if sums[rule] < bounds[np.uint32(lefts[rule])]:
+            places[n], n = rule, n + 1
+    return n
 
 
 @in_place
