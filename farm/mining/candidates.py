@@ -170,16 +170,20 @@ def across(combine: np.ufunc, table: np.ndarray) -> np.ndarray:
 
 def by_length(members: np.ndarray) -> list[tuple[np.ndarray, Candidates]]:
     """For each length: the places of its itemsets, and those as candidates that share prefixes."""
+    if not len(members):
+        return []
     members = np.sort(members, axis=1)[:, ::-1]
     groups, sizes = [], lengths(members)
-    for length in np.unique(sizes):
+    for length in np.flatnonzero(np.bincount(sizes)).tolist():
         chosen = np.flatnonzero(sizes == length)
         chosen = chosen[np.lexsort(members[chosen, :length].T[::-1])]
         prefixes = members[chosen, : length - 1]
-        starts = np.flatnonzero(np.r_[True, (prefixes[1:] != prefixes[:-1]).any(axis=1)])
+        is_bound = np.ones(len(chosen) + 1, bool)
+        is_bound[1:-1] = (prefixes[1:] != prefixes[:-1]).any(axis=1)
+        offsets = np.flatnonzero(is_bound)
         candidates = Candidates(
-            np.ascontiguousarray(prefixes[starts], np.int32),
-            np.r_[starts, len(chosen)],
+            np.ascontiguousarray(prefixes[offsets[:-1]], np.int32),
+            offsets,
             members[chosen, length - 1].astype(np.int32),
         )
         groups.append((chosen, candidates))

@@ -22,17 +22,18 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # spreads hashes over the buckets (Fibon
 # and the next item in its bucket.
 HASH, OBJECT, PLAIN_TYPE, NEXT, N_FIELDS = range(5)
 
-_take_lock = types.ExternalFunction("PyGILState_Ensure", INT())
-_free_lock = types.ExternalFunction("PyGILState_Release", VOID(INT))
-_clear_error = types.ExternalFunction("PyErr_Clear", VOID())
-_new_list = types.ExternalFunction("PySequence_List", ADDRESS(ADDRESS))
-_release = types.ExternalFunction("Py_DecRef", VOID(ADDRESS))
-_length = types.ExternalFunction("PyList_Size", ADDRESS(ADDRESS))
-_get = types.ExternalFunction("PyList_GetItem", ADDRESS(ADDRESS, ADDRESS))
-_append = types.ExternalFunction("PyList_Append", INT(ADDRESS, ADDRESS))
-_hash = types.ExternalFunction("PyObject_Hash", ADDRESS(ADDRESS))
-_low_bits = types.ExternalFunction("PyLong_AsUnsignedLongLongMask", types.int64(ADDRESS))
-_compare = types.ExternalFunction("PyObject_RichCompareBool", INT(ADDRESS, ADDRESS, INT))
+_of_python: Any = types.ExternalFunction
+_take_lock = _of_python("PyGILState_Ensure", INT())
+_free_lock = _of_python("PyGILState_Release", VOID(INT))
+_clear_error = _of_python("PyErr_Clear", VOID())
+_new_list = _of_python("PySequence_List", ADDRESS(ADDRESS))
+_release = _of_python("Py_DecRef", VOID(ADDRESS))
+_length = _of_python("PyList_Size", ADDRESS(ADDRESS))
+_get = _of_python("PyList_GetItem", ADDRESS(ADDRESS, ADDRESS))
+_append = _of_python("PyList_Append", INT(ADDRESS, ADDRESS))
+_hash = _of_python("PyObject_Hash", ADDRESS(ADDRESS))
+_low_bits = _of_python("PyLong_AsUnsignedLongLongMask", types.int64(ADDRESS))
+_compare = _of_python("PyObject_RichCompareBool", INT(ADDRESS, ADDRESS, INT))
 
 
 def number_items(baskets: list[Any]) -> tuple[np.ndarray, np.ndarray, list[Hashable]]:

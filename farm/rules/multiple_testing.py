@@ -12,7 +12,7 @@ from farm.preparing.items import NONE, Items
 from farm.stats.fisher import moments
 from farm.threads import even_slices, in_threads
 
-MOST_TESTS, FEW_TESTS = 1 << 16, 1 << 13  # in one pass over the rows; and over a small table
+MOST_TESTS, FEW_TESTS = 1 << 16, 1 << 12  # in one pass over the rows; and over a small table
 MANY_RULES = 4_000  # beyond these, a rule that one test has ruled out takes no further ones
 
 # Each test's z against an adjusted baseline, from its weights, conditions and consequent.

@@ -94,6 +94,8 @@ class TiledRows:
 
         run_rows = min(LONGEST_RUN, max(SHORTEST_RUN, RUN_CELLS // max(1, len(columns))))
         runs = even_slices(len(self.tiles), max(1, run_rows // block_rows))
+        if len(runs) == 1:
+            return work(self)
         return reduce(np.add, in_threads(of_run, runs, n_jobs))
 
     def sample(self) -> "TiledRows | None":
