@@ -45,7 +45,7 @@ class RuleSelector(TableSelector):
     Parameters
     ----------
     n_features : int, optional
-        By default, those that gain more than the best of as many columns of noise, up to ten.
+        By default, those that are likely to improve a prediction, up to ten.
     {options}
 
     Attributes
@@ -117,7 +117,7 @@ class RuleSelector(TableSelector):
         """What each column gained, in the order in which they came."""
         wanted, picked = min(self.n_features or USUAL_FEATURES, MOST_PICKED), dict[int, float]()
         while len(picked) < wanted and (step := search.best_step(wanted - len(picked))):
-            if picked and not self.n_features and step.gain <= search.chance_gain:
+            if picked and not self.n_features and not search.is_worthwhile(step):
                 break
             search.take(step)
             picked |= dict.fromkeys(step.columns, step.gain / len(step.columns))

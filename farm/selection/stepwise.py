@@ -17,6 +17,7 @@ RIDGE = 5.0  # on a condition's weight; under a weak one, the picks follow the n
 NARROW_SCALE = 0.3  # of a term such as Medium beside a trend, so that a bend needs more evidence
 NOVELTY = 0.1  # a feature with less of its variance unexplained is nearly a copy, and gains less
 LEAST_SHARE, PAIRED_SHARE = 1e-3, 0.2  # of its column's variance, for an axis to count; to pair
+LENIENCE = 0.25  # leaving out a weak column costs a classifier more than taking one of noise
 PAIRS_TESTED, MOST_REFITTED, CLOSE = 5, 3, 0.6
 # Many classes soon reach these, and a fit's time grows with the square of its weights.
 MOST_WEIGHTS, MOST_WEIGHTS_REFITTED = 400, 120
@@ -65,7 +66,7 @@ class Stepwise:
         paired: Collection[int] | None,
     ) -> None:
         self.model, self.chance_gain = replace(base, ridge=RIDGE), shortlist.chance_gain
-        self.scores = scores_concluded(base)
+        self.scores, self.has_signal = scores_concluded(base), False
         self.is_open = ~np.isin(range(len(shortlist.evidence)), list(known))
         scales = np.where(shortlist.narrow, NARROW_SCALE, 1).astype(np.float32)[:, np.newaxis]
         columns, weights = np.unique(shortlist.groups), shortlist.table.row_weights
@@ -109,8 +110,13 @@ class Stepwise:
         steps = (self._step([column], [], features, tested) for column in close)
         return max(steps, key=lambda step: round(step.gain, 4))
 
+    def is_worthwhile(self, step: Step) -> bool:
+        """Once some column has beaten the best of noise, the next need only be likely to help."""
+        return step.gain > self.chance_gain * (LENIENCE if self.has_signal else 1)
+
     def take(self, step: Step) -> None:
         self.model, self.is_open[step.columns] = step.model, False
+        self.has_signal |= step.gain > self.chance_gain
         self.residuals, self.variances = moments(self.model)
 
     def _step(

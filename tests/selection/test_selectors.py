@@ -150,6 +150,11 @@ def test_a_gain_is_that_of_a_refitted_regression():
     assert ranking.loc["b", "score"] == pytest.approx(gained - 0.5, rel=0.03)
 
 
+def test_of_noise_alone_hardly_anything_is_kept_unasked():
+    noise = np.random.default_rng(0).normal(size=(5, 200, 40))
+    assert sum(len(farm.RuleSelector().fit(X, np.arange(200) % 2).selected_) for X in noise) <= 7
+
+
 def test_asking_for_too_many_is_told(planted, caplog):
     assert len(farm.RuleSelector(50).fit(*planted).selected_) == 7
     assert "Only 7 features" in caplog.text
