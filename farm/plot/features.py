@@ -110,7 +110,8 @@ def contributions(model: Any, table: Any, row: int = 0, *, ax: Any = None) -> "F
         return nothing(ax, "No rule fires.")
     shades = {name: colour(classes.index(name)) for name in shown["class"]}
     bars = ax.barh(range(len(shown)), shown[what], 0.6, color=shown["class"].map(shades))
-    ax.bar_label(bars, fmt="%+.2f", padding=2, fontsize=7.5)
+    amounts = [("+" if amount > 0 else "") + rules.weight_text(amount) for amount in shown[what]]
+    ax.bar_label(bars, amounts, padding=2, fontsize=7.5)
     texts = [
         f"{line['antecedent']}{' (a value is missing)' if line['missing'] else ''}"
         if line["rule"]
