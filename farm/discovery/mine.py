@@ -35,9 +35,10 @@ from farm.study import COLUMNS, FOLLOW_UP, USUAL_LENGTH, Study, documented
 def mine(table: Any, target: Hashable | None = None, **options: Any) -> Rules:
     """Find the rules of a table, or of baskets, best first.
 
-    With a `target`, rules conclude that column; without one they link any columns. With a `time`
-    too, they conclude that the risk is higher or lower. With no threshold, the findings come
-    first: rules that stand out from chance in every condition, and add to those before them.
+    With a `target`, rules conclude that column; without one they link any columns. They conclude
+    that a quantity is higher or lower; with a `time`, that the risk is; and with a `treatment`,
+    that its effect is. With no threshold, the findings come first: rules that stand out from chance
+    in every condition, and add to those before them.
 
     Parameters
     ----------

@@ -58,7 +58,8 @@ class Discovery:
         study, items, plan = self.study, self.items, self.items.plan
         self._grow()
         arrays, n_pruned = self._qualifying()
-        provenance = Provenance("mined", len(arrays) + n_pruned, n_pruned, self._support_used())
+        found, screened = len(arrays) + n_pruned, plan.n_screened if plan else None
+        provenance = Provenance("mined", found, n_pruned, self._support_used(), screened)
         outcome, annotations = items.outcome, Annotations()
         if not (test or study.alpha or study.sort == "p_adjusted"):
             arrays = arrays.take(self._ranked(arrays, None)).compacted()

@@ -75,6 +75,7 @@ def screened(plan: ItemPlan, table: Table, study: Study) -> ItemPlan:
         predictors=[condition for condition in plan.predictors if condition.column in kept],
         screened_out=[conditions for name, conditions in columns.items() if name not in kept],
         pairs=pairs,
+        n_screened=len(columns) if screening.n_anchors == len(columns) else None,
     )
 
 

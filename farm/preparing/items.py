@@ -50,6 +50,7 @@ class ItemPlan:
     # In a wide table: the pairs of columns to search, and the conditions of each that has no part.
     pairs: Sequence[tuple[str, str]] | None = None
     screened_out: Sequence[Sequence[Condition]] = ()
+    n_screened: int | None = None  # its columns, if every pair of them was screened
 
     @classmethod
     def of(

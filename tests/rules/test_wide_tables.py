@@ -108,6 +108,7 @@ def test_a_pair_with_no_effect_alone_is_found_beside_a_strong_family():
     table = with_outcome(table, 2 * factor + 3 * np.sign(table.g311) * np.sign(table.g542))
     rules = farm.mine(table, "died")
     assert {"g311", "g542"} <= set(rules.findings().columns)
+    assert "Every pair of the 602 columns was screened" in rules.summary()
     assert rules.to_frame().equals(farm.mine(table, "died", n_jobs=1).to_frame())
 
 
