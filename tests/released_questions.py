@@ -21,6 +21,7 @@ FOLLOW_UP["status"] = FOLLOW_UP["status"].astype(object).mask(_other, "other cau
 TABLES = {
     "vocabulary": FOLLOW_UP,
     "rules-time": FOLLOW_UP,
+    "rules-terms": FOLLOW_UP,
     "rules-weighted": LJUBLJANA.assign(count=[1 + row % 2 for row in range(len(LJUBLJANA))]),
     "rules-baskets": BASKETS,
     "model-three-classes": PATIENTS,

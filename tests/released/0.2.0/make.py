@@ -34,6 +34,7 @@ made = {
     "vocabulary": vocabulary(),
     "rules-classes": farm.mine(few, "outcome")[:4],
     "rules-time": farm.mine(timed, "status", horizon=1500, adjust=["age"], **competing)[:4],
+    "rules-terms": farm.mine(timed.iloc[:, :4], "positive nodes")[:4],
     "rules-weighted": farm.mine(few.assign(count=weights), "outcome", weight="count")[:4],
     "rules-baskets": farm.mine(BASKETS, min_support=0.2, min_confidence=0.6)[:4],
     "rules-bootstrap": farm.mine(few, "outcome", bootstrap=10, t_norm="min")[:4],
