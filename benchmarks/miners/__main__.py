@@ -25,11 +25,11 @@ def outcomes(
     for (miner, variant), contender in (
         contenders.FUZZY if work.fuzzy else contenders.CRISP
     ).items():
+        if skipped & {miner, *variant.split(", ")}:
+            continue
         if miner == "FARM":
             yield miner, variant, race(contender, work, 600)
-        elif miner not in skipped and not any(
-            o.problem == NOT_INSTALLED for _, o in by_peer[miner]
-        ):
+        elif not any(o.problem == NOT_INSTALLED for _, o in by_peer[miner]):
             # Timing goes on for 5 s and one run more, so a slower variant is known by then.
             quickest = min((o.seconds for _, o in by_peer[miner]), default=patience)
             by_peer[miner].append((variant, race(contender, work, min(patience, 6 + quickest))))
@@ -49,7 +49,7 @@ def outcomes(
     type=click.Choice(["fuzzy", "crisp", "shapes"]),
     help="Bundled and generated inputs.  [default: fuzzy and crisp, unless a file is given]",
 )
-@click.option("--skip", multiple=True, metavar="PEER", help="A peer to leave out.")
+@click.option("--skip", multiple=True, metavar="NAMES", help="Peers or variants to leave out.")
 @click.option("--patience", default=60.0, show_default=True, help="Seconds to wait for a peer.")
 def main(
     tables: tuple[str, ...],
@@ -67,14 +67,14 @@ def main(
         workloads.generated_crisp() if "crisp" in suites else (),
         (workloads.from_file(spec, baskets=True) for spec in baskets),
     )
-    ratios, all_agree = defaultdict(list), True
+    ratios, all_agree, skipped = defaultdict(list), True, set(",".join(skip).split(",")) - {""}
     for work in inputs:
         size = f"{work.data.shape[0]:,} rows x {work.data.shape[1]:,} items"
         print(f"\n{work.name}: {size}, support {work.support}, length {work.length or 'any'}")
         print(f"  {'miner':28}{'seconds':>9}{'MB':>7}{'found':>11}{'ratio':>8}")
         ours: dict[str, Outcome] = {}
         peers = {}
-        for miner, variant, outcome in outcomes(work, set(skip), patience):
+        for miner, variant, outcome in outcomes(work, skipped, patience):
             name = f"{miner} ({variant})" if variant and not outcome.problem else miner
             if outcome.found is None:
                 print(f"  {name:28}skipped: {outcome.problem}")
