@@ -19,7 +19,7 @@ from farm.compiling import inlined, kernel
 from farm.lanes import CHUNK_BYTES
 from farm.memory import empty_array, joined
 from farm.mining.backends.rows import TiledRows, count_members
-from farm.mining.backends.sparse import Projections, SparseRows
+from farm.mining.backends.sparse import BasketIndex, Projections, SparseRows
 from farm.mining.counting import PRODUCT, empty_chunks
 from farm.mining.search import Search, check_limit
 from farm.notices import progress
@@ -74,7 +74,7 @@ def find_directly(search: Search, only: str) -> Condensed | None:
     if _group_is_frequent_together(search, ranked):
         return None
     if isinstance(rows, SparseRows):
-        tasks = _of_baskets(rows, ranked, counts, search.least_rows)
+        tasks = _of_baskets(rows, ranked, search.least_rows, search.n_jobs)
     else:
         assert isinstance(rows, TiledRows)
         tasks = _of_tiles(rows, ranked, counts)
@@ -99,8 +99,8 @@ def _group_is_frequent_together(search: Search, items: np.ndarray) -> bool:
     return bool(sums.max() >= search.least_rows)
 
 
-def _of_baskets(rows: SparseRows, ranked: np.ndarray, counts: np.ndarray, least: int) -> list[Task]:
-    index = rows.index(ranked, counts, only_later=False)
+def _of_baskets(rows: SparseRows, ranked: np.ndarray, least: int, n_jobs: int) -> list[Task]:
+    index = BasketIndex(rows, ranked, n_jobs, only_later=False)
 
     def project(firsts: slice) -> Projections:
         projections = index.project(firsts, least, TASK_BYTES)

@@ -116,9 +116,9 @@ class Search:
 
     def _pairs_from_baskets(self, rows: SparseRows) -> Level:
         """Most pairs of sparse items never co-occur, so they are read off baskets, not joined."""
-        ranked, counts = self.levels[0].candidates.items, self.levels[0].sums[0]
+        ranked = self.levels[0].candidates.items
         check_size = partial(check_limit, limit=self.limit, what="frequent itemsets")
-        found = rows.projected(ranked, counts, self.least_rows, check_size, self.n_jobs)
+        found = rows.projected(ranked, self.least_rows, check_size, self.n_jobs)
         if found.is_whole:
             self._count_projected = partial(found.sums, ranks=ranks_of(ranked, rows.n_items))
         offsets = np.append(found.spans[:, 0], len(found.partners))

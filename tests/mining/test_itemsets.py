@@ -78,6 +78,7 @@ def test_sparse_baskets_equal_the_dense_table(monkeypatch, tight):
         monkeypatch.setattr(sparse_rows, "BITSET_BYTES", 1)
         monkeypatch.setattr(sparse_rows, "PROJECTED_BYTES", 1)
         monkeypatch.setattr(search, "BATCH_SUMS", 20_000)
+        monkeypatch.setattr(sparse_rows, "PIECE_ENTRIES", 1)
     random = np.random.default_rng(0)
     items = (400 * random.random((40_000, 6)) ** 3).astype(int)
     table = np.zeros((len(items), 400), bool)

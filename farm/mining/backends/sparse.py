@@ -26,7 +26,8 @@ CHUNK_WORDS = CHUNK_BITS // 64
 BITSET_BYTES = 1 << 26  # bitsets beyond this are made a piece at a time, and not kept
 PROJECTED_BYTES = 1 << 29  # beyond this, long itemsets are counted on whole bitsets
 RUN_ENTRIES = 1 << 21  # that one task reads, in all the baskets of its first items
-FEWEST_RUNS = 4
+FEWEST_RUNS = 8
+PIECE_ENTRIES = 1 << 16  # that one task indexes
 LENGTH_BITS = 26  # an extent is packed as `start << LENGTH_BITS | length`
 
 
@@ -68,20 +69,30 @@ class BasketIndex:
     """Which baskets hold each of some items. All other items are dropped."""
 
     def __init__(
-        self, baskets: Any, ranks: np.ndarray, counts: np.ndarray, *, only_later: bool
+        self, rows: "SparseRows", ranked: np.ndarray, n_jobs: int, *, only_later: bool
     ) -> None:
-        """`baskets` are (starts, items), and `ranks` is -1 for an item to drop.
-
-        `counts` has the baskets of each rank. With `only_later`, partners follow their first item.
-        """
-        offsets = np.append(0, counts).astype(np.int64).cumsum()
+        """`ranked` has the item of each rank. With `only_later`, partners follow their first."""
+        starts, items, ranks = rows.starts, rows.items, ranks_of(ranked, rows.n_items)
+        # A piece's share of the index stays in cache. Each piece also takes a step for each item.
+        piece_entries = max(PIECE_ENTRIES, 4 * rows.n_items)
+        pieces = even_slices(rows.n_rows, 1 + rows.n_rows * piece_entries // (len(items) + 1))
+        spans = (items[starts[piece.start] : starts[piece.stop]] for piece in pieces)
+        counts = np.array([_frequencies(span, rows.n_items)[ranked] for span in spans], np.int64)
+        offsets = np.append(0, counts.sum(axis=0)).cumsum()
         # `entries` has the baskets end to end: twice each item's rank, plus 1 for a basket's last.
         # An extent is one basket's slice of them, and `offsets` delimits each rank's extents.
         entries = empty_array(offsets[-1] + lanes.LANES, np.uint32)
         self._index = offsets, empty_array(offsets[-1], np.int64), entries
-        self._volumes = np.zeros(len(counts), np.int64)  # the entries in each rank's extents
+        first_extents = offsets[:-1] + counts.cumsum(axis=0) - counts
+        first_entries = np.append(0, counts.sum(axis=1)).cumsum()
+
+        def index(number: int) -> np.ndarray:
+            baskets = starts[pieces[number].start : pieces[number].stop + 1], items
+            firsts = first_extents[number], first_entries[number]
+            return _index(baskets, ranks, only_later, self._index[1:], firsts)
+
+        self._volumes = reduce(np.add, in_threads(index, range(len(pieces)), n_jobs))
         self._only_later = only_later
-        _index(baskets, ranks, only_later, self._index, self._volumes)
 
     def runs(self) -> list[slice]:
         """Slices of the first items, each with enough work for a task."""
@@ -150,21 +161,11 @@ class SparseRows:
         run_all(fill, range(len(tiles)), n_jobs)
         return TiledRows(tiles, n_rows, crisp=True)
 
-    def index(self, ranked: np.ndarray, counts: np.ndarray, *, only_later: bool) -> BasketIndex:
-        """An index of the items in `ranked`. `counts` has each one's number of baskets."""
-        ranks = ranks_of(ranked, self.n_items)
-        return BasketIndex((self.starts, self.items), ranks, counts, only_later=only_later)
-
     def projected(
-        self,
-        ranked: np.ndarray,
-        counts: np.ndarray,
-        least: int,
-        check_size: Callable[[int], None],
-        n_jobs: int,
+        self, ranked: np.ndarray, least: int, check_size: Callable[[int], None], n_jobs: int
     ) -> Projections:
         """Project on each ranked item. `check_size` may refuse the number of pairs so far."""
-        index, parts, n_pairs = self.index(ranked, counts, only_later=True), [], 0
+        index, parts, n_pairs = BasketIndex(self, ranked, n_jobs, only_later=True), [], 0
         runs = index.runs()
         project = partial(index.project, least=least, most_bytes=PROJECTED_BYTES // len(runs))
         for part in in_threads(project, runs, n_jobs):
@@ -201,12 +202,15 @@ def ranks_of(ranked: np.ndarray, n_items: int) -> np.ndarray:
 
 @kernel
 def _index(
-    baskets: Any, ranks: np.ndarray, only_later: bool, index: Any, volumes: np.ndarray
-) -> None:
-    """List each rank's baskets, and read the lists back in turn, which sorts every basket."""
-    (starts, items), (offsets, extents, entries) = baskets, index
+    baskets: Any, ranks: np.ndarray, only_later: bool, index: Any, firsts: Any
+) -> np.ndarray:
+    """List each rank's baskets, and read the lists back in turn, which sorts every basket.
+
+    Gives the number of entries in each rank's extents.
+    """
+    (starts, items), (extents, entries), (offsets, n) = baskets, index, firsts
     bounds = np.empty((len(starts) - 1, 3), np.int64)  # a basket's start, next entry and end
-    ends, n = offsets.copy(), 0
+    ends, volumes = offsets.copy(), np.empty(len(offsets), np.int64)
     for row in range(len(bounds)):
         bounds[row, 0] = bounds[row, 1] = n
         for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
@@ -218,7 +222,7 @@ def _index(
         bounds[row, 2] = n
     for rank in range(len(volumes)):
         volume = 0
-        rank_extents = extents[offsets[rank] : offsets[rank + 1]]
+        rank_extents = extents[offsets[rank] : ends[rank]]
         for i in range(len(rank_extents)):
             basket = np.uint64(rank_extents[i])
             place, end = bounds[basket, 1], bounds[basket, 2]
@@ -227,6 +231,7 @@ def _index(
             rank_extents[i] = start << LENGTH_BITS | end - start
             volume += end - start
         volumes[rank] = volume
+    return volumes
 
 
 @inlined
