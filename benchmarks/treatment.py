@@ -85,7 +85,7 @@ DESIGNS = {
 def judged(table: pd.DataFrame, design: Design) -> dict[str, float]:
     given = table.drop(columns=["prognosis", "effect"])
     time = "years" if "years" in table else None
-    rules = farm.mine(given, "y", time=time, treatment="arm", n_jobs=1)
+    rules = farm.mine(given, "y", time=time, treatment="arm", top=10, n_jobs=1)  # the findings lead
     found = rules.findings()
     named = {"age" if name == "meno" else name for name in found.columns}
     figures = {"any subgroup": bool(named), "another column": bool(named - {*design.true})}

@@ -37,7 +37,7 @@ from farm.schema.table import Table
 from farm.stats.arm_ratios import Cells, add_rows, hazard_ratios, odds_ratios
 from farm.stats.confounding import allow_for_columns
 from farm.stats.fisher import log_fisher
-from farm.stats.hazard_ratios import FIGURES, prognoses, risk_by
+from farm.stats.hazard_ratios import compared, risk_by
 from farm.stats.regression import Cox, Family, Logistic, RidgeFit
 from farm.study import Study
 from farm.threads import even_slices, serial_algebra
@@ -575,8 +575,8 @@ class EffectOnHazard(TreatmentEffect):
         return self, 3 * self._steps[0] + self._steps[1], np.exp(prognosis - prognosis.mean())
 
     def estimates(self, cells: Cells) -> Sequence[np.ndarray]:
-        step, at = self.course.baseline.horizon_step, FIGURES.index("hazard_ratio")
-        crude = prognoses(cells.patients[:, 1], cells.patients.sum(axis=1), step)[at : at + 3]
+        step = self.course.baseline.horizon_step
+        crude = compared(cells.patients[:, 1], cells.patients[:, 0])[:3]
         risks = (risk_by(arm, step) for arm in cells.effective.swapaxes(0, 1))
         return [hazard_ratios(cells), crude, *risks]
 

@@ -192,16 +192,18 @@ def replication(validation: RuleValidation, *, ax: Any = None) -> "Figure":
     stages = [getattr(validation, stage)[shown].reported() for stage in STAGES]
     effect = outcome.effect_drawn([row for rows in stages for row in rows])
     values = np.array([with_limits(pd.DataFrame(rows), effect) for rows in stages])
-    limits, _ = resolve_name(outcome.effect_axis)(ax, values, [], [])
+    rests = [row.get(f"{outcome.rate}_rest", np.nan) for rows in stages for row in rows]
+    ys = np.add.outer([-0.15, 0.15], np.arange(len(frame)))
+    limits, keys = resolve_name(outcome.effect_axis)(ax, values, rests, ys.ravel())
     _qualify(ax, effect, validation.discovery)
     for at, (value, low, high) in enumerate(values.clip(*limits)):
-        places, style = np.arange(len(frame)) + 0.3 * at - 0.15, series_style(at)
+        places, style = ys[at], series_style(at)
         ax.hlines(places, low, high, style["color"], lw=1.2)
         entries.append((*ax.plot(value, places, ls="", clip_on=False, **style), STAGES[at]))
     texts = frame["antecedent"] + " → " + frame["consequent"]
     name_rows(ax, [label(text, 44, 3) for text in texts])
     ax.set_xlim(limits)
-    legend_below(ax, entries)
+    legend_below(ax, entries + keys)
     return figure_of(ax)
 
 

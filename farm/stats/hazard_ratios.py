@@ -25,6 +25,15 @@ NO_EVENTS = -math.log(0.025)  # the upper limit on a count of which none was see
 def prognoses(covered: np.ndarray, known: np.ndarray, horizon_step: int) -> np.ndarray:
     """The `FIGURES` of groups against the rest of the `known`, shaped (group, step, status)."""
     rest = np.where(known - covered > 1e-9 * known, known - covered, 0)
+    risk, (risk_rest, *_) = (risk_by(side, horizon_step) for side in (covered, rest))
+    size, others = (side.sum(axis=(1, 2)) for side in (covered, rest))
+    cases = covered[..., EVENT].sum(axis=1)
+    return np.array([size, cases, *risk, others, risk_rest, *compared(covered, rest)])
+
+
+def compared(covered: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """The last five `FIGURES`: the hazard ratio with its limits, and the two tests."""
+    known = covered + rest
     inside, size = at_risk(covered), at_risk(known)
     cases, events = covered[..., EVENT].copy(), known[..., EVENT].copy()
     betas, (scores, informations) = np.zeros(len(covered)), np.zeros((2, *size.shape))
@@ -48,9 +57,7 @@ def prognoses(covered: np.ndarray, known: np.ndarray, horizon_step: int) -> np.n
         ratios[:2, none], ratios[2, none] = 0, (edge / odds)[none]
         ratios[::2, every], ratios[1, every] = np.inf, (1 / edge / odds)[every]
     ratios[:, ~(variance > 1e-9)], drift[none | every] = np.nan, np.nan
-    risk, (risk_rest, *_) = (risk_by(side, horizon_step) for side in (covered, rest))
-    sizes, p_log_rank = rest.sum(axis=(1, 2)), list(map(math.erfc, log_rank))
-    return np.array([inside[:, 0], observed, *risk, sizes, risk_rest, *ratios, p_log_rank, drift])
+    return np.array([*ratios, list(map(math.erfc, log_rank)), drift])
 
 
 def risk_by(left: np.ndarray, step: int) -> np.ndarray:
