@@ -20,7 +20,6 @@ from farm.models.learning import Choice, Learner, scores_concluded
 from farm.models.rule_model import RuleModel, WeightedRule, model_rules
 from farm.models.shortlist import Shortlist, kept_conditions, promising_columns, usual_degrees
 from farm.notices import progress, showing_progress
-from farm.outcomes.base import Outcome
 from farm.outcomes.classes import Classes
 from farm.outcomes.predictable import Predictable
 from farm.outcomes.quantity import Quantity, numbers_of
@@ -38,7 +37,7 @@ MOST_FITTED_CELLS = 6_000_000  # rows times weights
 
 def new_learner(
     table: Table,
-    outcome: Outcome,
+    outcome: Predictable,
     study: Study,
     fit_terms: Callable[[Table], Vocabulary],
     wide: bool,
@@ -69,7 +68,7 @@ def _adjusting(table: Table, study: Study) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def learnt_model(learner: Learner, table: Table, outcome: Outcome) -> RuleModel:
+def learnt_model(learner: Learner, table: Table, outcome: Predictable) -> RuleModel:
     """The learner's rules, with weights for the whole table."""
     chosen, crisp = [*learner.kept, *learner.chosen], learner.shortlist.crisp
     used = list(dict.fromkeys(c for choice in chosen for c in choice.antecedent))

@@ -15,6 +15,7 @@ from farm.fuzzy.vocabulary import Vocabulary
 from farm.models.model_file import save_model
 from farm.outcomes.classes import Classes, class_codes
 from farm.outcomes.kinds import outcome_of_y
+from farm.outcomes.predictable import Predictable
 from farm.rules.ruleset import Rules
 from farm.saving.atomic import FilePath
 from farm.saving.documents import plain
@@ -26,7 +27,7 @@ RULES_PER_CLASS, MOST_RULES = 5, 100
 class Supervised(TableEstimator):
     """An estimator that learns from `y`, which must be of one of its `outcome_kinds`."""
 
-    outcome_kinds: ClassVar[tuple[Any, ...]] = (Classes,)
+    outcome_kinds: ClassVar[tuple[type[Predictable], ...]] = (Classes,)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

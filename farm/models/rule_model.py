@@ -15,8 +15,8 @@ from farm.mining.candidates import fire
 from farm.mining.counting import T_NORMS
 from farm.mining.measures import BASIC, Precision
 from farm.mining.rule_arrays import RuleArrays
-from farm.outcomes.base import Outcome
 from farm.outcomes.classes import Classes
+from farm.outcomes.predictable import Predictable
 from farm.rules.provenance import Annotations, Provenance
 from farm.rules.rule_file import check_columns, schema_for
 from farm.rules.ruleset import Rules
@@ -36,7 +36,7 @@ class WeightedRule(NamedTuple):
 
 def model_rules(
     chosen: Sequence[WeightedRule],
-    outcome: Outcome,
+    outcome: Predictable,
     schema: Schema,
     settings: Study,
     sums: Any = None,

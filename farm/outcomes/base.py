@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from math import erfc
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -328,10 +328,6 @@ class Outcome(ABC):
     def can_be_modelled(self, vocabulary: Vocabulary) -> bool:
         """Only a `Predictable` can."""
         return False
-
-    if TYPE_CHECKING:  # until every caller of a model's methods names `Predictable`
-
-        def __getattr__(self, name: str) -> Any: ...
 
     # Words
 
