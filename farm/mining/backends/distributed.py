@@ -19,6 +19,7 @@ from farm.mining.candidates import Candidates
 from farm.notices import progress
 
 FAN_IN = 2  # parts combined in one task; more leaves workers idle at the end
+GATHERED = 32  # parts of a sum that the client adds, since a task costs far more than an addition
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class DaskRows:
     def _summed(self, work: Work, task: str) -> np.ndarray:
         request = dask.delayed(work, traverse=False, pure=False)
         parts = [dask.delayed(_of_piece)(request, piece) for piece in self.pieces]
-        return np.asarray(folded(parts, np.add, task))
+        return np.asarray(folded(parts, np.add, task, GATHERED))
 
 
 @contextmanager
@@ -55,15 +56,20 @@ def quiet_about_size() -> Iterator[None]:
         yield
 
 
-def folded(parts: Sequence[Any], combine: Callable[[Any, Any], Any], task: str) -> Any:
-    """Compute delayed parts and combine them on the workers, always in the same order."""
-    while len(parts) > 1:
+def folded(
+    parts: Sequence[Any], combine: Callable[[Any, Any], Any], task: str, gathered: int = 1
+) -> Any:
+    """Compute delayed parts and combine them, always in the same order.
+
+    The workers do that until only `gathered` parts are left.
+    """
+    while len(parts) > gathered:
         runs = (parts[at : at + FAN_IN] for at in range(0, len(parts), FAN_IN))
         parts = [dask.delayed(reduce)(combine, list(run)) for run in runs]
     progress(task, 0, 0)
     try:
         with quiet_about_size():
-            return parts[0].compute()
+            return reduce(combine, dask.compute(*parts, optimize_graph=False))
     except (KilledWorker, FutureCancelledError) as error:
         raise FarmError(f"The cluster could not finish: {str(error).splitlines()[0]}") from error
 
