@@ -53,6 +53,17 @@ def by_chance(runs: int) -> pd.DataFrame:
     return pd.DataFrame(shares)
 
 
+def unequal_spread(runs: int) -> pd.DataFrame:
+    """The share of runs with a finding, where grade III only multiplies the noise."""
+    table, random = predictors("gbsg2"), np.random.default_rng(7)
+    spreads = {factor: np.where(table["grade"] == "III", factor, 1) for factor in (1.5, 3)}
+    found = {
+        factor: [len(findings(table, random.normal(0, spread))) > 0 for _ in range(runs)]
+        for factor, spread in spreads.items()
+    }
+    return pd.DataFrame(found).mean().to_frame("share")
+
+
 def beside_a_known_factor(runs: int) -> pd.DataFrame:
     """The share of runs with a finding, adjusted for the one column that matters; and the power."""
     table, shares = predictors("gbsg2"), {}
@@ -137,7 +148,15 @@ def speed(runs: int) -> pd.DataFrame:
 
 PARTS = {
     part.__name__: part
-    for part in (by_chance, beside_a_known_factor, beside_real_columns, synergy, coverage, speed)
+    for part in (
+        by_chance,
+        unequal_spread,
+        beside_a_known_factor,
+        beside_real_columns,
+        synergy,
+        coverage,
+        speed,
+    )
 }
 
 if __name__ == "__main__":

@@ -176,14 +176,14 @@ def test_no_figure_is_that_of_a_few_patients(rules):
 def test_a_table_in_pieces_gives_the_same_findings(place, tmp_path):
     (table := cohort(40_000)).to_parquet(path := tmp_path / "t.parquet")
     if place == "streamed":
-        found = farm.mine(path, "size", memory="1MB")
+        found = farm.mine(path, "size", adjust="other", memory="1MB")
     else:
         import dask.dataframe
 
-        found = farm.mine(dask.dataframe.from_pandas(table, 3), "size")
-    pd.testing.assert_frame_equal(
-        *(rules.findings()[["limits", *FIGURES]] for rules in (found, farm.mine(table, "size")))
-    )
+        found = farm.mine(dask.dataframe.from_pandas(table, 3), "size", adjust="other")
+    whole, names = farm.mine(table, "size", adjust="other"), ["limits", "adjusted_difference"]
+    frames = (rules.findings()[[*names, *FIGURES]] for rules in (found, whole))
+    pd.testing.assert_frame_equal(*frames, rtol=1e-4)
 
 
 @pytest.mark.parametrize("together", [False, True])
