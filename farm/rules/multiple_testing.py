@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from farm.mining.backends.rows import NONE_DERIVED, Formula
 from farm.mining.rule_arrays import RuleArrays, itemset_codes
 from farm.preparing.items import NONE, Items
-from farm.stats.fisher import moments
+from farm.stats.fisher import first_appearances, moments
 from farm.threads import even_slices, in_threads
 
 MOST_TESTS, FEW_TESTS = 1 << 16, 1 << 12  # in one pass over the rows; and over a small table
@@ -40,13 +41,15 @@ def log_p_values(
     parts += [list(range(left.shape[1]))] * (left.shape[1] > 1)
     parts = parts[-1:] if whole else parts
     known_left, known_right = items.known.take(left), items.known.take(right)
-    for stage in [parts] if len(rules) <= MANY_RULES else [parts[:1], parts[1:2], parts[2:]]:
+    for at in range(3):
+        # Tests that are made together share more sums, so a part goes alone only if it rules out.
+        is_open = log_p + log_rivals < 0
+        is_alone = len(rules) > MANY_RULES and (at == 0 or (at == 1 and is_open.mean() < 0.5))
+        stage, parts = (parts[:1], parts[1:]) if is_alone else (parts, [])
         owners, tested, weights, reliefs = [], [], [], []
         for part in stage:
             # A single condition is tested once: it is the whole rule.
-            due = np.flatnonzero(
-                (log_p + log_rivals < 0) & (left[:, 0 if whole else part[:2][-1]] >= 0)
-            )
+            due = np.flatnonzero(is_open & (left[:, 0 if whole else part[:2][-1]] >= 0))
             inside = np.isin(np.arange(left.shape[1]), part)
             owners.append(due)
             reliefs.append(
@@ -78,8 +81,12 @@ def _tests(
     signs, outcomes, mass = items.outcome.tested_against(items, concluded)
     weights = np.sort(weights, axis=1)
     weights[:, 1:][np.diff(weights, axis=1) == 0] = NONE
+    codes = [itemset_codes(factor, 1) for factor in (weights, tested, outcomes)]
     # Tests with the same weights come together, and among them those of the same condition.
-    order = np.argsort(itemset_codes(weights, 1) << 32 | itemset_codes(tested, 2) >> 32)
+    order = np.argsort(codes[0] << 32 | codes[1] >> 32)
+    # The last of the moments is the same however its columns are divided: the first test sums it.
+    products, distinct = pd.factorize(sum(codes).take(order))
+    is_first, joint = first_appearances(products), np.empty(len(distinct))
     log_p, derived = np.empty(len(tested)), NONE_DERIVED
     # A unit of several rows, or of a sampling weight, is one row that fires so many times over.
     units = np.full((len(tested), int(items.unit != NONE)), items.unit, np.int32)
@@ -88,20 +95,21 @@ def _tests(
         derived, [mass] = derived.adding([Formula(_share_of_unit, sources)])
     factors = [np.ascontiguousarray(f) for f in (np.hstack([weights, units]), tested, outcomes)]
 
-    def moments_of(run: np.ndarray) -> np.ndarray:
-        w, x, y = (factor.take(run, 0) for factor in factors)
+    def moments_of(run: slice) -> np.ndarray:
+        w, x, y = (factor.take(order[run], 0) for factor in factors)
         used = np.flatnonzero(np.bincount(np.concatenate([w, x, y], axis=None) + 1)[1:])
         used = used if mass == NONE else np.union1d(used, [mass])
-        return derived.total(items.rows, partial(moments, w, x, y, mass), used, items.n_jobs)
+        work = partial(moments, w, x, y, mass, is_first[run])
+        return derived.total(items.rows, work, used, items.n_jobs)
 
     # On a small table, threads share the tests. On a large one they share the rows.
-    is_small = items.rows.cached_chunks > 0
-    runs = [order[some] for some in even_slices(len(order), FEW_TESTS if is_small else MOST_TESTS)]
-    for run, sums in zip(
-        runs, in_threads(moments_of, runs, items.n_jobs if is_small else 1), strict=True
-    ):
-        z = adjusted(weights[run], tested[run], concluded[run]) if adjusted else None
-        log_p[run] = items.outcome.log_p_values(sums, signs[run], items.rows.crisp, z)
+    most, n_jobs = (FEW_TESTS, items.n_jobs) if items.rows.cached_chunks else (MOST_TESTS, 1)
+    runs = even_slices(len(order), most)
+    for run, sums in zip(runs, in_threads(moments_of, runs, n_jobs), strict=True):
+        joint[products[run][is_first[run]]] = sums[is_first[run], -1]
+        sums[:, -1], some = joint[products[run]], order[run]
+        z = adjusted(weights[some], tested[some], concluded[some]) if adjusted else None
+        log_p[some] = items.outcome.log_p_values(sums, signs[some], items.rows.crisp, z)
     return log_p
 
 

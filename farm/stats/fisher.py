@@ -30,12 +30,18 @@ N_POWERS = 5  # the sums of one loop. For X they are the last of `NAMES`, and fo
 
 
 def moments(
-    weights: np.ndarray, tested: np.ndarray, outcomes: np.ndarray, mass: int, rows: TiledRows
+    weights: np.ndarray,
+    tested: np.ndarray,
+    outcomes: np.ndarray,
+    mass: int,
+    needs_wxy: np.ndarray,
+    rows: TiledRows,
 ) -> np.ndarray:
     """Sums shaped (test, name). Each array has a row of columns for each test, padded with -1.
 
     `mass` is a column, or -1. Among consecutive tests with the same weights, the sums of an outcome
-    are taken once, and so are those of a condition that consecutive ones share.
+    are taken once, and so are those of a condition that consecutive ones share. The last sum may be
+    left at 0 for a test that is not among `needs_wxy`.
     """
     factors = weights, outcomes, tested
     w, y, x = (itemset_codes(factor, side) for side, factor in enumerate(factors))
@@ -43,7 +49,7 @@ def moments(
     is_new[W, 1:] = w[1:] != w[:-1]
     is_new[X, 1:] = is_new[W, 1:] | (x[1:] != x[:-1])
     of_y = pd.factorize(y + w)[0]
-    is_new[Y, 1:] = of_y[1:] > np.maximum.accumulate(of_y)[:-1]
+    is_new[Y] = first_appearances(of_y)
     # A test has a row of `powers` for each of W and Y that is new, and then one for X.
     at_x = np.cumsum(1 + is_new[W] + is_new[Y]) - 1
     powers = np.zeros((at_x[-1] + 1, N_POWERS))
@@ -55,8 +61,11 @@ def moments(
     stack, masks = empty_chunks(4, MOST_CHUNKS), np.empty(rows.n_items, np.int64)
     addresses = tuple(array.ctypes.data for array in (rows.tiles, ones, stack, powers))
     sizes = *rows.tiles.shape[::2], *rows.tiles.strides[:2]
-    add_up = _compiled_pass(BITS if rows.crisp else PRODUCT)
-    add_up(addresses, sizes, (columns, ends, is_new), masks, int(rows.placed(np.array([mass]))[0]))
+    add_up, [placed_mass] = (
+        _compiled_pass(BITS if rows.crisp else PRODUCT),
+        rows.placed(np.array([mass])),
+    )
+    add_up(addresses, sizes, (columns, ends, is_new, needs_wxy), masks, int(placed_mass))
     shared = (
         (at_x - 1 - is_new[Y])[is_new[W]][is_new[W].cumsum() - 1],
         (at_x - 1)[is_new[Y]][of_y],
@@ -64,6 +73,11 @@ def moments(
     )
     of_w, *others = (powers.take(at, axis=0).T[:-1] for at in shared)
     return np.vstack([of_w[1:], *others, powers[at_x, -1]]).T
+
+
+def first_appearances(numbers: np.ndarray) -> np.ndarray:
+    """A mask, for numbers that were given out in order of appearance, as by `pd.factorize`."""
+    return np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0
 
 
 @cache
@@ -74,13 +88,16 @@ def _compiled_pass(kind: int) -> Callable[..., None]:
             addresses,
             sizes,
         )
-        (columns, ends, is_new), every_chunk = tests, (1 << chunks) - 1
+        (columns, ends, is_new, needs_wxy), every_chunk = tests, (1 << chunks) - 1
         w = massed = y = x = w_mask = y_mask = x_mask = 0
         for _ in range(n_blocks):
             sums, masses = powers, ones if mass < 0 else block + mass * column_bytes
             for c in range(len(masks)):
                 masks[c] = -1
             for t in range(len(columns)):
+                if not (is_new[X, t] | is_new[Y, t] | needs_wxy[t]):
+                    sums += 8 * N_POWERS
+                    continue
                 for factor in range(W if is_new[W, t] else Y, X + is_new[X, t]):
                     product, out = ones, stack + factor * COLUMN_BYTES
                     mask = every_chunk if factor == W else w_mask
@@ -111,7 +128,8 @@ def _compiled_pass(kind: int) -> Callable[..., None]:
                         sums += 8 * N_POWERS
                 if not is_new[X, t]:
                     sums += 8 * N_POWERS
-                    _add_product(kind, (massed, x, y), x_mask & y_mask, sums - 8)
+                    mask = x_mask & y_mask if needs_wxy[t] else 0
+                    _add_product(kind, (massed, x, y), mask, sums - 8)
             block, ones = block + block_bytes, ones + column_bytes
 
     add_up.__qualname__ = f"add_up_{kind}"  # which names its cache file

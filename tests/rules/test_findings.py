@@ -13,11 +13,13 @@ from support import random_degrees, run, seeded
 
 import farm
 from farm.discovery.regression import Regression
+from farm.discovery.rule_search import Discovery
 from farm.fuzzy.condition import degrees_of
 from farm.fuzzy.vocabulary import typed_table
 from farm.mining.backends.rows import lay_out
 from farm.outcomes.classes import NO_TARGET
 from farm.preparing.items import Items
+from farm.rules import multiple_testing
 from farm.stats import fisher
 from farm.study import Study
 
@@ -84,9 +86,28 @@ def test_moments_equal_their_naive_sums(crisp, seed, n_rows):
     w, x, y = np.vstack([degrees, np.ones(n_rows)])[sides].prod(axis=2)
     factors = {"w": w, "x": x, "y": y}
     expected = [np.prod([factors[f] for f in name], axis=0) @ degrees[5] for name in fisher.NAMES]
-    assert (
-        pytest.approx(np.array(expected), abs=1e-3, rel=1e-4) == fisher.moments(*sides, 5, rows).T
-    )
+    needs_wxy = random.random(40) < 0.7
+    found = fisher.moments(*sides, 5, needs_wxy, rows).T
+    found[-1, ~needs_wxy] = expected[-1][~needs_wxy]
+    assert found == pytest.approx(np.array(expected), abs=1e-3, rel=1e-4)
+
+
+def test_rules_that_share_sums_get_the_p_values_that_each_gets_alone(monkeypatch):
+    monkeypatch.setattr(multiple_testing, "MANY_RULES", 10)
+    monkeypatch.setattr(multiple_testing, "FEW_TESTS", 100)
+    frame = farm.load_dataset("wdbc").drop(columns="diagnosis").iloc[:, :7]
+    frame.iloc[::7, 2] = np.nan
+    study = Study(min_support=0.1, min_confidence=0.6, max_length=4, prune=False)
+    table = typed_table(frame, study)
+    items = Items.of_table(table, farm.Vocabulary.of_table(table, study), study)
+    rules = Discovery(items, study).run(test=False).arrays
+    together = multiple_testing.log_p_values(rules, items)[::9]
+    alone = [
+        multiple_testing.log_p_values(rules.take(slice(at, at + 1)), items)[0]
+        for at in range(0, len(rules), 9)
+    ]
+    assert (together < -3).sum() > 10
+    assert together == pytest.approx(alone, rel=1e-3, abs=1e-3)
 
 
 def test_the_regression_equals_a_logistic_fit_and_foretells_a_gain():
