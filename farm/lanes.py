@@ -26,6 +26,7 @@ SHORTS = ir.VectorType(ir.IntType(16), 2 * LANES)
 _CHOSEN_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
 FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
 SHORT_TOTALS = ir.VectorType(ir.IntType(32), LANES if "+avx512bw" in FEATURES else LANES // 2)
+FLOAT_TOTALS = ir.VectorType(ir.FloatType(), LANES if "+avx512f" in FEATURES else LANES // 2)
 
 
 class Lanes(types.Type):
@@ -226,10 +227,19 @@ def add_shorts(builder: Any, total: Any, vector: Any) -> Any:
     return total
 
 
+def in_one_register(builder: Any, vector: Any) -> Any:
+    """As `FLOAT_TOTALS`, with the same sum. A loop whose totals outnumber the registers is slow."""
+    if (size := FLOAT_TOTALS.count) == LANES:
+        return vector
+    return builder.fadd(
+        *(shuffle(builder, vector, vector, [*range(at, at + size)]) for at in (0, size))
+    )
+
+
 def totals(builder: Any, vectors: list[Any]) -> Any:
     """A vector with the sum of each one's lanes. Folding them together shares the shuffles."""
     number, size = len(vectors), vectors[0].type.count
-    plus, width = builder.fadd if vectors[0].type == FLOATS else builder.add, size
+    plus, width = builder.fadd if vectors[0].type.element == FLOATS.element else builder.add, size
     while width > 1:  # the lanes that each one's sum is still spread over
         width //= 2
         low = [lane for lane in range(2 * size) if lane % (2 * width) < width]

@@ -327,7 +327,7 @@ def add_totals(builder: Any, kind: int, totals: list[Any], nonzero: Any, sums: A
         offset = builder.mul(n_chunks, INT32(-SHORT_ZERO * SHORTS.count))
         first = builder.insert_element(new, offset, INT32(0))
         new = builder.add(new, lanes.shuffle(builder, first, first, [0] * len(totals)))
-    new = (builder.fpext if found[0].type == FLOATS else builder.sitofp)(new, doubles)
+    new = (builder.sitofp if kind in (BITS, SHORT_MIN) else builder.fpext)(new, doubles)
     cells = builder.inttoptr(sums, doubles.as_pointer())
     builder.store(builder.fadd(builder.load(cells, align=8), new), cells, align=8)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from farm.compiling import in_place, inlined
 from farm.memory import empty_array
 from farm.mining.backends.rows import Rows, count_members
-from farm.mining.candidates import across, lengths, padded
+from farm.mining.candidates import lengths, padded
 from farm.mining.counting import T_NORMS
 from farm.mining.itemsets import TASK_ROWS, as_arrow, as_column, encode, join_texts, label_sets
 from farm.mining.measures import BASIC, MEASURES, Counts, Precision, compute, snap
@@ -139,7 +139,11 @@ class RuleArrays:
 
 def item_codes(items: np.ndarray, side: int) -> np.ndarray:
     """A fixed random number for each item on a rule's side, and 0 for padding."""
-    return np.asarray(_codes(side, (int(items.max(initial=0)) + 1).bit_length()).take(items))
+    return np.asarray(_codes_for(items, side).take(items))
+
+
+def _codes_for(items: np.ndarray, side: int) -> np.ndarray:
+    return _codes(side, (int(items.max(initial=0)) + 1).bit_length())
 
 
 @cache
@@ -151,7 +155,16 @@ def _codes(side: int, n_bits: int) -> np.ndarray:
 
 def itemset_codes(members: np.ndarray, side: int) -> np.ndarray:
     """A number for each row of items, whatever their order."""
-    return across(np.add, item_codes(members, side))
+    members, sums = np.ascontiguousarray(members, np.int32), np.zeros(len(members), np.uint64)
+    _add_codes(sums, members, _codes_for(members, side))
+    return sums
+
+
+@in_place
+def _add_codes(sums: np.ndarray, members: np.ndarray, codes: np.ndarray) -> None:
+    for row in range(len(sums)):
+        for place in range(members.shape[1]):
+            sums[row] += codes[members[row, place]]
 
 
 DIGITS = 6  # beyond these, a difference may be rounding, which would follow the order of the rows

@@ -79,13 +79,14 @@ def _tests(
     adjusted: Adjusted | None,
 ) -> np.ndarray:
     signs, outcomes, mass = items.outcome.tested_against(items, concluded)
-    weights = np.sort(weights, axis=1)
-    weights[:, 1:][np.diff(weights, axis=1) == 0] = NONE
+    if items.known.max() != NONE:  # two sides may be known by one column
+        weights = np.sort(weights, axis=1)
+        weights[:, 1:][np.diff(weights, axis=1) == 0] = NONE
     codes = [itemset_codes(factor, 1) for factor in (weights, tested, outcomes)]
     # Tests with the same weights come together, and among them those of the same condition.
     order = np.argsort(codes[0] << 32 | codes[1] >> 32)
     # The last of the moments is the same however its columns are divided: the first test sums it.
-    products, distinct = pd.factorize(sum(codes).take(order))
+    products, distinct = pd.factorize((codes[0] + codes[1] + codes[2]).take(order))
     is_first, joint = first_appearances(products), np.empty(len(distinct))
     log_p, derived = np.empty(len(tested)), NONE_DERIVED
     # A unit of several rows, or of a sampling weight, is one row that fires so many times over.

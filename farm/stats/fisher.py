@@ -143,14 +143,19 @@ def _add_powers(_: Any, kind: Any, factors: Any, nonzero: Any, sums: Any) -> Any
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         _, factors, nonzero, sums = arguments
         times = partial(counting.t_norm, builder, kind.literal_value)
-        plus = lanes.add_bit_counts if kind.literal_value == BITS else lanes.add
-        totals = [cgutils.alloca_once_value(builder, ZEROS) for _ in range(N_POWERS)]
+        in_bits = kind.literal_value == BITS
+        zeros = ZEROS if in_bits else lanes.FLOAT_TOTALS(None)
+        totals = [cgutils.alloca_once_value(builder, zeros) for _ in range(N_POWERS)]
         with counting.each_chunk(builder, nonzero) as (_, offset):
             addresses = cgutils.unpack_tuple(builder, factors)
             massed, w, x, y = (counting.load(builder, address, offset) for address in addresses)
             terms = [*accumulate([x, w, x, x], times, initial=massed)][1:]
             for total, term in zip(totals, [*terms, times(terms[0], y)], strict=True):
-                builder.store(plus.build(builder, builder.load(total), term), total)
+                if in_bits:
+                    added = lanes.add_bit_counts.build(builder, builder.load(total), term)
+                else:
+                    added = builder.fadd(builder.load(total), lanes.in_one_register(builder, term))
+                builder.store(added, total)
         counting.add_totals(builder, kind.literal_value, totals, nonzero, sums)
 
     return types.void(kind, types.UniTuple(types.int64, 4), *[types.int64] * 2), generate
