@@ -7,7 +7,9 @@ import sys
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.compose import make_column_transformer
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 
 import farm
 from farm.stats.ranks import RankTest
@@ -28,21 +30,17 @@ def share_with_a_winner(
     return float(np.mean(named))
 
 
-def share_through_evaluate(n_tables: int, n_methods: int, runs: int) -> float:
-    """The same from whole tables. The methods are small forests that differ only in their seeds."""
-    random, named = np.random.default_rng(0), []
+def share_through_evaluate(n_tables: int, runs: int) -> float:
+    """The same from whole tables. Each of three models reads one of three equal markers."""
+    random, y, named = np.random.default_rng(0), np.arange(80) % 2, []
+    models = {
+        marker: make_pipeline(make_column_transformer(("passthrough", [marker])), GaussianNB())
+        for marker in "abc"
+    }
     for _ in range(runs):
-        tables = [
-            pd.DataFrame(random.normal(size=(80, 4)), columns=list("abcd")).assign(
-                y=lambda rows: rows["a"] + random.normal(size=80) > 0
-            )
-            for _ in range(n_tables)
-        ]
-        forests = {
-            str(seed): RandomForestClassifier(1, max_depth=3, random_state=seed)
-            for seed in random.choice(10**6, n_methods, replace=False)
-        }
-        result = farm.evaluate(tables, "y", classifiers=forests, holdout=0.5)
+        markers = random.normal(y[:, np.newaxis], 1, (n_tables, len(y), len(models)))
+        tables = [pd.DataFrame(values, columns=list(models)).assign(y=y) for values in markers]
+        result = farm.evaluate(tables, "y", classifiers=models, holdout=0.5)
         named.append((result.comparisons()["better"] != "").any())
     return float(np.mean(named))
 
@@ -56,9 +54,7 @@ def main(runs: int) -> None:
         for k, planned in settings
     }
     print(pd.DataFrame(shares).T.to_string(float_format="{:.1%}".format), flush=True)
-    print(
-        f"Through evaluate, 7 tables and 3 forests: {share_through_evaluate(7, 3, runs // 5):.1%}"
-    )
+    print(f"Through evaluate, 7 tables and 3 models: {share_through_evaluate(7, runs // 5):.1%}")
 
 
 if __name__ == "__main__":
