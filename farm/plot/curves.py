@@ -1,6 +1,7 @@
 """Risk over time: in the rows that a rule covers and in the rest, and by a model's scores."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +12,7 @@ from farm.data.reading import TableFile
 from farm.errors import FarmError, check_count
 from farm.models.risk_scale import GROUPS, group_of, thirds
 from farm.notices import muted
+from farm.outcomes.intervals import log_odds
 from farm.outcomes.time_to_event import TimeToEvent
 from farm.plot.canvas import (
     COLOURS,
@@ -26,6 +28,7 @@ from farm.plot.forest_plot import forest, forest_height
 from farm.plot.leading import best_rules, class_style, finding_places, rule_lines
 from farm.plot.rules import rule_panels
 from farm.plot.terms import round_ticks
+from farm.preparing.groups import grouped
 from farm.privacy import spaced_times
 from farm.rules.ruleset import Rules
 from farm.schema.status import COMPETING, EVENT
@@ -66,6 +69,7 @@ class FollowUp:
         int, np.ndarray
     ]  # by a rule's place: 1 if covered, 0 if not, NaN if that is unknown
     baseline: Baseline
+    design_effect: float = 1.0  # of rows that belong together
 
     @classmethod
     def of(cls, rules: Rules, data: Any, which: Sequence[int]) -> "FollowUp":
@@ -95,7 +99,14 @@ class FollowUp:
         if not len(times):
             raise FarmError(f"No row of this table has a known {schema.target!r} and time.")
         baseline = Baseline.of(times, status, weights, mined.limit, str(schema.time), mined.horizon)
-        return cls(times, status, weights, dict(zip(which, marks.T, strict=True)), baseline)
+        if table.groups is None and not isinstance(data, TableFile):
+            with muted(), suppress(FarmError):  # another cohort may lack the column
+                table = grouped(table, rules.settings)
+        groups = table.groups
+        effect = (
+            1 if groups is None else weights @ np.bincount(groups, weights)[groups] / weights.sum()
+        )
+        return cls(times, status, weights, dict(zip(which, marks.T, strict=True)), baseline, effect)
 
     @property
     def has_competing_events(self) -> bool:
@@ -120,6 +131,8 @@ class FollowUp:
             )
         left = kaplan_meier.leaving(steps, status, shaping, len(self.baseline.hazard))
         risks = kaplan_meier.risks(left)
+        if self.design_effect > 1:
+            risks = log_odds(weights.sum(keepdims=True)).widened(risks, self.design_effect)
         at_horizon = risks[:, self.baseline.horizon_step].copy()
         # After the first few events the upper limit is wild, but no risk exceeds a later one.
         risks[2] = np.minimum.accumulate(risks[2, ::-1])[::-1]

@@ -26,6 +26,7 @@ from farm.notices import logger, muted, notice
 from farm.outcomes.base import Outcome
 from farm.outcomes.predictable import Predictable
 from farm.plot.leading import finding_places
+from farm.preparing.groups import grouped
 from farm.privacy import FEWEST
 from farm.registry import SELECTORS, make
 from farm.render import Section
@@ -229,7 +230,7 @@ def _for_a_model(outcome: Outcome) -> set[str]:
 
 
 def _mine(data: Any, study: Study) -> Analysis:
-    table, renamed = without_rare_names(typed_table(data, study))
+    table, renamed = without_rare_names(grouped(typed_table(data, study), study))
     given, study = given_variables(study), _with_terms(study.about(table.schema), table)
     mined = find_rules(table, study)
     assert mined.vocabulary is not None

@@ -23,23 +23,27 @@ from matplotlib.figure import Figure
 
 from farm import __version__, plot
 from farm.data.opening import begin
+from farm.discovery.resampling import RESAMPLES
+from farm.discovery.rule_search import LONG_TABLE
 from farm.errors import FarmError
 from farm.evaluation.result import METRIC_NAMES, Evaluation, score_grid, score_text
 from farm.notices import progress, showing_progress
+from farm.outcomes.base import Outcome, Row
 from farm.plot.canvas import styled
 from farm.plot.leading import best_rules, class_name, class_style, finding_places
+from farm.preparing.groups import group_column
 from farm.privacy import FEWEST
 from farm.render import html_table
 from farm.report.analysis import FUZZY, MOST_RULES, Analysis, analyse
 from farm.report.payload import payload
 from farm.report.privacy import twins_to_name
-from farm.rules.presentation import estimates, evidence, remarks
+from farm.rules.presentation import evidence, remarks
 from farm.rules.provenance import USUAL_ALPHA
 from farm.rules.ruleset import Rules
 from farm.saving.atomic import FilePath, atomic_path, check_destination
 from farm.schema.table import Declarations
 from farm.study import Study, documented
-from farm.wording import measure_text, percent
+from farm.wording import percent
 
 
 def verdict(found: Analysis) -> dict[str, Any] | None:
@@ -53,8 +57,14 @@ def verdict(found: Analysis) -> dict[str, Any] | None:
 
     scores = evaluation.to_frame().set_index("model").to_dict("index")
     outcome = evaluation.task.outcome
-    beats_chance = scores[FUZZY][f"{outcome.ranking_metric}_low"] > outcome.chance_score
-    return {"scores": scores, "fuzzy": scores[FUZZY], "beats_chance": beats_chance, "lead": lead}
+    least, tested = f"{outcome.ranking_metric}_low", found.outside and found.outside.of_model
+    return {
+        "scores": scores,
+        "fuzzy": scores[FUZZY],
+        "beats_chance": scores[FUZZY][least] > outcome.chance_score,
+        "fails_outside": bool(tested and not tested.to_frame()[least][0] > outcome.chance_score),
+        "lead": lead,
+    }
 
 
 def cards(found: Analysis) -> list[dict[str, Any]]:
@@ -70,7 +80,7 @@ def cards(found: Analysis) -> list[dict[str, Any]]:
             "conclusion": _described(rules, concluded),
             "rate": row[rules.outcome.rate],
             "rest_rate": row[f"{rules.outcome.rate}_rest"],
-            "estimates": estimates(rules.outcome, row),
+            "estimates": _estimates(rules.outcome, row),
             "evidence": evidence(row, len(antecedent)),
             "remarks": remarks(rules, place, row, FEWEST),
             "elsewhere": elsewhere.get(place),
@@ -78,6 +88,20 @@ def cards(found: Analysis) -> list[dict[str, Any]]:
         }
         cards.append(row | card)
     return cards
+
+
+def _estimates(outcome: Outcome, row: Row) -> list[str]:
+    """As on the screen, but the page has room for the interval of what to expect."""
+
+    def limit(end: str) -> str:
+        ends = {name: row[name + end] for name in outcome.corrected_names[::3]}
+        return outcome.expected_text({**row, **ends}).strip("+%")
+
+    phrases = outcome.ratio_texts(row)
+    if expected := outcome.expected_text(row):
+        interval = f"({limit('_low')} to {limit('_high')})"
+        phrases.insert(1, f"expect about {expected} {interval} in new patients")
+    return phrases
 
 
 def conclusions(found: Analysis) -> list[dict[str, Any]]:
@@ -115,9 +139,9 @@ FILTERS: dict[str, Any] = {
     "exp": np.exp,
     "percent": percent,
     "sentence": lambda phrase: f"{phrase[:1].upper()}{phrase[1:]}.",
-    "decimal": "{:.2f}".format,
+    "decimal": "{:z.2f}".format,
     "score": score_text,
-    "p_text": partial(measure_text, "p_adjusted"),
+    "p_text": lambda p: "<0.001" if p < 0.001 else f"{p:.3f}",
     "table": html_table,
 }
 LIBRARIES = ("numpy", "pandas", "numba", "scipy", "scikit-learn", "matplotlib")
@@ -213,6 +237,10 @@ def render(found: Analysis) -> str:
         alpha=USUAL_ALPHA,
         fewest=FEWEST,
         most_rules=MOST_RULES,
+        qualified=(found.mined.provenance.found or 0) - found.mined.provenance.pruned,
+        group=group_column(found.table.schema, found.table.given, found.study),
+        long_table=LONG_TABLE,
+        resamples=RESAMPLES,
     )
     words = SimpleNamespace()
     for name in "defaults.html", found.mined.outcome.page_macros:

@@ -13,9 +13,11 @@ from farm.plot.leading import finding_places
 from farm.plot.terms import Colouring, classes_of, histogram, round_ticks
 from farm.privacy import FEWEST
 from farm.report.analysis import Analysis, whole_counts
+from farm.report.privacy import is_common
 from farm.rules.provenance import USUAL_ALPHA
 from farm.schema.cells import quantity
 from farm.schema.column import ANY_UNIT
+from farm.schema.table import Table
 
 
 def model_payload(found: Analysis) -> dict[str, Any] | None:
@@ -66,22 +68,33 @@ def payload(found: Analysis) -> dict[str, Any]:
 def _column(found: Analysis, variable: Variable, classes: Colouring) -> dict[str, Any]:
     counted = histogram(variable, found.table, classes, FEWEST)
     column, knots = found.table.schema[variable.name], variable.conditions[0].at
+    # A category's size is not the sum of its classes' counts, of which the small ones are hidden.
+    everyone = classes_of(found.vocabulary, found.table, None)
+    sizes = None if knots else histogram(variable, found.table, everyone, FEWEST).counts[0].tolist()
     return {
         "name": variable.name,
         "terms": variable.terms,
-        "spans": variable.spans,
+        "spans": [c.span(column.bands, c.is_counted(column)) for c in variable.conditions],
+        "sizes": sizes,
         "knots": [float(brief(knot, knots)) for knot in knots],
         "shapes": [condition.degrees for condition in variable.conditions] if knots else [],
         "counts": counted.counts.tolist(),
         "edges": [float(f"{edge:.12g}") for edge in counted.edges],
         "above": counted.above,
         "ticks": round_ticks(*counted.edges[[0, -1]]) if knots else [],
-        "usual": counted.reach,
+        "usual": _usual(counted.reach, found.table, variable.name) if knots else (),
         "categories": counted.categories,
         "ranges": [(band, quantity(band)) for band in column.bands],
         "unit": "" if column.unit == ANY_UNIT else column.unit,
         "missing": column.missing,
     }
+
+
+def _usual(reach: tuple[float, ...], table: Table, name: str) -> list[float]:
+    """Round ends, but the true lowest or highest value where enough patients share it."""
+    values = table.values[name]
+    ends = zip(reach, (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))), strict=True)
+    return [end if is_common(table, values == end) else rounded for rounded, end in ends]
 
 
 def _rules(found: Analysis, places: dict[str, int]) -> dict[str, Any]:
@@ -92,6 +105,7 @@ def _rules(found: Analysis, places: dict[str, int]) -> dict[str, Any]:
         {
             "place": places[condition.column] if outcome.has_degree(condition) else None,
             "text": str(condition),
+            "name": condition.column,
             "term": condition.term,
             "span": rules.span(item),
             "limits": _limits(found, item),
@@ -106,7 +120,7 @@ def _rules(found: Analysis, places: dict[str, int]) -> dict[str, Any]:
         "conditions": conditions,
         **numbered,
         "findings": finding_places(rules),
-        "cells": None if counts is None else np.round(counts.cells, 1).tolist(),
+        "cells": None if counts is None else np.round(counts.cells).tolist(),
         "shown": [measure._asdict() for measure in shown],
         "measures": {name: list(map(_short, rules.measure(name).tolist())) for name in names},
     }

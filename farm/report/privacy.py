@@ -14,20 +14,27 @@ from farm.schema.table import Table
 Renamed = dict[str, dict[str, str]]  # by column, the name that stands in for each rare category
 
 
+def is_common(table: Table, rows: np.ndarray) -> bool:
+    """Whether these are enough patients. A group is one, and so is a row with a sampling weight."""
+    if table.groups is not None:
+        return len(np.unique(table.groups[rows])) >= FEWEST
+    return bool((rows.sum() if table.schema.weight_scale else table.row_weights @ rows) >= FEWEST)
+
+
 def without_rare_names(table: Table) -> tuple[Table, Renamed]:
     """The table with its rare categories renamed and its rare bands unlisted, and the new names.
 
     It comes before any fitting, so no part can print such a name. The categories stay apart and
     in order, so every result is what the table itself would give.
     """
-    columns, renamed, weights = dict(table.schema.columns), {}, table.row_weights
+    columns, renamed = dict(table.schema.columns), {}
     taken = {label for column in columns.values() for label in column.categories}
     for name in table.schema.predictors:
         column, values = columns[name], table.values[name]
         places = (
             column.read(pd.Series(column.categories, dtype=object)) if column.categories else ()
         )
-        common = [weights[values == place].sum() >= FEWEST for place in places]
+        common = [is_common(table, values == place) for place in places]
         names = (label for n in count(1) if (label := f"(rare {n})") not in taken)
         labelled = zip(column.categories, common, strict=True)
         labels = [

@@ -167,7 +167,7 @@ def _compared(column: Column, both: np.ndarray) -> tuple[float, str, str]:
     if column.is_categorical:
         differences = np.diff(both, axis=0)[0] / np.sqrt((both * (1 - both)).mean(axis=0) + 1e-9)
         at = int(np.abs(differences).round(9).argmax())
-        before, now = (f"{percent(share)} {column.categories[at]}" for share in both[:, at])
+        before, now = (f"{percent(share)} are {column.categories[at]!r}" for share in both[:, at])
         return float(differences[at]), before, now
     before, now = (f"mean {mean:.3g}, SD {spread:.3g}" for mean, spread in both)
     pooled = np.hypot(*both[:, 1]) / np.sqrt(2)

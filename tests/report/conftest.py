@@ -1,5 +1,7 @@
 import shutil
 from collections import defaultdict
+from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -129,16 +131,52 @@ def prognosis(followed, about_columns, tmp_path_factory):
     return path
 
 
-@pytest.fixture
-def undrawn(tmp_path, monkeypatch):
-    """Writes a page without its plots, which are the slow part and have tests of their own."""
-    monkeypatch.setattr(report_page, "pictures", lambda _: defaultdict(lambda: "data:,"))
+@pytest.fixture(scope="session")
+def survey(tmp_path_factory):
+    """Sampling weights, several rows a woman, a horizon, and one woman's own site."""
+    random, n = np.random.default_rng(3), 600
+    table = pd.DataFrame({"age": random.integers(30, 80, n), "site": random.choice([*"ab"], n)})
+    months = random.exponential(200 / np.exp((table["age"] > 62) + (table["site"] == "a")))
+    table = table.assign(
+        woman=table.index, share=random.uniform(1, 2, n), months=months.clip(1, 99)
+    )
+    table["state"] = np.where(months < 99, "died", "alive")
+    table.loc[0, "site"] = "Zanzibar"
+    rows = table.loc[[0] * 6 + [*range(1, n)] * 2]
+    options = {"time": "months", "horizon": 60, "group": "woman", "sampling_weight": "share"}
+    write_report(
+        rows, path := tmp_path_factory.mktemp("report") / "survey.html", "state", **options
+    )
+    return path
 
+
+@pytest.fixture(scope="session")
+def trial(tmp_path_factory):
+    random, n = np.random.default_rng(4), 1500
+    choices = {"receptor": ["absent", "present"], "arm": ["placebo", "drug"], "site": [*"ab"]}
+    table = pd.DataFrame({name: random.choice(labels, n) for name, labels in choices.items()})
+    helped = (table["arm"] == "drug") & (table["receptor"] == "present")
+    months = random.exponential(np.where(helped, 150, 50))
+    table = table.assign(months=months.clip(1, 70), state=np.where(months < 70, "died", "alive"))
+    path = tmp_path_factory.mktemp("report") / "trial.html"
+    write_report(table, path, "state", time="months", treatment="arm")
+    return path
+
+
+@pytest.fixture(scope="session")
+def without_plots():
+    """They are the slow part of a page, and have tests of their own."""
+    return partial(patch.object, report_page, "pictures", lambda _: defaultdict(lambda: "data:,"))
+
+
+@pytest.fixture
+def undrawn(tmp_path, without_plots):
     def write(table, target=None, **options):
         write_report(table, path := tmp_path / "page.html", target, **{"folds": 3, **options})
         return path
 
-    return write
+    with without_plots():
+        yield write
 
 
 @pytest.fixture

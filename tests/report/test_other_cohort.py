@@ -71,7 +71,7 @@ def test_a_category_that_is_rare_in_discovery_counts_in_the_cohort_but_stays_unn
     first, second = (ward.assign(a=ward["a"].mask(ward.index < n, "Zanzibar")) for n in (2, 150))
     text = written(first, "y", validate=second)
     assert "Zanzibar" not in text
-    assert "38% (rare 1)" in words(text)
+    assert "38% are '(rare 1)'" in words(text)
 
 
 def test_a_cohort_in_other_labels_is_refused_and_nothing_is_written(tmp_path, ward):

@@ -154,9 +154,9 @@ def test_with_a_time_the_findings_have_risks_ratios_and_curves(prognosis, follow
     found = farm.mine(followed, "state", time="months", **about_columns).findings().to_frame()
     for rule in found.to_dict("records"):
         counts, risk = risk_in_patients(rule).split("; risk ")
-        assert (
-            f"{risk} {counts}, over all follow-up. Hazard ratio {hazard_ratio_text(rule)}"
-            in words(text)
+        figures = f"{counts}, over all follow-up. Hazard ratio {hazard_ratio_text(rule)}"
+        assert re.search(
+            rf"{re.escape(risk)} by the time \S+ reaches \d+ {re.escape(figures)}", words(text)
         )
     assert text.count('alt="Curves for finding') == len(found) > 1
     for phrase in (
@@ -226,7 +226,7 @@ def test_the_command_takes_a_declared_time_and_the_options_of_mine(tmp_path, und
     options = "--horizon 730 --adjust grade --cuts age=50 --ordered menopause=pre,post --folds 2"
     run("report", "gbsg2", *options.split(), "-o", path := tmp_path / "gbsg2.html")
     text = words(path.read_text(encoding="utf-8"))
-    for phrase in "Risk by 730 (days)", "adding to grade", "“age” handed over at 50", "“menopause”":
+    for phrase in "“days” reaches 730", "adding to grade", "“age” handed over at 50", "“menopause”":
         assert phrase in text
 
 

@@ -109,7 +109,7 @@ def test_a_name_or_phrase_matches_whole(visit, prognosis, query, pattern):
 def test_a_decimal_comma_is_read_and_a_new_measure_clears_the_bound(visit, report, mined):
     page = visit(report)
     page.locator("#bound").press_sequentially("79,5")
-    expect_listed(page, mined.measure("rate") >= 0.795)
+    expect_listed(page, mined.measure("rate").round(3) >= 0.795)
     page.select_option("#measure", "lift")
     assert page.input_value("#bound") == ""
     expect_listed(page, np.ones(len(mined)))

@@ -23,7 +23,7 @@ def test_tab_reaches_every_control_in_order_and_comes_back(visit, report):
             assert page.evaluate("stops.indexOf(document.activeElement)") == place
 
 
-def test_keys_work_on_a_rule_row_as_on_any_page(visit, report):
+def test_enter_and_space_choose_a_rule_and_other_keys_work_as_on_any_page(visit, report):
     page = visit(report)
     page.locator("#rule-table tbody tr").first.click()
     page.keyboard.press("Tab")
@@ -32,17 +32,22 @@ def test_keys_work_on_a_rule_row_as_on_any_page(visit, report):
     page.evaluate(
         "addEventListener('keydown', (event) => window.cancelled = event.defaultPrevented)"
     )
-    for key in "PageDown", "ArrowDown", "Space", "Home":
+    for key in "PageDown", "ArrowDown", "Home":
         page.keyboard.press(key)
         assert page.evaluate("cancelled") is False
+    page.keyboard.press("Tab")
+    page.keyboard.press("Space")
+    assert (page.inner_text("#rule-detail h3"), page.evaluate("cancelled")) == ("Rule 3", True)
 
 
-@pytest.mark.parametrize("name", ["report", "prognosis"])
+@pytest.mark.parametrize("name", ["report", "prognosis", "trial"])
 def test_axe_finds_nothing_serious(visit, request, name):
     axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
     page = visit(request.getfixturevalue(name), width=1240 if name == "report" else 360)
     page.locator("details").evaluate_all("all => all.forEach(node => node.open = true)")
-    page.locator("input[data-column]").first.fill("600")
+    for field in page.locator("input[data-column]").all()[:1]:
+        field.fill("600")
+    page.locator("#rule-table tbody tr").first.click()
     found = axe.run(page, options={"resultTypes": ["violations"], "preload": False}).response
     assert len(found["passes"]) > 20
     assert [(v["id"], v["nodes"][0]["html"]) for v in found["violations"]] == []
@@ -58,6 +63,7 @@ def test_a_phones_first_screen_names_every_class_and_says_where_nothing_stands_o
     for text in lines.all_inner_texts():
         assert "20 of 120" in text
         assert ("finding" if text.split()[0] in marks else "Nothing stands out") in text
+    assert "The Brier score is summed over the classes" in page.inner_text("#classifier")
     assert sum(lines.last.bounding_box()[key] for key in ("y", "height")) < 667
 
 

@@ -17,7 +17,7 @@ const svg = (tag, attributes = {}, ...children) =>
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const counted = (number) => number.toLocaleString("en", { maximumFractionDigits: 1 });
 const cut = (text, width) => (text.length > width ? `${text.slice(0, width - 1)}…` : text);
-const signs = (span) => span.replace("<=", "≤");
+const signs = (span) => span.replace("<=", "≤").replace(">=", "≥");
 const cell = (...words) => html("td", { class: "n" }, ...words);
 const head = (words, more = {}) => html("th", more, words);
 
@@ -47,6 +47,8 @@ function percent(share) {
   if (share > 0 && share < 0.001) return "<0.1%";
   return share > 0.999 && share < 1 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
 }
+
+const roughPercent = (share) => `${Math.min(99, Math.max(1, Math.round(100 * share)))}%`;
 
 // A ratio's limits have as many digits as the ratio itself.
 const ratio = (value, like = value) => (Number.isNaN(value) ? "–" : value === Infinity ? "∞" : value.toFixed(like > 3 ? 1 : 2));

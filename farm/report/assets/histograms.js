@@ -9,7 +9,7 @@ function legend() {
 }
 
 function chart(column, chosen) {
-  const totals = column.counts[0].map((_, bin) => sum(column.counts.map((counts) => counts[bin])));
+  const totals = column.sizes ?? column.counts[0].map((_, bin) => sum(column.counts.map((counts) => counts[bin])));
   const draw = column.knots.length ? quantityChart : categoryChart;
   const [height, parts] = draw(column, totals, Math.max(1, ...totals), chosen);
   const spans = column.spans.flatMap((span, at) => (span ? [`${column.terms[at]}: ${span}`] : []));
@@ -99,10 +99,12 @@ function categoryChart(column, totals, most, chosen) {
   const rows = column.categories.map((name, at) => {
     const kind = chosen === undefined ? "" : chosen.degrees[column.terms.indexOf(name)] ? "chosen" : "faded";
     const top = at * step + 16;
-    const bars = stack(column, at, (low, high) => ({ x: x(low), width: x(high) - x(low), y: top, height: 13 }));
+    const within = (count) => x(Math.min(count, totals[at])); // each class is rounded on its own
+    const bars = stack(column, at, (low, high) => ({ x: within(low), width: within(high) - within(low), y: top, height: 13 }));
     const label = text(0, top - 4, cut(name, 48), "start", { class: `name ${kind}` });
+    const whole = svg("rect", { width: x(totals[at]), y: top, height: 13, class: "unclassed" });
     const size = text(x(totals[at]) + 4, top + 10, totals[at] ? `≈ ${counted(totals[at])} cases` : "few cases", "start");
-    return svg("g", { class: kind }, label, bars, size);
+    return svg("g", { class: kind }, label, whole, bars, size);
   });
   return [rows.length * step, rows];
 }

@@ -12,11 +12,14 @@ function midpoint(range) {
   return Number(bound) + halfDigit * ({ "<": -1, ">": 1 }[open[1]] ?? 0);
 }
 
-function quantity(typed, { ranges, unit, missing }) {
+const withoutUnit = (typed, { unit }) => (unit && typed.endsWith(unit) ? typed.slice(0, -unit.length).trim() : typed);
+
+function quantity(typed, column) {
+  const { ranges, missing } = column;
   if (!typed || missing.includes(typed)) return null;
   const listed = ranges.find(([name]) => name === typed);
   if (listed) return listed[1];
-  const bare = unit && typed.endsWith(unit) ? typed.slice(0, -unit.length).trim() : typed;
+  const bare = withoutUnit(typed, column);
   const number = readNumber(bare);
   if (Number.isNaN(number)) return midpoint(bare);
   return missing.some((code) => readNumber(code) === number) ? null : number;
@@ -42,14 +45,18 @@ function quantityField(column, conditions, number) {
     const typed = control.value.trim();
     const value = quantity(typed, column);
     const unusual = value !== null && (value < low || value > high);
-    hint.textContent = Number.isNaN(value)
-      ? "Type a number such as 12.5, or a range such as 10-14."
-      : `${unusual ? "Outside the usual" : "Usually"} ${usual}`;
+    const cure = typed.includes(",")
+      ? "A comma could mark thousands or decimals: leave it out, or use a point."
+      : "Type a number such as 12.5, or a range such as 10-14.";
+    hint.textContent = Number.isNaN(value) ? cure : `${unusual ? "Outside the usual" : "Usually"} ${usual}`;
     hint.className = Number.isNaN(value) || unusual ? "warn" : "";
     control.setAttribute("aria-invalid", Number.isNaN(value));
-    if (typed && value === null) return { value, remark: `${column.name}: ${typed} is a code for unknown, and was taken as such.` };
-    const remark = `${column.name}: ${typed} is outside the usual ${usual}, so check it.`;
-    return { value, remark: unusual && `${remark} ${treatment(value, conditions)}` };
+    const remarks = [
+      typed && value === null && `${typed} is a code for unknown, and was taken as such.`,
+      value !== null && value !== readNumber(withoutUnit(typed, column)) && `${typed} was read as ${short(value)}.`,
+      unusual && `${typed} is outside the usual ${usual}, so check it. ${treatment(value, conditions)}`,
+    ];
+    return { value, remarks: remarks.filter(Boolean).map((remark) => `${column.name}: ${remark}`) };
   }
   return { control, read, beside: [hint, list] };
 }
@@ -78,6 +85,7 @@ function field(column, conditions, number) {
 const answer = {
   noun: "risk",
   text: percent,
+  roughText: roughPercent,
   effect: (change) => Math.exp(change).toFixed(2),
   leastEffect: 0.005,
   ...outcome.answer,
@@ -93,14 +101,17 @@ function predict(values) {
   return { degrees, risks: outcome.risks(degrees.map((fired, at) => fired * model.rules[at].weight)) };
 }
 
-function riskCard({ risks }, average, remarks) {
-  const lead = outcome.lead(risks);
+// With most values unknown, the answer is a guess, and no figure has a decimal.
+function riskCard({ risks }, average, remarks, unknown, asked) {
+  const [lead, isGuess] = [outcome.lead(risks), unknown > asked / 2];
+  const text = isGuess ? answer.roughText : answer.text;
   return [
     html("h3", {}, outcome.title(lead)),
-    html("p", { class: "big", "data-risk": risks[lead] }, answer.text(risks[lead])),
-    html("p", { class: "note" }, `With every value average, it is ${answer.text(average.risks[lead])}. Among all cases it was ${answer.text(outcome.observed(lead))}.`),
+    html("p", { class: "big", "data-risk": risks[lead] }, isGuess ? html("span", {}, "A guess: about ") : [], text(risks[lead])),
+    ...(unknown ? [html("p", { class: "warn", id: "assumed" }, `Not known, and taken as average: ${unknown} of ${asked} values.`)] : []),
+    html("p", { class: "note" }, `With every value average, it is ${text(average.risks[lead])}. Among all cases it was ${text(outcome.observed(lead))}.`),
     ...remarks.map((remark) => html("p", { class: "alert" }, remark)),
-    outcome.chart(risks, average.risks, lead),
+    outcome.chart({ risks, average: average.risks, lead, text }),
   ];
 }
 
@@ -138,11 +149,10 @@ function showPatient() {
     const readings = fields.map(({ read }) => read());
     const unknown = readings.filter(({ value }) => value === null).length;
     if (readings.some(({ value }) => Number.isNaN(value))) return say(`Correct the marked value to see a ${answer.noun}.`);
-    const remarks = readings.map(({ remark }) => remark).filter(Boolean);
+    const remarks = readings.flatMap((reading) => reading.remarks ?? []);
     if (unknown && unknown === fields.length && !remarks.length) return say(`No value has been typed, so there is no ${answer.noun} to show.`);
     const patient = predict(new Map(fields.map(({ name }, at) => [name, readings[at].value])));
-    const assumed = html("p", { class: "note warn" }, `Not known, and taken as average: ${unknown} of ${fields.length} values.`);
-    byId("risk").replaceChildren(...riskCard(patient, average, remarks), ...(unknown ? [assumed] : []));
+    byId("risk").replaceChildren(...riskCard(patient, average, remarks, unknown, fields.length));
     return byId("fired").replaceChildren(...reasons(patient, average));
   }
   form.querySelector(".fields").append(...fields.map(({ label }) => label));

@@ -39,13 +39,15 @@ function fourCounts(rule) {
   return html("table", { class: "plain", id: "cells" },
     html("tr", {}, head("cases"), names.map((name) => head(name, { class: "n" }))),
     html("tr", {}, head("IF holds"), cells[0], cells[1]),
-    html("tr", {}, head("does not"), cells[2], cells[3]));
+    html("tr", {}, head("all others"), cells[2], cells[3]));
 }
 
+const ruleCard = byId("rule-detail");
+
 function showRuleCard(rule) {
-  if (!rule) return byId("rule-detail").replaceChildren(html("p", {}, "No rule matches."));
+  if (!rule) return ruleCard.replaceChildren(html("p", {}, "No rule matches."));
   const drawn = rule.items.filter(({ column, place }) => column && (column.knots.length || place !== data.target));
-  return byId("rule-detail").replaceChildren(
+  return ruleCard.replaceChildren(
     html("h3", {}, `Rule ${counted(rule.place + 1)}`),
     html("div", { class: "rule" }, ruleLines(rule)),
     data.rules.cells ? fourCounts(rule) : "",
@@ -69,18 +71,31 @@ function holdsPhrase(text, phrase, unfinished = false) {
   return false;
 }
 
+// What may stand before and after a rule that was copied from a row or a card.
+const [RANK, FIGURES] = [/^[\d\s.,]*(?:finding\s*)?(?=if\s)/i, /^(?:\.|\s[\d\s.,%<>∞–+-]*| in| than in the rest\.)$/];
+const spellings = (name, term) =>
+  [name, term, `${name} is ${term}`, `${name} ${term}`, `${term} ${name}`].map(folded);
+const known = new Set(data.columns.flatMap(({ name, terms }) => terms.flatMap((term) => spellings(name, term))));
+for (const item of items) {
+  item.folded = folded(item.text);
+  item.spellings = [item.folded, ...spellings(item.name, item.term)];
+  for (const spelling of item.spellings) known.add(spelling);
+}
+
+// The closest reading that there is: so "smoker" finds "non-smoker" only if nothing is called "smoker".
+function meant(phrase) {
+  if (known.has(phrase)) return items.filter((item) => item.spellings.includes(phrase));
+  const holding = (unfinished) => (item) => item.spellings.some((text) => holdsPhrase(text, phrase, unfinished));
+  const copied = (item) => phrase.startsWith(item.folded) && FIGURES.test(phrase.slice(item.folded.length));
+  return [copied, holding(false), holding(true)].map((test) => items.filter(test)).find(({ length }) => length) ?? [];
+}
+
 // For each phrase of the query, the conditions that match it. A rule needs one of each.
-function searched(query) {
-  const texts = items.map((item) => folded(item.text));
-  const known = [...texts, ...data.columns.map(({ name }) => folded(name))];
-  const isWhole = (phrase) => known.some((text) => holdsPhrase(text, phrase));
-  const whole = folded(query);
-  const isOne = whole && known.some((text) => holdsPhrase(text, whole, true));
-  const phrases = isOne ? [whole] : whole.split(/,|(?:^| )(?:if|and|then)(?= |$)/).map(folded).filter(Boolean);
-  return phrases.map((phrase) => {
-    const unfinished = !isWhole(phrase);
-    return new Set(items.filter((_, at) => holdsPhrase(texts[at], phrase, unfinished)));
-  });
+function searched(typed) {
+  const query = items.reduce((rest, { span }) => (span ? rest.replaceAll(`(${span})`, "") : rest), typed).replace(RANK, "");
+  const isOne = !folded(query) || known.has(folded(query)) || meant(folded(query)).length;
+  const joints = /\b(?:IF|THEN)\s/.test(query) ? /\b(?:IF|AND|THEN)\s/ : /,|(?:^|\s)(?:if|and|then)(?=\s|$)/i;
+  return (isOne ? [query] : query.split(joints)).map(folded).filter(Boolean).map((phrase) => new Set(meant(phrase)));
 }
 
 // A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads.
@@ -128,14 +143,17 @@ function filterInWords(bound) {
 function refilter() {
   const [feature, conclusion, measure] = ["feature", "conclusion", "measure"].map((id) => byId(id).value);
   const [name, atMost] = [measure.replace("_below", ""), "most" in byId("measure").selectedOptions[0].dataset];
-  const [phrases, bound] = [searched(byId("search").value), readBound(kindOf(name) === "share")];
+  const isShare = kindOf(name) === "share";
+  const [phrases, bound] = [searched(byId("search").value), readBound(isShare)];
   const { sort, direction } = view;
+  // A figure that is shown as the bound meets it, but no p-value is rounded into significance.
+  const shownAs = (value) => (kindOf(name) === "p" ? value : readNumber(FORMATS[kindOf(name)](value).replace(/[,%]/g, "")) / (isShare ? 100 : 1));
   view.rules = rules
     .filter((rule) =>
       phrases.every((matches) => rule.items.some((item) => matches.has(item))) &&
       (!feature || rule.items.some((item) => item.place === Number(feature))) &&
       (!conclusion || rule.conclusion[0] === items[conclusion]) &&
-      (Number.isNaN(bound) || (atMost ? rule[name] <= bound : rule[name] >= bound * (1 - 1e-12))))
+      (Number.isNaN(bound) || (atMost ? rule[name] <= bound : rule[name] >= bound) || shownAs(rule[name]) === bound))
     .sort((a, b) => direction * ((a[sort] > b[sort]) - (a[sort] < b[sort])));
   view.filter = filterInWords(bound);
   turnTo(0);
@@ -148,18 +166,37 @@ function ruleRow(rule) {
     data.rules.shown.map(({ name, kind }) =>
       cell(html("span", { class: kind === "p" && rule[name] > data.alpha ? "warn" : "" }, FORMATS[kind](rule[name])))));
   row.addEventListener("click", () => {
-    choose(rule);
-    byId("rule-detail").scrollIntoView({ block: "nearest" });
+    openCard(rule);
+    if (!NARROW.matches) ruleCard.scrollIntoView({ block: "nearest" });
+    row.scrollIntoView({ block: "nearest" });
   });
   row.addEventListener("keydown", (event) => {
-    if (event.key === "Enter") row.click();
+    if (!["Enter", " "].includes(event.key)) return;
+    event.preventDefault();
+    row.click();
   });
   return row;
+}
+
+// Where the card has no room beside the table, it opens under its row.
+const NARROW = matchMedia("screen and (max-width: 1000px)");
+
+function putCardBack() {
+  document.querySelector(".explorer").append(ruleCard);
+  byId("opened")?.remove();
+}
+
+function openCard(rule) {
+  choose(rule);
+  putCardBack();
+  const row = rowOf(rule);
+  if (NARROW.matches) row.after(html("tr", { id: "opened" }, html("td", { colspan: row.cells.length }, ruleCard)));
 }
 
 function turnTo(page) {
   const [start, total] = [(view.page = page) * PAGE, view.rules.length];
   const shown = view.rules.slice(start, start + PAGE);
+  putCardBack();
   document.querySelector("#rule-table tbody").replaceChildren(...shown.map(ruleRow));
   byId("shown").textContent = total
     ? `${counted(start + 1)}–${counted(start + shown.length)} of ${counted(total)}`
@@ -179,7 +216,7 @@ function turnTo(page) {
 
 function choose(rule) {
   showRuleCard((view.chosen = rule));
-  for (const row of document.querySelectorAll("#rule-table tbody tr")) {
+  for (const row of document.querySelectorAll("#rule-table [data-place]")) {
     row.setAttribute("aria-current", Number(row.dataset.place) === rule.place);
   }
 }
@@ -192,7 +229,7 @@ function clearFilter() {
 function reveal(rule) {
   if (!view.rules.includes(rule)) clearFilter();
   turnTo(Math.floor(view.rules.indexOf(rule) / PAGE));
-  choose(rule);
+  openCard(rule);
   rowOf(rule).focus({ preventScroll: true });
   rowOf(rule).scrollIntoView({ block: "center" });
 }
@@ -215,10 +252,14 @@ function showRules() {
     if (target.id === "measure") byId("bound").value = "";
     refilter();
   });
+  NARROW.onchange = putCardBack;
   byId("clear-filter").onclick = clearFilter;
   for (const [id, step] of [["previous", -1], ["next", 1]]) {
     byId(id).onclick = () => {
-      if (byId(id).getAttribute("aria-disabled") === "false") turnTo(view.page + step);
+      if (byId(id).getAttribute("aria-disabled") === "true") return;
+      turnTo(view.page + step);
+      choose(view.rules[view.page * PAGE]);
+      byId("rule-table").tHead.scrollIntoView({ block: "nearest" });
     };
   }
   byId("download").onclick = () => download(view.rules);
@@ -233,6 +274,7 @@ function showRules() {
   for (const link of document.querySelectorAll("[data-rule]")) {
     link.onclick = (event) => {
       event.preventDefault();
+      history.pushState(null, "", link.hash); // so that Back returns to the finding
       reveal(rules[link.dataset.rule]);
     };
   }
