@@ -41,7 +41,7 @@ def main(specs: tuple[str, ...]) -> None:
         path, support, only = [*spec.split(","), None][:3]
         baskets = [list(map(int, line.split())) for line in Path(path).read_text().splitlines()]
         mine = partial(farm.frequent_itemsets, baskets, float(support), only=only)
-        farm.frequent_itemsets(baskets, 2 * float(support), only=only)  # compiles
+        mine()  # compiles
         (ours, found), (alone, _) = (timed(partial(mine, n_jobs=n), budget=BUDGET) for n in (-1, 1))
         options = {"supp": 100 * float(support), "target": (only or "sets")[0]}
         theirs, listed = min(
