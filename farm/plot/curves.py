@@ -301,7 +301,8 @@ def finding_plots(rules: Rules, table: Table, fewest: int) -> dict[str, Any]:
     if not (places := finding_places(rules)):
         return {}
     draw = partial(draw_curves, rules, FollowUp.of(rules, table, places), fewest=fewest)
-    return {"forest": partial(forest, rules), **{f"curves {p}": partial(draw, p) for p in places}}
+    curves = {f"curves {place}": partial(draw, place) for place in places}
+    return {"forest": partial(forest, rules, narrow=True), **curves}
 
 
 def traced_curves(model: Any, outcome: TimeToEvent, fewest: int) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Forest plots: each rule's effect with its 95% interval, where found and where validated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -38,12 +38,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Axis = tuple[tuple[float, float], list[Any]]  # its limits, and entries for the legend
-MOST_ROWS, WIDTH, LINE = 30, 9, 0.15  # the last two in inches
+WIDTH, NARROW_WIDTH, LINE = 9, 4.6, 0.15  # inches
+MOST_ROWS, LETTERS = 30, 56
 MOST_RULES = 10  # in a plot of replication
 
 
 @styled()
-def forest(rules: Rules, which: Sequence[int] | None = None, *, ax: Any = None) -> "Figure":
+def forest(
+    rules: Rules, which: Sequence[int] | None = None, *, narrow: bool = False, ax: Any = None
+) -> "Figure":
     """Draw each rule's effect, such as its rate or hazard ratio, with its 95% interval.
 
     Parameters
@@ -51,6 +54,8 @@ def forest(rules: Rules, which: Sequence[int] | None = None, *, ax: Any = None) 
     rules : Rules
     which : sequence of int, optional
         Places in `rules`, from 0. By default the findings or, without any, the best ten.
+    narrow : bool, default=False
+        Write each rule above its line, to fit a journal's column or a phone.
     ax : matplotlib Axes, optional
         To draw on. By default there is a new figure.
 
@@ -71,30 +76,39 @@ def forest(rules: Rules, which: Sequence[int] | None = None, *, ax: Any = None) 
     """
     title = _title(rules) if which is None else "Rules"
     which = _usual_places(rules) if which is None else list(which)
-    ax = axes_for(ax, title, forest_height(rules, which), WIDTH)
     if not which:
-        return nothing(ax, NONE)
+        return nothing(axes_for(ax, title, forest_height(rules, which), WIDTH), NONE)
     shown, outcome = rules[which], rules.outcome
     rows = shown.reported()
     effect = outcome.effect_drawn(rows)
     values = np.array([with_limits(row, effect) for row in rows])
     rests = [row.get(f"{outcome.rate}_rest", np.nan) for row in rows]
-    labels = _labels(rules, which)
-    heights = np.array([_height(lines) for lines in labels])
-    ys = heights.cumsum() - heights / 2
+    labels, numbers = _labels(rules, which), list(map(outcome.effect_text, rows))
+    if narrow:
+        for lines, text in zip(labels, numbers, strict=True):
+            for part in text.split("\n"):
+                lines += part.split("; ") if len(part) > LETTERS else [part]
+    heights = np.array([_height(lines) + 2 * narrow for lines in labels])
+    ys = heights.cumsum() - (1.5 if narrow else heights / 2)
+    ax = axes_for(ax, title, _inches(heights), NARROW_WIDTH if narrow else WIDTH)
     limits, keys = resolve_name(outcome.effect_axis)(ax, values, rests, ys)
     _qualify(ax, effect, shown)
     for at, (value, low, high) in enumerate(values.clip(*limits)):
         style = class_style(shown, shown.sides_of(at)[1][0])
         ax.hlines(ys[at], low, high, style["color"], lw=1.6)
         ax.plot(value, ys[at], **style, markersize=6, clip_on=False)
-    ax.set(xlim=limits, ylim=(heights.sum(), 0), axisbelow=True)
     ax.grid(axis="x", color=FAINT)
-    numbers = map(outcome.effect_text, rows)
-    for axes, texts in (ax, map("\n".join, labels)), (ax.secondary_yaxis("right"), numbers):
-        axes.set_yticks(ys, list(texts), fontsize=8)
-        axes.tick_params(axis="y", length=0, pad=8)
-        axes.spines[["left", "right"]].set_visible(False)
+    if narrow:
+        name_rows(ax, [])
+        backed = {"bbox": {"color": "white", "pad": 0}, "transform": ax.get_yaxis_transform()}
+        for y, lines in zip(ys, labels, strict=True):
+            ax.text(0, y - 0.7, "\n".join(lines), va="bottom", **backed)
+    else:
+        for axes, texts in (ax, map("\n".join, labels)), (ax.secondary_yaxis("right"), numbers):
+            axes.set_yticks(ys, list(texts), fontsize=8)
+            axes.tick_params(axis="y", length=0, pad=8)
+            axes.spines[["left", "right"]].set_visible(False)
+    ax.set(xlim=limits, ylim=(heights.sum(), 0), axisbelow=True)
     classes = [item for item in by_class(shown) if item is not None]
     entries = [(key(**class_style(shown, item)), class_name(shown, item)) for item in classes]
     legend_below(ax, entries + keys, outcome.legend_title)
@@ -111,7 +125,11 @@ def _qualify(ax: Any, effect: str, rules: Rules) -> None:
 def forest_height(rules: Rules, which: Sequence[int] | None = None) -> float:
     """In inches."""
     labels = _labels(rules, _usual_places(rules) if which is None else which)
-    return 1.7 + LINE * max(sum(map(_height, labels)), 4)
+    return _inches(map(_height, labels))
+
+
+def _inches(heights: Iterable[int]) -> float:
+    return 1.7 + LINE * max(sum(heights), 4)
 
 
 def _usual_places(rules: Rules) -> list[int]:
@@ -129,7 +147,7 @@ def _title(rules: Rules) -> str:
 def _labels(rules: Rules, which: Sequence[int]) -> list[list[str]]:
     """A conclusion is spelt out where no colour tells it."""
     then = None in by_class(rules[list(which)]) if len(which) else False
-    lines = {place: rule_lines(rules, place, 56, then) for place in which}
+    lines = {place: rule_lines(rules, place, LETTERS, then) for place in which}
     return [[f"{place + 1}. {lines[place][0]}", *lines[place][1:]] for place in which]
 
 

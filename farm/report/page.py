@@ -29,6 +29,7 @@ from farm.errors import FarmError
 from farm.evaluation.result import METRIC_NAMES, Evaluation, score_grid, score_text
 from farm.notices import progress, showing_progress
 from farm.outcomes.base import Outcome, Row
+from farm.outcomes.intervals import ENDS
 from farm.plot.canvas import styled
 from farm.plot.leading import best_rules, class_name, class_style, finding_places
 from farm.preparing.groups import group_column
@@ -92,15 +93,12 @@ def cards(found: Analysis) -> list[dict[str, Any]]:
 
 def _estimates(outcome: Outcome, row: Row) -> list[str]:
     """As on the screen, but the page has room for the interval of what to expect."""
-
-    def limit(end: str) -> str:
-        ends = {name: row[name + end] for name in outcome.corrected_names[::3]}
-        return outcome.expected_text({**row, **ends}).strip("+%")
-
     phrases = outcome.ratio_texts(row)
-    if expected := outcome.expected_text(row):
-        interval = f"({limit('_low')} to {limit('_high')})"
-        phrases.insert(1, f"expect about {expected} {interval} in new patients")
+    if outcome.expected_text(row):
+        corrected = outcome.corrected_names[3:] if phrases else outcome.corrected_names[:3]
+        like = outcome.adjusted_names[0] if phrases else outcome.rate
+        figures = {like + end: row[name] for end, name in zip(ENDS, corrected, strict=True)}
+        phrases.insert(1, f"expect about {outcome.interval_text(figures, like)} in new patients")
     return phrases
 
 
