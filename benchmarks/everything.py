@@ -15,6 +15,7 @@ import pandas as pd
 import farm
 from benchmarks.common import factor_table, timed
 from farm.notices import muted
+from farm.selection.baselines import LassoSelector, RFESelector
 
 SHAPES = {"small": (500, 20), "tall": (20_000, 20), "x10": (200_000, 20), "wide": (200, 2_000)}
 Jobs = Iterator[tuple[str, Callable[[], Any]]]
@@ -32,6 +33,10 @@ def clinic_table(n_rows: int, n_columns: int) -> pd.DataFrame:
     )
 
 
+def with_arms(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(arm=np.resize(["placebo", "drug"], len(table)))
+
+
 def calls(table: pd.DataFrame, path: Path) -> Jobs:
     X, y = table.drop(columns=["outcome", "months"]), table["outcome"]
     yield "read_table", partial(farm.read_table, path)
@@ -44,13 +49,22 @@ def calls(table: pd.DataFrame, path: Path) -> Jobs:
     yield "mine", partial(farm.mine, table, "outcome")
     yield "mine, no target", partial(farm.mine, table)
     yield "mine, with a time", partial(farm.mine, table, "outcome", time="months")
+    yield "mine, a quantity", partial(farm.mine, table, "gene 1")
+    yield "mine, a treatment", partial(farm.mine, with_arms(table), "outcome", treatment="arm")
+    yield "mine, adjusted", partial(farm.mine, table, "outcome", adjust=["gene 1", "age"])
     rules = farm.mine(table, "outcome")
+    yield "Rules.filter", partial(rules.filter, column="gene 1")
+    yield "Rules.save, LaTeX", partial(rules.save, path.with_suffix(".tex"))
     yield "validate", partial(farm.validate, rules, table)
     yield "Rules.firing", partial(rules.firing, table)
     yield "Rules.score", partial(rules.score, table)
     for name in farm.__all__:
         if name.endswith(("Selector", "Classifier", "Features")):
             yield f"{name}.fit", partial(getattr(farm, name)().fit, X, y)
+    for baseline in LassoSelector, RFESelector:
+        yield f"{baseline.__name__}.fit", partial(baseline().fit, X, y)
+    others, quantity = X.drop(columns="gene 1"), X["gene 1"].fillna(0)
+    yield "FuzzyRuleRegressor.fit", partial(farm.FuzzyRuleRegressor().fit, others, quantity)
     follow_up = table[["outcome", "months"]]
     yield "FuzzyRuleSurvival.fit", partial(farm.FuzzyRuleSurvival().fit, X, follow_up)
     yield "predict_proba", partial(farm.FuzzyRuleClassifier().fit(X, y).predict_proba, X)
@@ -59,6 +73,8 @@ def calls(table: pd.DataFrame, path: Path) -> Jobs:
     yield "FuzzyKMeans.fit", partial(farm.FuzzyKMeans(n_clusters=4).fit, numbers)
     yield "cluster_table", partial(farm.cluster_table, table, target="outcome")
     yield "evaluate", partial(farm.evaluate, table, "outcome")
+    halves = [table[::2], table[1::2]]
+    yield "evaluate, its two halves", partial(farm.evaluate, halves, "outcome")
     yield "risk_groups", partial(farm.risk_groups, table, "outcome")
     yield "compare", partial(farm.compare, table, "outcome")
     yield "write_report", partial(farm.write_report, table, path.with_suffix(".html"), "outcome")
@@ -74,6 +90,10 @@ def commands(table: pd.DataFrame, path: Path) -> Jobs:
     timed_outcome = path, "--target", "outcome", "--time", "months", "--positive", "relapse"
     for name in "mine", "evaluate":
         yield f"farm {name} --time", partial(_command, (name, *timed_outcome))
+    yield "farm mine, a quantity", partial(_command, ("mine", path, "--target", "gene 1"))
+    with_arms(table).to_csv(trial := path.with_stem("trial"), index=False)
+    treated = "mine", trial, "--target", "outcome", "--treatment", "arm"
+    yield "farm mine --treatment", partial(_command, treated)
 
 
 def _command(line: tuple[Any, ...]) -> None:

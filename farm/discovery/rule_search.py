@@ -188,25 +188,25 @@ class Discovery:
 
     def _grow(self) -> None:
         search, study, outside = self.search, self.study, self.strategy.outside
+        has_budget = study.min_support is None and self.items.screened_pairs is None
         while not search.finished and (length := len(search.levels) + outside) != self.longest:
             has_rules = search.levels and length >= self.strategy.shortest
-            if study.min_support is not None:
-                if has_rules:
-                    self._aim_at_top()
-            elif self.items.screened_pairs is not None:
-                pass
-            elif has_rules and study.max_length == "auto" and strategies.too_costly(search):
-                self.longest = length
-                if self.items.thorough and length == 2:
-                    notice(
-                        "Only single conditions were searched, as there are so many pairs. They "
-                        "can all be screened in a table that is in memory (see --memory), and with "
-                        "no --antecedent."
-                    )
-                return
-            elif search.levels:
+            if has_rules and study.min_support is not None:
+                self._aim_at_top()
+            if has_budget and search.levels and strategies.too_costly(search):
+                if has_rules and study.max_length == "auto":
+                    self._stop_at(length)
+                    return
                 strategies.raise_until_affordable(search)
             search.grow()
+
+    def _stop_at(self, length: int) -> None:
+        self.longest = length
+        if self.items.thorough and length == 2:
+            notice(
+                "Only single conditions were searched, as there are so many pairs. They can all be "
+                "screened in a table that is in memory (see --memory), and with no --antecedent."
+            )
 
     def _aim_at_top(self) -> None:
         """Raise the support to the least at which a longer rule could still enter the top."""
