@@ -40,7 +40,7 @@ def select(
     import farm
     from farm.cli.terminal import reporting, show
     from farm.data.opening import begin
-    from farm.evaluation.folds import fitted, known_factors
+    from farm.evaluation.folds import fitted
     from farm.models.task import Task
     from farm.saving.tables import save_table
     from farm.selection.base import ranking_document
@@ -51,7 +51,7 @@ def select(
         chosen = make(selector, SELECTORS, "The selector", study)
         study.refuse_unused({selector: chosen})
         task = Task.of(table, study)
-        known_factors(task, study)
+        task.table.schema.adjusting(study.adjust)  # an estimator could not say why one is gone
         chosen = fitted(chosen, task.X, task.outcome, study.n_jobs)
         table, inputs = task.table.given, [task.table.declared.source]
         if output:
@@ -138,7 +138,7 @@ def train(
     """Fit a model to all of DATA, show its rules, and save it."""
     from farm.cli.terminal import reporting, show
     from farm.data.opening import begin
-    from farm.evaluation.folds import fitted, known_factors
+    from farm.evaluation.folds import fitted
     from farm.evaluation.risk import held_out_groups
     from farm.models.model_file import save_model
     from farm.models.presentation import model_document
@@ -155,7 +155,7 @@ def train(
     with reporting():
         table, study = begin(call, data, options, declared=True)
         task, risk = Task.of(table, study, one_by_one=risk_groups), None
-        known_factors(task, study)
+        task.table.schema.adjusting(study.adjust)  # an estimator could not say why one is gone
         what = f"With {task.outcome.subject}, the classifier"
         registry = {name: m for name, m in task.outcome.models.items() if name in OWN_CLASSIFIERS}
         model = make(classifier, registry, what, study)

@@ -1,6 +1,6 @@
 """`compare`: crisp against fuzzy, in the rules they find and in how those hold up."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -182,7 +182,9 @@ def crisp_against_fuzzy(
     fitted = Vocabulary.of_table(table, study)
     if not any(variable.centres for variable in fitted.variables):
         notice("Every column is categorical, so crisp and fuzzy are the same.")
-    crisp, fuzzy = mine_both(table, fitted, study, test=True)
+    crisp, fuzzy = mine_both(table, plans_of_both(table, fitted, study, True), study, test=True)
+    if schema.target is not None and fuzzy.settings.max_length == 2 != study.longest():
+        notice("Among so many columns, the rules that are compared have one condition.")
     only = differences(crisp, fuzzy, table)
     trials = Trials(table, fitted, study)
     figures = _counts(crisp, fuzzy, only) | trials.held_out(folds)
@@ -234,15 +236,23 @@ def _model_scores(table: Table, study: Study) -> Figures:
     return figures | of_models(result, *MODES)
 
 
-def mine_both(
+def plans_of_both(
     table: Table, vocabulary: Vocabulary, study: Study, test: bool = False
+) -> list[ItemPlan]:
+    """Crisp and fuzzy. Without the `test` of chance, they leave out what only that needs."""
+    plan = ItemPlan.of_table(table, vocabulary, study if test else replace(study, adjust=()), test)
+    plan = plan if test else replace(plan, has_limits=False, gappy=())
+    return [replace(plan, crisp=crisp) for crisp in (True, False)]
+
+
+def mine_both(
+    table: Table, plans: Sequence[ItemPlan], study: Study, test: bool = False
 ) -> list[Rules]:
-    def mine(crisp: bool) -> Rules:
-        in_mode = replace(study, crisp=crisp, adjust=study.adjust if test else ())
-        plan = replace(ItemPlan.of_table(table, vocabulary, in_mode, test), has_limits=test)
+    def mine(plan: ItemPlan) -> Rules:
+        in_mode = replace(study, crisp=plan.crisp, adjust=study.adjust if test else ())
         return Discovery(Items.laid_out(table, plan, study.n_jobs), in_mode).run(test)
 
-    return [mine(crisp=True), mine(crisp=False)]
+    return list(map(mine, plans))
 
 
 @dataclass
@@ -258,8 +268,12 @@ class Trials:
         return np.random.default_rng([self.study.seed, trial])
 
     @cached_property
+    def _plans(self) -> list[ItemPlan]:
+        return plans_of_both(self.table, self.vocabulary, self.study)
+
+    @cached_property
     def _found(self) -> list[Rules]:
-        return mine_both(self.table, self.vocabulary, self.study)
+        return mine_both(self.table, self._plans, self.study)
 
     def held_out(self, folds: int) -> Figures:
         """The outcome's held-out rates, each pooled over rules by their firing."""
@@ -279,8 +293,8 @@ class Trials:
             training, held = table[fold_of != fold], table[inside]
             units.append(groups[inside])
             with muted():
-                both = mine_both(training, Vocabulary.of_table(training, study), study)
-                both = [rules[:MOST_RULES] for rules in both]
+                plans = plans_of_both(training, Vocabulary.of_table(training, study), study)
+                both = [rules[:MOST_RULES] for rules in mine_both(training, plans, study)]
                 tested.append(np.array([sums(rules, held) for rules in both]))
                 seen = training.sample(MOST_ROWS)
                 trained.append([sums(rules, seen).sum(axis=-1) for rules in both])
@@ -314,9 +328,10 @@ class Trials:
     def resampled(self) -> Figures:
         random = self._random(1)
 
-        def resample() -> tuple[Table, Vocabulary]:
+        def resample() -> tuple[Table, list[ItemPlan]]:
             sample = self.table.resampled(random)
-            return sample, self.vocabulary.refit(sample, self.study)
+            terms = self.vocabulary.refit(sample, self.study)
+            return sample, plans_of_both(sample, terms, self.study)
 
         return self._changes("resampling", resample)
 
@@ -327,16 +342,19 @@ class Trials:
             v.name: self.study.noise * np.nanstd(values[v.name]) for v in variables if v.centres
         }
 
-        def measure_again() -> tuple[Table, Vocabulary]:
+        def measure_again() -> tuple[Table, list[ItemPlan]]:
             noisy = {
                 name: values[name] + random.normal(0, spread, len(self.table))
                 for name, spread in spreads.items()
             }
-            return replace(self.table, values={**values, **noisy}), self.vocabulary
+            table = replace(self.table, values={**values, **noisy})
+            if spreads.keys().isdisjoint(table.schema.outcome):
+                return table, self._plans
+            return table, plans_of_both(table, self.vocabulary, self.study)
 
         return self._changes("noise", measure_again)
 
-    def _changes(self, cause: str, altered: Callable[[], tuple[Table, Vocabulary]]) -> Figures:
+    def _changes(self, cause: str, altered: Callable[[], tuple[Table, list[ItemPlan]]]) -> Figures:
         changes, rounds = [], self.study.rounds
         for done in range(rounds):
             progress(f"Mining again under {cause}", done, rounds)

@@ -115,6 +115,11 @@ def find_rules(data: Any, study: Study) -> Rules:
         discovery = Discovery(items, study)
         if not len(rules := discovery.run()):
             notice(why_nothing(items, study))
+        if items.thorough and discovery.longest == 2 != study.longest():
+            notice(
+                "Only single conditions were searched, as there are so many pairs. They can all be "
+                "screened in a table that is in memory (see --memory), and with no --antecedent."
+            )
     if rules.schema and rules.schema.possible_times:
         for name in rules.schema.could_be_time(rules.findings().columns):
             notice(time_warning(name))

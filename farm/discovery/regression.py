@@ -133,8 +133,6 @@ class Model(NamedTuple):
 
     def _places(self) -> tuple[np.ndarray, list[np.ndarray]]:
         """Among the features: of those on no line, and of each line's."""
-        if not self.lines:
-            return np.arange(len(self.coefficients)), []
         alone = np.where(lengths(self.members[2:]) == 1, self.members[2:].max(axis=1), -1)
         place = {column: at for at, column in enumerate(alone.tolist())}
         lined = [np.array([place[f] for f in line.features]) for line in self.lines]
@@ -142,9 +140,10 @@ class Model(NamedTuple):
 
     def _values(self, rows: TiledRows) -> tuple[np.ndarray, np.ndarray | None]:
         """The `row_values` of the features on no line; and where the rows lie on the lines."""
+        if not self.lines:
+            return row_values(rows, self.members, self.coefficients, self.family), None
         plain, lined = self._places()
-        slopes = [self.coefficients[places] for places in lined]
-        places = located(rows, self.lines, slopes) if lined else None
+        places = located(rows, self.lines, [self.coefficients[some] for some in lined])
         members = self.members[np.r_[0, 1, plain + 2]]
         return row_values(rows, members, self.coefficients[plain], self.family, places), places
 
@@ -203,7 +202,7 @@ class Model(NamedTuple):
 
     @property
     def penalties(self) -> np.ndarray:
-        return np.r_[1e-9, np.full(len(self.coefficients) - 1, self.ridge)]
+        return np.where(np.arange(len(self.coefficients)), self.ridge, 1e-9)
 
     @staticmethod
     def derivatives(sums: np.ndarray) -> Derivatives:

@@ -20,7 +20,6 @@ from farm.discovery.resampling import effective_tests, level_share
 from farm.discovery.strategies import Constraints, strategy_for
 from farm.mining.measures import MEASURES, compute
 from farm.mining.rule_arrays import RuleArrays, best_first, best_of_each_consequent
-from farm.notices import notice
 from farm.preparing.items import Items
 from farm.rules.multiple_testing import log_p_values
 from farm.rules.provenance import USUAL_ALPHA, Annotations, Provenance, described
@@ -195,18 +194,10 @@ class Discovery:
                 self._aim_at_top()
             if has_budget and search.levels and strategies.too_costly(search):
                 if has_rules and study.max_length == "auto":
-                    self._stop_at(length)
+                    self.longest = length
                     return
                 strategies.raise_until_affordable(search)
             search.grow()
-
-    def _stop_at(self, length: int) -> None:
-        self.longest = length
-        if self.items.thorough and length == 2:
-            notice(
-                "Only single conditions were searched, as there are so many pairs. They can all be "
-                "screened in a table that is in memory (see --memory), and with no --antecedent."
-            )
 
     def _aim_at_top(self) -> None:
         """Raise the support to the least at which a longer rule could still enter the top."""

@@ -25,7 +25,6 @@ from farm.notices import notice
 from farm.outcomes.base import Predicted
 from farm.outcomes.predictable import Predictable
 from farm.registry import NO_SELECTOR, SELECTORS, Entry, configured, make
-from farm.schema.names import find_columns
 from farm.schema.table import Table
 from farm.study import Study, both_ways
 
@@ -131,16 +130,6 @@ def _by_name(given: Any, what: str) -> dict[str, Any]:
     if not given:
         raise FarmError(f"Name at least one {what}.")
     return {str(name): entry for name, entry in given.items()}
-
-
-def known_factors(task: Task, study: Study) -> list[str]:
-    """The columns of `adjust`. An estimator could not say why one is missing from its table."""
-    schema = task.table.schema
-    known = find_columns([*schema.columns, *schema.left_out], study.adjust)
-    for name in (name for name in known if name not in schema.predictors):
-        why = schema.left_out.get(name, "the outcome")
-        raise FarmError(f"Cannot adjust for {name!r}, which is {why}.")
-    return known
 
 
 def regression_of(outcome: Predictable) -> str:
@@ -319,7 +308,7 @@ class Contestants:
 
     def beside_known(self) -> "Contestants":
         """With each model, and the outcome's plain regression, on the known factors alone."""
-        task, known = self.task, known_factors(self.task, self.study)
+        task, known = self.task, self.task.table.schema.adjusting(self.study.adjust)
         if set(known) == set(task.X.schema.columns):
             raise FarmError("Every predictor is a known factor, so none is left to add to them.")
         if KNOWN in self.selectors:

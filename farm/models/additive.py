@@ -24,7 +24,6 @@ from farm.outcomes.classes import Classes
 from farm.outcomes.predictable import Predictable
 from farm.outcomes.quantity import Quantity, numbers_of
 from farm.outcomes.time_to_event import TimeToEvent
-from farm.schema.names import find_columns
 from farm.schema.table import Table
 from farm.stats.concordance import concordance
 from farm.stats.regression import class_scores
@@ -47,7 +46,11 @@ def new_learner(
     sample = table if len(rows) == len(table) else table[rows]
     base, crisp = outcome.null_model(rows), bool(study.crisp)
     scores = scores_concluded(base)
-    known = [c for name in _adjusting(table, study) for c in kept_conditions(name, table, crisp)]
+    known = [
+        c
+        for name in table.schema.adjusting(study.adjust)
+        for c in kept_conditions(name, table, crisp)
+    ]
     kept = [Choice((), score, 0.0, 0.0, (condition,)) for condition in known for score in scores]
     if kept:
         degrees = usual_degrees(known, sample, crisp)[0].repeat(len(scores), axis=0)
@@ -56,16 +59,6 @@ def new_learner(
     terms = fit_terms(table.only(promising_columns(sample, base)))
     shortlist = Shortlist.of(sample, base, terms, crisp, wide)
     return Learner(shortlist, base, cast(int, study.max_conditions), study.n_jobs, kept=kept)
-
-
-def _adjusting(table: Table, study: Study) -> list[str]:
-    schema = table.schema
-    names = find_columns([*schema.columns, *schema.left_out], study.adjust)
-    if unusable := [name for name in names if name not in schema.columns]:
-        raise FarmError(
-            f"Cannot adjust for {unusable[0]!r}, which is {schema.left_out[unusable[0]]}."
-        )
-    return list(dict.fromkeys(names))
 
 
 def learnt_model(learner: Learner, table: Table, outcome: Predictable) -> RuleModel:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farm.errors import FarmError
 from farm.fuzzy.condition import Condition, Variable, degrees_by_piece
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.apriori import as_rows
@@ -21,7 +20,6 @@ from farm.outcomes.base import Outcome
 from farm.outcomes.classes import NO_TARGET
 from farm.outcomes.covers import Cover, Groups
 from farm.outcomes.kinds import outcome_of
-from farm.schema.names import find_columns
 from farm.schema.schema import Schema
 from farm.schema.table import Table
 from farm.study import Study
@@ -71,10 +69,7 @@ class ItemPlan:
         concluded = outcome.fixed_conclusions or [
             c for c in vocabulary.conditions if c.column in targets
         ]
-        adjusted = find_columns([*schema.columns, *schema.left_out], study.adjust)
-        for name in (name for name in adjusted if name not in schema.predictors):
-            why = schema.left_out.get(name, "the outcome")
-            raise FarmError(f"Cannot adjust for {name!r}, which is {why}.")
+        adjusted = schema.adjusting(study.adjust)
         adjusting = broken_lines([vocabulary[name] for name in adjusted], n_rows)
         return cls(
             schema,
@@ -117,9 +112,8 @@ class ItemPlan:
 
     @cached_property
     def _known(self) -> dict[str, Condition]:
-        return {
-            c.column: c.known() for c in (*self.adjusting, *self.items) if c.column in self.gappy
-        }
+        one_each = {c.column: c for c in (*self.adjusting, *self.items) if c.column in self.gappy}
+        return {name: condition.known() for name, condition in one_each.items()}
 
     @cached_property
     def _limited(self) -> dict[int, Condition]:

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from farm.errors import FarmError
 from farm.schema.arms import Arms
 from farm.schema.column import ANY_UNIT, Column
-from farm.schema.names import find_column
+from farm.schema.names import find_column, find_columns
 from farm.schema.status import Status, with_time
 
 
@@ -54,6 +55,14 @@ class Schema:
         others = self._beside_target
         whole = all(name in kept.columns for name in others) and len(kept.outcome) > len(others)
         return kept if whole else kept.without_outcome()
+
+    def adjusting(self, names: Any) -> list[str]:
+        """The columns that `adjust` names, which must be predictors."""
+        found = dict.fromkeys(find_columns([*self.columns, *self.left_out], names))
+        for name in (name for name in found if name not in self.predictors):
+            why = self.left_out.get(name, "the outcome")
+            raise FarmError(f"Cannot adjust for {name!r}, which is {why}.")
+        return list(found)
 
     def without_outcome(self) -> "Schema":
         """Its columns stay, but no row is dropped for lacking them."""

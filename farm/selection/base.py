@@ -17,7 +17,7 @@ from farm.notices import notice, showing_progress
 from farm.outcomes.base import Outcome
 from farm.outcomes.classes import Classes, repeated
 from farm.render import Document, Faint, Grid
-from farm.schema.names import find_column, find_columns
+from farm.schema.names import find_column
 from farm.schema.table import Table
 from farm.threads import serial_algebra
 from farm.wording import merit_text
@@ -62,7 +62,7 @@ class TableSelector(SelectorMixin, Supervised, TermEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_count("n_features", self.n_features, optional=True)
         table, outcome = self._data(X, y, sample_weight)
-        terms, adjusting = self._fit_terms(table), self._adjusting(table)
+        terms, adjusting = self._fit_terms(table), table.schema.adjusting(self._study().adjust)
         known = [at for at, name in enumerate(terms.columns) if name in adjusting]
         if len(known) == len(terms.columns):
             raise FarmError("Every usable column is adjusted for, so none is left to select.")
@@ -77,13 +77,6 @@ class TableSelector(SelectorMixin, Supervised, TermEstimator):
         if self.n_features and n_picked < self.n_features:
             notice(f"Only {n_picked} features qualify, of the {self.n_features} asked for.")
         return self
-
-    def _adjusting(self, table: Table) -> list[str]:
-        schema = table.schema
-        names = find_columns([*schema.columns, *schema.left_out], self._study().adjust)
-        for name in set(names) - set(schema.columns):
-            raise FarmError(f"Cannot adjust for {name!r}, which is {schema.left_out[name]}.")
-        return list(dict.fromkeys(names))
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -70,6 +70,8 @@ CASES = {
     "time": Case(TIMED),
     "start": Case("--start nodes", TIMED, stops="must hold dates"),
     "censored": Case("--censored c", FOUR_STATUSES),
+    # A competing event ends follow-up too, so the hazards by which it selects are the same.
+    "select censored": Case("--censored c", FOUR_STATUSES, on_screen=True),
     "inspect censored": Case("--censored e", FOUR_STATUSES, stops="is never 'e'"),
     "validate time": Case(TIMED, stops="discovery had none"),
     "validate start": Case("--start age", stops="needs time"),
@@ -131,7 +133,7 @@ CASES = {
     "max_correlation": Case("--max-correlation 0.01", "--selector correlation"),
     "max_rules": Case("--max-rules 1"),
     "max_conditions": Case("--max-conditions 1"),
-    "select max_conditions": Case("--max-conditions 1", table="gbsg2"),
+    "select max_conditions": Case("--max-conditions 1", table="haberman"),
     "class_weight": Case("--class-weight balanced"),
     "order": Case("--order yes,no", "--classifier mamdani"),
     "folds": Case("--folds 3"),

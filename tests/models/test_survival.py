@@ -56,7 +56,7 @@ def test_every_form_of_y_gives_the_same_model(model):
         assert farm.FuzzyRuleSurvival().fit(table, y).predict(X) == pytest.approx(model.predict(X))
     with pytest.raises(farm.FarmError, match="two columns"):
         farm.FuzzyRuleSurvival().fit(X, Y["days"])
-    with pytest.raises(farm.FarmError, match="takes no time"):
+    with pytest.raises(farm.FarmError, match="takes no quantity or time"):
         farm.FuzzyRuleClassifier().fit(X, Y)
 
 
