@@ -32,7 +32,8 @@ from farm.notices import muted, notice, progress, showing_progress
 from farm.outcomes.base import Outcome
 from farm.outcomes.kinds import outcome_of
 from farm.preparing.groups import grouped
-from farm.preparing.items import ItemPlan, Items
+from farm.preparing.items import Items
+from farm.preparing.plan import ItemPlan
 from farm.registry import NO_SELECTOR
 from farm.rules.ruleset import Rules
 from farm.schema.table import Table, sample_rows

@@ -22,7 +22,8 @@ from farm.fuzzy.vocabulary import Vocabulary, typed_table
 from farm.mining.measures import MEASURES, compute
 from farm.notices import muted, notice, showing_progress
 from farm.preparing.groups import grouped
-from farm.preparing.items import ItemPlan, Items
+from farm.preparing.items import Items
+from farm.preparing.plan import ItemPlan
 from farm.preparing.streaming import streamed_file, streamed_table
 from farm.rules.ruleset import Rules
 from farm.schema.leakage import tell_giveaways, time_warning

@@ -20,7 +20,8 @@ from farm.mining.backends.rows import FIRST_DERIVED, NONE_DERIVED, Derived, Form
 from farm.mining.candidates import Candidates, by_length, fire, lengths, padded
 from farm.mining.counting import PRODUCT, SQUARES, count_tiles, empty_chunks
 from farm.mining.rule_arrays import itemset_codes
-from farm.preparing.items import NONE, Items
+from farm.preparing.items import Items
+from farm.preparing.plan import NONE
 from farm.stats.regression import (
     Derivatives,
     Family,

@@ -13,7 +13,8 @@ from farm.discovery.resampling import MOST_CONDITIONS
 from farm.discovery.strategies import beyond_budget
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import notice
-from farm.preparing.items import ItemPlan, Items
+from farm.preparing.items import Items
+from farm.preparing.plan import ItemPlan
 from farm.rules.provenance import USUAL_ALPHA
 from farm.schema.table import Table
 from farm.study import USUAL_LENGTH, Study

@@ -22,7 +22,8 @@ from farm.models.rule_model import (
 )
 from farm.notices import notice, progress
 from farm.outcomes.classes import Classes, repeated
-from farm.preparing.items import ItemPlan, Items
+from farm.preparing.items import Items
+from farm.preparing.plan import ItemPlan
 from farm.schema.cells import label_of, natural_key, quantity
 from farm.schema.roles import plain_order
 from farm.schema.table import Table

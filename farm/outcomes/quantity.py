@@ -381,7 +381,7 @@ class Quantity(HigherOrLower, Predictable):
         return {"coverage": "coverage (share of all rows)", "mean": "mean"}
 
     def page_plots(self, rules: Any, table: Table, evaluation: Any, fewest: int) -> dict[str, Any]:
-        draw = partial(resolve_name("farm.plot:forest"), rules)
+        draw = partial(resolve_name("farm.plot:forest"), rules, narrow=True)
         return {"forest": draw} if rules.is_finding.any() else {}
 
     def page_model(self, model: Any, table: Table, evaluation: Any, fewest: int) -> dict[str, Any]:

@@ -13,7 +13,8 @@ from farm.data.reading import TableFile
 from farm.errors import FarmError
 from farm.mining.backends.distributed import DaskRows, folded, quiet_about_size
 from farm.notices import progress
-from farm.preparing.items import ItemPlan, Items
+from farm.preparing.items import Items
+from farm.preparing.plan import ItemPlan
 from farm.preparing.streaming import plan_in_pieces
 from farm.schema.census import Census
 from farm.study import Study

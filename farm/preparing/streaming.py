@@ -18,7 +18,8 @@ from farm.notices import muted, progress
 from farm.outcomes.base import CountPieces, no_rows
 from farm.outcomes.kinds import outcome_of
 from farm.preparing.groups import group_column, refuse_groups
-from farm.preparing.items import ItemPlan, Items, read_piece
+from farm.preparing.items import Items
+from farm.preparing.plan import ItemPlan, read_piece
 from farm.schema.census import Census
 from farm.schema.inference import Decision
 from farm.schema.table import Declarations, Table

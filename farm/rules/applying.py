@@ -14,7 +14,8 @@ from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.candidates import fire
 from farm.mining.rule_arrays import RuleArrays
 from farm.outcomes.base import Outcome
-from farm.preparing.items import ItemPlan, Items, broken_lines, gappy_columns
+from farm.preparing.items import Items
+from farm.preparing.plan import ItemPlan, broken_lines, gappy_columns
 from farm.schema.column import Column
 from farm.schema.names import as_frame, find_column
 from farm.schema.schema import Schema

@@ -9,7 +9,8 @@ import pandas as pd
 
 from farm.mining.backends.rows import NONE_DERIVED, Formula
 from farm.mining.rule_arrays import RuleArrays, itemset_codes
-from farm.preparing.items import NONE, Items
+from farm.preparing.items import Items
+from farm.preparing.plan import NONE
 from farm.stats.fisher import first_appearances, moments
 from farm.threads import even_slices, in_threads
 

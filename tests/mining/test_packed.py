@@ -9,7 +9,7 @@ from support import seeded
 import farm
 from farm.fuzzy.vocabulary import typed_table
 from farm.notices import muted
-from farm.preparing.items import ItemPlan
+from farm.preparing.plan import ItemPlan
 from farm.preparing.streaming import Packer
 from farm.study import Study
 
