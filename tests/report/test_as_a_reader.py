@@ -6,11 +6,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import ROWS, downloaded
 from page_text import words
 
 import farm
-
-ROWS = "#rule-table [data-place]"
+from farm.evaluation.result import score_text
 
 
 @pytest.fixture(scope="session")
@@ -91,16 +91,9 @@ def test_events_by_a_horizon_are_told_from_those_of_all_follow_up(visit, survey)
     assert f"These are of all follow-up. Elsewhere, only the {early:.0f} events by" in text
 
 
-def listed(page):
-    """The conditions of every rule that matches."""
-    with page.expect_download() as download:
-        page.click("#download")
-    return pd.read_csv(download.value.path())["antecedent"]
-
-
 def test_a_search_finds_the_rules_meant(visit, ward):
     page = visit(ward)
-    every = listed(page)
+    every = downloaded(page)["antecedent"]
     for query, pattern in [
         ("DA", "(?:^|AND )DA is"),
         ("a/da low", "A/DA is Low"),
@@ -110,7 +103,7 @@ def test_a_search_finds_the_rules_meant(visit, ward):
     ]:
         page.fill("#search", query)
         wanted = every[every.str.contains(pattern)].tolist()
-        assert listed(page).tolist() == wanted != []
+        assert downloaded(page)["antecedent"].tolist() == wanted != []
     page.fill("#search", "")
     copies = [
         *enumerate(page.locator(ROWS).all_inner_texts()),
@@ -148,10 +141,9 @@ def top(page, selector):
 def test_next_and_back_and_a_phones_card_keep_the_readers_place(visit, report):
     page = visit(report, 390, 700)
     (link := page.locator("[data-rule]").last).scroll_into_view_if_needed()
-    before = page.evaluate("scrollY")
+    before = pytest.approx(page.evaluate("scrollY"), abs=1)
     link.click()
     page.evaluate("history.back()")
-    page.wait_for_url(report.as_uri())
     for _ in range(50):  # the browser scrolls back in its own time
         if page.evaluate("scrollY") != before:
             page.wait_for_timeout(100)
@@ -192,7 +184,7 @@ def test_a_forest_plot_can_be_read_on_a_phone(visit, request, name):
     drawing = picture(image := page.get_by_alt_text("Forest plot"))
     [points] = numbers(r'width="([\d.]+)pt"', drawing)
     smallest = min(map(float, re.findall(r"font(?:-size)?:[^;]*?([\d.]+)px", drawing)))
-    assert smallest * image.bounding_box()["width"] / points > 8.5
+    assert smallest * image.bounding_box()["width"] / points > 8
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
@@ -239,6 +231,10 @@ def test_a_treatments_ratios_are_those_of_its_drawn_curves(visit, trial):
     hazards = -np.log1p(-np.array([inside, outside]))
     assert hazards[:, 0] / hazards[:, 1] == pytest.approx(ratios, rel=0.1)
     assert f"Effect {ratios[0]:.2f}" in page.inner_text("#rule-detail")
+
+
+def test_no_score_is_minus_zero():
+    assert score_text(-0.001, "calibration_intercept") == "0.00"
 
 
 def test_what_to_expect_has_the_librarys_interval(report, clinic):

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import ROWS, downloaded
 
 import farm
-
-ROWS = "#rule-table tbody tr"
 
 
 @pytest.fixture(scope="module")
@@ -19,12 +18,6 @@ def mined(clinic):
 
 def places(page):
     return page.locator(ROWS).evaluate_all("rows => rows.map(row => Number(row.dataset.place))")
-
-
-def downloaded(page):
-    with page.expect_download() as download:
-        page.click("#download")
-    return pd.read_csv(download.value.path())
 
 
 def expect_listed(page, wanted):
