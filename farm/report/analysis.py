@@ -285,7 +285,10 @@ def _compare(found: Analysis) -> None:
     """The models' figures come from the evaluation, so that the page gives each one value."""
     with found.attempt("comparison"):
         found.mined.outcome.check_cohort(found.table, FEWEST)
-        study = replace(found.study, max_length=found.mined.settings.longest(), rounds=ROUNDS)
+        # The trials screen no pairs, so as in `compare`, a wide table's rules have one condition.
+        is_wide = found.mined.provenance.screened and found.study.max_length == "auto"
+        longest = 2 if is_wide else found.mined.settings.longest()
+        study = replace(found.study, max_length=longest, rounds=ROUNDS)
         found.comparison = crisp_against_fuzzy(found.sample, study, timing=False, classifiers=False)
     if found.comparison and found.evaluation:
         found.comparison = found.comparison.with_models(found.evaluation, CRISP, FUZZY)

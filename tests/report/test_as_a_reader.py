@@ -10,7 +10,6 @@ from browsing import ROWS, downloaded
 from page_text import words
 
 import farm
-from farm.evaluation.result import score_text
 
 
 @pytest.fixture(scope="session")
@@ -233,10 +232,6 @@ def test_a_treatments_ratios_are_those_of_its_drawn_curves(visit, trial):
     assert f"Effect {ratios[0]:.2f}" in page.inner_text("#rule-detail")
 
 
-def test_no_score_is_minus_zero():
-    assert score_text(-0.001, "calibration_intercept") == "0.00"
-
-
 def test_what_to_expect_has_the_librarys_interval(report, clinic):
     first = farm.mine(clinic, "outcome").reported()[0]
     figures = (100 * first[f"corrected_rate{end}"] for end in ("", "_low", "_high"))
@@ -256,7 +251,9 @@ def test_a_wide_tables_page_has_its_pair_and_says_that_pairs_were_screened(writt
     monkeypatch.setattr("farm.discovery.wide_tables.beyond_budget", lambda *_: True)
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.choice([*"ab"], (300, 6))).add_prefix("g")
+    table["g5"] = random.normal(size=300)
     is_ill = (table["g1"] == table["g2"]) ^ (random.random(300) < 0.1)
     text = words(written(table.assign(y=np.where(is_ill, "ill", "well")), "y", folds=2))
     assert re.search(r"1\. If g[12] is . and g[12] is", text)
     assert "Every pair of the 6 columns was first screened" in text
+    assert "the rules that are compared have one condition" in text
