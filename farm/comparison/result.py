@@ -113,7 +113,7 @@ def figure_texts(row: Any) -> list[str]:
     """Under `FIGURE_HEADERS`, from a row of `Comparison.figures`."""
     shape = ",.0f" if row.Index.startswith("rules") else ".3f"
     both = ("" if np.isnan(value) else format(value, shape) for value in (row.crisp, row.fuzzy))
-    return [*both, "" if np.isnan(row.low) else f"{row.low:+.3f} to {row.high:+.3f}", row.better]
+    return [*both, "" if np.isnan(row.low) else f"{row.low:+z.3f} to {row.high:+z.3f}", row.better]
 
 
 def time_text(row: Any) -> str:

@@ -362,7 +362,7 @@ def score_text(value: float, metric: str, like: float | None = None, sign: str =
     if metric in IN_UNITS:
         return amount_text(value, like, sign)
     shape = ".1%" if metric in COUNTED else ".2f" if metric in CALIBRATION else ".3f"
-    return format(value, sign + shape)
+    return format(value, f"{sign}z{shape}")
 
 
 def score_grid(rows: Sequence[Row], metrics: Sequence[str], narrow: bool = False) -> Grid:
@@ -390,7 +390,7 @@ def _narrow_cell(metric: str, value: float, low: float, high: float) -> Text:
     if metric in COUNTED:
         figure, interval = f"{100 * value:.1f}", "{:.0f}-{:.0f}".format(*ends)
     elif metric in CALIBRATION:
-        figure, interval = f"{value:.3f}", f"{low:.2f} to {high:.2f}"
+        figure, interval = f"{value:z.3f}", f"{low:z.2f} to {high:z.2f}"
     else:
         texts = (f"{end / 10**digits:.{digits}f}".lstrip("0") for end in ends)
         figure, interval = f"{value:.3f}", "-".join("1" if t == "1.00" else t for t in texts)

@@ -16,6 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import farm
 from farm import FarmError, evaluate
 from farm.cli.main import main
+from farm.evaluation.result import score_text
 from farm.models.risk_scale import group_of, thirds
 from farm.registry import CLASSIFIERS, SELECTORS
 from farm.schema.inference import typed
@@ -257,3 +258,7 @@ def test_the_command(tmp_path):
     assert "'died'" in result.stdout and "Picked by entropy" in result.stdout
     assert len(pd.read_csv(tmp_path / "scores.csv")) == 8
     assert set(pd.read_csv(tmp_path / "rows.csv")["row"]) == set(range(1, 307))
+
+
+def test_a_score_that_rounds_to_zero_has_no_minus():
+    assert score_text(-0.001, "calibration_intercept") == "0.00"
