@@ -25,5 +25,12 @@ def skip_member(app, what, name, member, skip, options):
     return skip or (what != "module" and name not in METHODS.split())
 
 
+def with_title(app, page, source):
+    """A page that FARM wrote starts at the second level, to go inside a paper."""
+    if source[0].startswith("## "):
+        source[0] = source[0][1:]
+
+
 def setup(app):
+    app.connect("source-read", with_title)
     app.connect("autodoc-skip-member", skip_member)
