@@ -106,14 +106,17 @@ def stop_if_any_failed(result: Any) -> None:
 
 
 def files_read(inputs: Sequence[str | None]) -> list[str | None]:
-    """With those that any study file among them names."""
+    """With those that any study file among them names, and the file of any bundled table."""
+    from farm.data.bundled import catalogue, dataset_path
     from farm.data.study_file import declared_in
 
     named: list[tuple[str, Any]] = []
     for path in inputs:
         with suppress(FarmError):  # which is told when that file's turn comes
             named += declared_in(path).items()
-    return [*inputs, *(path for key, path in named if key == "data" or OPTIONS[key].form.is_path)]
+    paths = [*inputs, *(path for key, path in named if key == "data" or OPTIONS[key].form.is_path)]
+    bundled = (name for name in map(str, paths) if name.casefold() in catalogue())
+    return [*paths, *(str(dataset_path(name)) for name in bundled)]
 
 
 def check_outputs(

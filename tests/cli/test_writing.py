@@ -1,6 +1,7 @@
 """An output harms no file, leaves nothing behind, and holds what went in."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 from support import run
 
 import farm
+from farm.data import bundled
 from farm.saving.atomic import atomic_path
 from farm.saving.tables import save_table
 
@@ -47,6 +49,18 @@ def test_no_spelling_replaces_the_input(command, data, output):
     Path("link.csv").symlink_to("in.csv")
     assert "is the input" in run(command, data, "-o", output, status=1).stderr
     assert Path("in.csv").read_text() == ROWS
+
+
+@pytest.mark.parametrize("data", ["haberman", "study.toml"])
+@pytest.mark.parametrize(
+    ("command", "option"), [("evaluate", "--predictions"), ("compare", "--differences")]
+)
+def test_a_bundled_table_is_an_input(command, option, data, monkeypatch):
+    monkeypatch.setattr(bundled, "FOLDER", shutil.copytree(bundled.FOLDER, Path("bundled")))
+    Path("study.toml").write_text('data = "haberman"')
+    before = (path := Path("bundled/haberman.csv")).read_bytes()
+    assert "is the input" in run(command, data, option, path, status=1).stderr
+    assert path.read_bytes() == before
 
 
 def test_standard_input_is_an_input():
