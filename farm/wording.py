@@ -85,10 +85,14 @@ def rate_text(rate: float, low: float, high: float) -> str:
     return f"{percent(rate)} ({percent(low, '')} to {percent(high, '')})"
 
 
+def short_ratio(ratio: float, like: float | None = None) -> str:
+    """To one decimal if `like`, or else itself, is above 3; otherwise to two."""
+    return f"{ratio:.{1 if (ratio if like is None else like) > 3 else 2}f}"
+
+
 def ratio_text(ratio: float, low: float, high: float) -> str:
     """Its limits have as many digits as itself."""
-    digits = 1 if ratio > 3 else 2
-    return f"{ratio:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+    return f"{short_ratio(ratio)} ({short_ratio(low, ratio)} to {short_ratio(high, ratio)})"
 
 
 def amount_text(value: float, like: float | None = None, sign: str = "") -> str:

@@ -51,7 +51,6 @@ def select(
         chosen = make(selector, SELECTORS, "The selector", study)
         study.refuse_unused({selector: chosen})
         task = Task.of(table, study)
-        task.table.schema.adjusting(study.adjust)  # an estimator could not say why one is gone
         chosen = fitted(chosen, task.X, task.outcome, study.n_jobs)
         table, inputs = task.table.given, [task.table.declared.source]
         if output:
@@ -155,7 +154,6 @@ def train(
     with reporting():
         table, study = begin(call, data, options, declared=True)
         task, risk = Task.of(table, study, one_by_one=risk_groups), None
-        task.table.schema.adjusting(study.adjust)  # an estimator could not say why one is gone
         what = f"With {task.outcome.subject}, the classifier"
         registry = {name: m for name, m in task.outcome.models.items() if name in OWN_CLASSIFIERS}
         model = make(classifier, registry, what, study)

@@ -19,7 +19,7 @@ from farm.lanes import CHUNK_BYTES, LANES
 from farm.mining.backends.rows import FIRST_DERIVED, NONE_DERIVED, Derived, Formula, Rows, TiledRows
 from farm.mining.candidates import Candidates, by_length, fire, lengths, padded
 from farm.mining.counting import PRODUCT, SQUARES, count_tiles, empty_chunks
-from farm.mining.rule_arrays import itemset_codes
+from farm.mining.rule_arrays import distinct_itemsets
 from farm.preparing.items import Items
 from farm.preparing.plan import NONE
 from farm.stats.regression import (
@@ -283,10 +283,8 @@ class Regression:
             shorter = np.pad(given[longer], [(0, 0), (0, members.shape[1])], constant_values=-1)
             whole = np.pad(members, [(0, 0), (0, given.shape[1])], constant_values=-1)
             members = np.vstack([whole, shorter, np.hstack([given, members])[longer]])
-        _, firsts, numbers = np.unique(
-            itemset_codes(members, 1), return_index=True, return_inverse=True
-        )
-        rows, n_jobs, distinct = self.items.rows, self.items.n_jobs, members[firsts]
+        distinct, numbers = distinct_itemsets(members)
+        rows, n_jobs = self.items.rows, self.items.n_jobs
         both = np.array([m.summed(rows, distinct, n_jobs) for m in self._with_units(model)])
         both = both.take(np.r_[:n, n + numbers], axis=2)
         of_model, both, of_given, of_both = np.split(

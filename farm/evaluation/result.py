@@ -27,9 +27,9 @@ REFITTING = 1.5
 MOST_PICKS = 10
 # On the screen, with -1 where less is better.
 COMPARED = {"accuracy": 1, "auc": 1, "concordance": 1, "brier": -1, "r2": 1, "mae": -1}
+SHARES = (*COUNTED, "auc", "concordance", "brier")  # which cannot be negative
 METRIC_NAMES = {"auc": "AUC", "brier": "Brier score", "f1": "F1"}
 METRIC_NAMES |= {"r2": "R²", "rmse": "RMSE", "mae": "MAE"}
-SHARES = (*COUNTED, "auc", "concordance", "brier")  # which cannot be negative
 METRIC_NAMES |= {name: name.replace("_", " ") for name in CALIBRATION}
 _NARROW_NAMES = {
     "accuracy": "acc %", "sensitivity": "sens %", "specificity": "spec %", "precision": "prec %",

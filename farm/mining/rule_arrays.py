@@ -160,6 +160,13 @@ def itemset_codes(members: np.ndarray, side: int) -> np.ndarray:
     return sums
 
 
+def distinct_itemsets(members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The different rows of items, and each row's place among them."""
+    codes = itemset_codes(members, 1)
+    _, firsts, numbers = np.unique(codes, return_index=True, return_inverse=True)
+    return members[firsts], numbers
+
+
 @in_place
 def _add_codes(sums: np.ndarray, members: np.ndarray, codes: np.ndarray) -> None:
     for row in range(len(sums)):

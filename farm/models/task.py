@@ -40,6 +40,7 @@ class Task:
             raise FarmError(f"No column is left from which to predict {schema.target!r}.")
         group = group_column(schema, table.given, study)
         groups = None if group is None else groups_by(group, table, study)
+        schema.adjusting(study.adjust)  # given only X, an estimator could not say why one is gone
         X = replace(table, schema=Schema(schema.only(schema.predictors).columns))
         return cls(table, X, outcome, group, groups, tell_giveaways(table))
 

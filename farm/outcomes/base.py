@@ -21,7 +21,15 @@ from farm.schema.schema import Schema
 from farm.schema.table import Table
 from farm.stats.regression import Derivatives, Family, newton, newton_step
 from farm.study import Study
-from farm.wording import Z_95, measure_text, percent, rate_text, ratio_text, with_limits
+from farm.wording import (
+    Z_95,
+    measure_text,
+    percent,
+    rate_text,
+    ratio_text,
+    short_ratio,
+    with_limits,
+)
 
 ADJUSTED = ("adjusted_ratio", "adjusted_ratio_low", "adjusted_ratio_high", "adjusted_ratio_p")
 
@@ -406,7 +414,7 @@ class Outcome(ABC):
         has_ratio = bool(self.ratio_texts(rule))
         if not np.isfinite(value := rule.get(self.corrected_names[3 * has_ratio], np.nan)):
             return ""
-        return f"{value:.{1 if value > 3 else 2}f}" if has_ratio else self.level_text(value)
+        return short_ratio(value) if has_ratio else self.level_text(value)
 
     def remarks(self, rule: Row) -> list[str]:
         """What a reader must know beside a rule's figures."""

@@ -143,11 +143,8 @@ class Classes(Predictable):
     def among(self, rows: np.ndarray) -> Self:
         return self.of_codes(self.name, *class_codes(self.labels[self.codes[rows]]))
 
-    def to_fit(self, predictors: Table) -> Self:
-        renamed = self
-        if self.name in predictors.schema.columns and self.name != predictors.schema.target:
-            renamed = self.of_codes(f"{self.name} (target)", self.labels, self.codes)
-        return Predictable.to_fit(renamed, predictors)
+    def renamed(self, name: str) -> Self:
+        return self.of_codes(name, self.labels, self.codes)
 
     def sample(self, most: int) -> np.ndarray:
         return sample_rows(len(self), most, strata=self.codes)

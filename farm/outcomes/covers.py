@@ -7,7 +7,7 @@ import numpy as np
 
 from farm.mining.backends.rows import Rows, TiledRows
 from farm.mining.candidates import padded
-from farm.mining.rule_arrays import itemset_codes
+from farm.mining.rule_arrays import distinct_itemsets
 
 
 class Tiles(Protocol):
@@ -57,9 +57,7 @@ class Groups(NamedTuple):
 
     def distinct_known(self) -> tuple[np.ndarray, np.ndarray]:
         """The few different rows of `known`, and each rule's place among them."""
-        codes = itemset_codes(self.known, 1)
-        _, firsts, numbers = np.unique(codes, return_index=True, return_inverse=True)
-        return self.known[firsts], numbers
+        return distinct_itemsets(self.known)
 
     def marking(self, members: np.ndarray) -> tuple[np.ndarray, list[Cover], np.ndarray]:
         """The members as places among covers, the last of which is everyone; and what they read."""

@@ -10,9 +10,12 @@ from farm.fuzzy.condition import Condition
 from farm.mining.candidates import Candidates
 from farm.mining.counting import T_NORMS
 from farm.mining.measures import Precision
-from farm.outcomes.base import Outcome
+from farm.outcomes.base import Figures, Outcome, Row
 from farm.outcomes.covers import Tiles
 from farm.study import Study
+from farm.wording import with_noun
+
+DIRECTIONS = "higher", "lower"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +48,29 @@ class HigherOrLower(Outcome):
     def search_support(self, share_of_rows: np.ndarray) -> np.ndarray:
         return np.full(len(share_of_rows), 1e-12)  # many rows may add little to those sums
 
+    @staticmethod
+    def signs_and_columns(
+        tiles: Tiles, consequents: np.ndarray, row_value: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For `tested_against`, where both conclusions are tested on one of the `row_values`."""
+        first = tiles.first_conclusion
+        columns = np.full((len(consequents), 1), first + row_value, np.int32)
+        return np.where(consequents[:, 0] == first, 1.0, -1.0), columns
+
     def event_conclusion(self, tiles: Tiles, conclusions: Sequence[Condition]) -> int:
         return 0
 
+    def of_everyone(self, tiles: Tiles) -> Figures:
+        """Those of one group with no condition."""
+        return self.of_covered(tiles.groups_of(*np.full((2, 1, 1), -1)), tiles)
+
     def conclusions(self) -> dict[str, None]:
         return dict.fromkeys(map(str, self.fixed_conclusions))
+
+    def counts_text(self, rule: Row) -> str:
+        return with_noun(round(rule["covered"]), "patient")
+
+    def effect_drawn(self, rules: Sequence[Row]) -> str:
+        adjusted = self.adjusted_names[0]
+        is_adjusted = not np.isnan([rule.get(adjusted, np.nan) for rule in rules]).any()
+        return adjusted if is_adjusted else self.effect

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from farm.stats.regression import expit
 from farm.wording import Z_95
 
 ENDS = "", "_low", "_high"  # of the names of an estimate and its interval
@@ -51,4 +52,4 @@ def log_odds(sizes: np.ndarray) -> Scale:
         rates = rates.clip(least, 1 - least)
         return np.asarray(np.log(rates / (1 - rates)))
 
-    return Scale(onto, lambda logs: (1 + np.tanh(logs / 2)) / 2)
+    return Scale(onto, expit)

@@ -60,8 +60,14 @@ class Predictable(Outcome):
 
     def to_fit(self, predictors: Table) -> Self:
         """With the weights and the source of the same rows' predictors."""
-        table = replace(self.table, weights=predictors.weights, declared=predictors.declared)
-        return replace(self, table=table).fitted()
+        clashes = self.name in predictors.schema.columns and self.name != predictors.schema.target
+        outcome = self.renamed(f"{self.name} (target)") if clashes else self
+        table = replace(outcome.table, weights=predictors.weights, declared=predictors.declared)
+        return replace(outcome, table=table).fitted()
+
+    def renamed(self, name: str) -> Self:
+        """Where a predictor has its name, unless its `to_fit` refuses that."""
+        raise NotImplementedError
 
     def beside(self, predictors: Table) -> Table:
         """One table of both."""

@@ -24,7 +24,7 @@ from farm.mining.rule_arrays import RuleArrays
 from farm.outcomes.base import Figures, HeldOutRate, Observed, Predicted, Row, Shown, no_rows
 from farm.outcomes.covers import Adjustment, Groups, Tiles, adjustments
 from farm.outcomes.distribution import FIGURES, N_COLUMNS, Distribution
-from farm.outcomes.higher_or_lower import HigherOrLower
+from farm.outcomes.higher_or_lower import DIRECTIONS, HigherOrLower
 from farm.outcomes.intervals import ENDS, PLAIN, Scale, with_ends
 from farm.outcomes.predictable import Predictable
 from farm.registry import REGRESSORS, USUAL_REGRESSORS
@@ -36,9 +36,8 @@ from farm.stats.fisher import as_shares, log_fisher
 from farm.stats.means import Cumulants
 from farm.stats.regression import Family, LeastSquares, RidgeFit
 from farm.study import Study
-from farm.wording import amount_text, measure_text, percent, with_limits, with_noun
+from farm.wording import amount_text, measure_text, percent, with_limits
 
-DIRECTIONS = "higher", "lower"
 # Its `row_values`: the rank and 1 less it, both weighted; the rank; the value, standardised; and
 # then those of its distribution.
 ABOVE, BELOW, RANK, STANDARD, FIRST_KEPT = range(5)
@@ -130,7 +129,7 @@ class Quantity(HigherOrLower, Predictable):
         return {name: getattr(self, name) for name in TOTALS}
 
     def summarised(self, tiles: Tiles) -> Self:
-        everyone = self.of_covered(tiles.groups_of(*np.full((2, 1, 1), -1)), tiles)
+        everyone = self.of_everyone(tiles)
         mean, median = (float(everyone[name][0]) for name in TOTALS[:2])
         kept = self.without_values()
         return kept if np.isnan(mean) else replace(kept, mean=mean, median=median)
@@ -151,11 +150,8 @@ class Quantity(HigherOrLower, Predictable):
         precision = float(f"{fit.spread * min(1, 100 / np.sqrt(counts.sum())):.1g}")
         return replace(self, fitted_to=fit, mean=fit.mean, median=fit.centre, precision=precision)
 
-    def to_fit(self, predictors: Table) -> Self:
-        renamed = self
-        if self.name in predictors.schema.columns and self.name != predictors.schema.target:
-            renamed = self.of_values(f"{self.name} (target)", self.values)
-        return Predictable.to_fit(renamed, predictors)
+    def renamed(self, name: str) -> Self:
+        return self.of_values(name, self.values)
 
     @property
     def distribution(self) -> Distribution:
@@ -187,9 +183,7 @@ class Quantity(HigherOrLower, Predictable):
     def tested_against(
         self, tiles: Tiles, consequents: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, int]:
-        first = tiles.first_conclusion
-        ranks = np.full((len(consequents), 1), first + RANK, np.int32)
-        return np.where(consequents[:, 0] == first, 1.0, -1.0), ranks, tiles.weight
+        return *self.signs_and_columns(tiles, consequents, RANK), tiles.weight
 
     def log_p_values(
         self, moments: np.ndarray, signs: np.ndarray, exact: bool, z: np.ndarray | None = None
@@ -323,9 +317,6 @@ class Quantity(HigherOrLower, Predictable):
         ends = "" if np.isnan(low) else f" ({self.level_text(low)} to {self.level_text(high)})"
         return self.figure_text(name, value) + ends
 
-    def counts_text(self, rule: Row) -> str:
-        return with_noun(round(rule["covered"]), "patient")
-
     def in_patients(self, rule: Row) -> str:
         return f"{self.counts_text(rule)}; mean {self.rate_text(rule)}"
 
@@ -362,10 +353,6 @@ class Quantity(HigherOrLower, Predictable):
             names["adjusted difference"] = ADJUSTED[0]
         cells = {f"{text} (95% CI)": self.interval_text(rule, name) for text, name in names.items()}
         return {"patients": f"{rule['covered']:,.0f}", **cells}
-
-    def effect_drawn(self, rules: Sequence[Row]) -> str:
-        is_adjusted = not np.isnan([rule.get(ADJUSTED[0], np.nan) for rule in rules]).any()
-        return ADJUSTED[0] if is_adjusted else self.effect
 
     def effect_text(self, rule: Row) -> str:
         differences = [text.replace("difference ", "") for text in self._differences(rule)]

@@ -36,8 +36,8 @@ from farm.outcomes.base import (
     no_rows,
 )
 from farm.outcomes.covers import Adjustment, Cover, Groups, Tiles, marked, weights_of
-from farm.outcomes.higher_or_lower import HigherOrLower
-from farm.outcomes.intervals import ENDS
+from farm.outcomes.higher_or_lower import DIRECTIONS, HigherOrLower
+from farm.outcomes.intervals import with_ends
 from farm.outcomes.predictable import Predictable
 from farm.registry import SURVIVAL_MODELS, USUAL_SURVIVAL_MODELS
 from farm.schema.census import MOST_VALUES, Census, NumberCensus
@@ -53,7 +53,7 @@ from farm.study import Study
 from farm.threads import even_slices, in_threads
 from farm.wording import percent, ratio_text, with_limits, with_noun
 
-HIGHER, LOWER = RISKS = Variable("risk", "categorical", ("higher", "lower")).conditions
+HIGHER, LOWER = RISKS = Variable("risk", "categorical", DIRECTIONS).conditions
 EVENTS, EXPECTED, RATIO, STEP = range(4)  # its `row_values`
 MOST_SUMS, FITTED_SUMS = 1 << 21, 1 << 16  # cells in one pass; and in one fit, to stay in cache
 MARKED_AT_ONCE = 32  # groups
@@ -140,7 +140,7 @@ class TimeToEvent(HigherOrLower, Predictable):
         return {name: value for name, value in figures.items() if not pd.isna(value)}
 
     def summarised(self, tiles: Tiles) -> Self:
-        everyone = self.of_covered(tiles.groups_of(*np.full((2, 1, 1), -1)), tiles)
+        everyone = self.of_everyone(tiles)
         events, risk = (float(everyone[name][0]) for name in ("cases", "risk"))
         # The baseline's steps are the times of single events, which rules have no need to keep.
         return replace(self, shared_hazard=None, events=events, risk=risk)
@@ -236,9 +236,8 @@ class TimeToEvent(HigherOrLower, Predictable):
     def tested_against(
         self, tiles: Tiles, consequents: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, int]:
-        first = tiles.first_conclusion
-        ratios = np.full((len(consequents), 1), first + RATIO, np.int32)
-        return np.where(consequents[:, 0] == first, 1.0, -1.0), ratios, first + EXPECTED
+        mass = tiles.first_conclusion + EXPECTED
+        return *self.signs_and_columns(tiles, consequents, RATIO), mass
 
     def log_p_values(
         self, moments: np.ndarray, signs: np.ndarray, exact: bool, z: np.ndarray | None = None
@@ -289,7 +288,7 @@ class TimeToEvent(HigherOrLower, Predictable):
         return prognoses(sums[pair[0]], sums[pair[1]], self.baseline.horizon_step)
 
     def ratios(self, figures: Figures, design_effect: float) -> np.ndarray:
-        return np.array([figures[f"hazard_ratio{end}"] for end in ENDS])  # `widened` already
+        return with_ends(figures, self.effect)  # `widened` already
 
     def widened(self, figures: Figures, design_effect: float) -> Figures:
         normal, shrunk = NormalDist(), design_effect**-0.5
@@ -463,10 +462,6 @@ class TimeToEvent(HigherOrLower, Predictable):
         }
         name = "unadjusted hazard ratio" if "adjusted_ratio" in rule else "hazard ratio"
         return cells | {f"{name} (95% CI)": self.interval_text(rule, self.effect)}
-
-    def effect_drawn(self, rules: Sequence[Row]) -> str:
-        is_adjusted = not np.isnan([rule.get("adjusted_ratio", np.nan) for rule in rules]).any()
-        return "adjusted_ratio" if is_adjusted else self.effect
 
     def effect_text(self, rule: Row) -> str:
         ratios = [text.replace("hazard ratio ", "") for text in self.ratio_texts(rule)]

@@ -27,7 +27,7 @@ from farm.notices import progress
 from farm.outcomes.base import Figures, Row, Shown, no_rows
 from farm.outcomes.classes import Classes
 from farm.outcomes.covers import Cover, Groups, Tiles, marked, weights_of
-from farm.outcomes.higher_or_lower import HigherOrLower
+from farm.outcomes.higher_or_lower import DIRECTIONS, HigherOrLower
 from farm.outcomes.intervals import ENDS, LOG, Scale, log_odds, with_ends
 from farm.outcomes.time_to_event import MARKED_AT_ONCE, MOST_SUMS, TimeToEvent
 from farm.schema.arms import Arms
@@ -37,13 +37,13 @@ from farm.schema.table import Table
 from farm.stats.arm_ratios import Cells, add_rows, hazard_ratios, odds_ratios
 from farm.stats.confounding import allow_for_columns
 from farm.stats.fisher import log_fisher
-from farm.stats.hazard_ratios import compared, risk_by
+from farm.stats.hazard_ratios import compared, rest_of, risk_by
 from farm.stats.regression import Cox, Family, Logistic, RidgeFit
 from farm.study import Study
 from farm.threads import even_slices, serial_algebra
-from farm.wording import listing, rate_text, with_limits, with_noun
+from farm.wording import listing, rate_text, short_ratio, with_limits, with_noun
 
-HIGHER, LOWER = EFFECTS = Variable("effect", "categorical", ("higher", "lower")).conditions
+HIGHER, LOWER = EFFECTS = Variable("effect", "categorical", DIRECTIONS).conditions
 # Its `row_values`. A cell is a row's arm, level and status in one number.
 FOR_HIGHER, FOR_LOWER, SCORE, INFORMATION, RATIO, CELL, BALANCING, WEIGHING, TILT = range(9)
 ARMS = "control", "treated"
@@ -172,10 +172,7 @@ class TreatmentEffect(HigherOrLower):
     def fitted(self) -> Self:
         table, weights, treated = self.table, self.weights, self.is_treated()
         self._check_arms(treated, events := self.had_event())
-        design_effect = 1.0
-        if table.groups is not None:
-            sizes = np.bincount(table.groups, weights)
-            design_effect = float(sizes @ sizes / sizes.sum())
+        design_effect = table.design_effect
         with serial_algebra():
             allowed = allow_for_columns(table, treated, events, self.null_model, design_effect)
         information, total = allowed.information, weights @ allowed.information
@@ -216,8 +213,7 @@ class TreatmentEffect(HigherOrLower):
                 )
 
     def summarised(self, tiles: Tiles) -> Self:
-        everyone = self.of_covered(tiles.groups_of(*np.full((2, 1, 1), -1)), tiles)
-        everyone = self.widened(everyone, self.design_effect)
+        everyone = self.widened(self.of_everyone(tiles), self.design_effect)
         overall = {name: float(everyone[name][0]) for name in ("covered", *_names(""))}
         information = self.search_total(tiles) / 4
         needed = -NormalDist().inv_cdf(0.025 / max(tiles.first_conclusion, 1)) + Z_POWER
@@ -244,9 +240,8 @@ class TreatmentEffect(HigherOrLower):
     def tested_against(
         self, tiles: Tiles, consequents: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, int]:
-        first = tiles.first_conclusion
-        ratios = np.full((len(consequents), 1), first + RATIO, np.int32)
-        return np.where(consequents[:, 0] == first, 1.0, -1.0), ratios, first + INFORMATION
+        mass = tiles.first_conclusion + INFORMATION
+        return *self.signs_and_columns(tiles, consequents, RATIO), mass
 
     def log_p_values(
         self, moments: np.ndarray, signs: np.ndarray, exact: bool, z: np.ndarray | None = None
@@ -278,10 +273,8 @@ class TreatmentEffect(HigherOrLower):
         return rules, {"excess": excess, "information": information}
 
     def of_covered(self, groups: Groups, tiles: Tiles) -> Figures:
-        shape, parts = (
-            (2, self.n_levels, 3, len(Cells._fields)),
-            [np.empty((2, len(_OF_A_SIDE), 0))],
-        )
+        shape = 2, self.n_levels, 3, len(Cells._fields)
+        parts = [np.empty((2, len(_OF_A_SIDE), 0))]
         columns = tiles.first_conclusion + np.arange(CELL, TILT + 1)
         is_sampled = self.schema.weight_scale is not None
         for batch in even_slices(len(groups.covered), max(1, MOST_SUMS // int(np.prod(shape)))):
@@ -291,7 +284,7 @@ class TreatmentEffect(HigherOrLower):
             work = partial(_cell_sums, covers, places, columns, groups.weight, is_sampled, shape)
             sums = tiles.rows.total(work, np.append(read, columns), tiles.n_jobs)
             covered, everyone = sums[: len(numbers)], sums[len(numbers) :][numbers]
-            rest = np.where(everyone - covered > 1e-9 * everyone, everyone - covered, 0)
+            rest = rest_of(everyone, covered)
             parts.append(np.array([self._of_side(covered), self._of_side(rest)]))
         inside, outside = np.concatenate(parts, axis=2)
         figures = {
@@ -401,7 +394,7 @@ class TreatmentEffect(HigherOrLower):
         return self.ratio_name
 
     def level_text(self, value: float) -> str:
-        return "-" if np.isnan(value) else f"{value:.{1 if value > 3 else 2}f}"
+        return "-" if np.isnan(value) else short_ratio(value)
 
     def interval_text(self, rule: Row, name: str) -> str:
         value, low, high = with_limits(rule, name)
@@ -410,9 +403,6 @@ class TreatmentEffect(HigherOrLower):
         if name.startswith("risk_"):
             return rate_text(value, low, high)
         return f"{self.level_text(value)} ({self.level_text(low)} to {self.level_text(high)})"
-
-    def counts_text(self, rule: Row) -> str:
-        return with_noun(round(rule["covered"]), "patient")
 
     def in_patients(self, rule: Row) -> str:
         return f"{self.ratio_name} {self.rate_text(rule)}"

@@ -102,11 +102,8 @@ class FollowUp:
         if table.groups is None and not isinstance(data, TableFile):
             with muted(), suppress(FarmError):  # another cohort may lack the column
                 table = grouped(table, rules.settings)
-        groups = table.groups
-        effect = (
-            1 if groups is None else weights @ np.bincount(groups, weights)[groups] / weights.sum()
-        )
-        return cls(times, status, weights, dict(zip(which, marks.T, strict=True)), baseline, effect)
+        by_place = dict(zip(which, marks.T, strict=True))
+        return cls(times, status, weights, by_place, baseline, table.design_effect)
 
     @property
     def has_competing_events(self) -> bool:
@@ -221,10 +218,8 @@ def draw_curves(
     rules: Rules, followed: FollowUp, place: int, *, fewest: int = 1, ax: Any = None
 ) -> "Figure":
     """`survival`, for rows that have been read once for several rules."""
-    shade, (inside, outside) = (
-        class_style(rules, rules.sides_of(place)[1][0])["color"],
-        followed.sides(place),
-    )
+    shade = class_style(rules, rules.sides_of(place)[1][0])["color"]
+    inside, outside = followed.sides(place)
     groups = Group(f"rule {place + 1}", inside, shade), Group("the rest", outside, GREY)
     time = rules.outcome.schema.time
     return figure_of(draw_groups(rule_title(rules, place), groups, followed, time, fewest, ax))

@@ -90,10 +90,7 @@ class ItemPlan:
         return plan.for_groups_of(table)
 
     def for_groups_of(self, table: Table) -> "ItemPlan":
-        if table.groups is None:
-            return self
-        effect = np.average(_unit_weights(table), weights=table.weights)
-        return replace(self, design_effect=float(effect))
+        return self if table.groups is None else replace(self, design_effect=table.design_effect)
 
     @cached_property
     def conditions(self) -> list[Condition]:
@@ -219,7 +216,7 @@ class ItemPlan:
         degrees = degrees_by_piece(self.items, table, self.crisp)
         helpers = degrees_by_piece(self.helpers, table)
         outcome = table.only(table.schema.outcome)
-        units = None if self.design_effect is None else _unit_weights(table)
+        units = None if self.design_effect is None else table.group_weights
 
         def piece(rows: slice) -> np.ndarray:
             columns = degrees(rows, spare=self.n_columns - len(self.items))
@@ -245,11 +242,6 @@ class ItemPlan:
         table = read_piece(piece, self.schema)
         with muted():
             return self.tiles(table, n_jobs) if table else None
-
-
-def _unit_weights(table: Table) -> np.ndarray:
-    assert table.groups is not None
-    return np.asarray(np.bincount(table.groups, table.row_weights)[table.groups])
 
 
 def gappy_columns(table: Table) -> set[str]:

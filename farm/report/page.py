@@ -28,8 +28,6 @@ from farm.discovery.rule_search import LONG_TABLE
 from farm.errors import FarmError
 from farm.evaluation.result import METRIC_NAMES, Evaluation, score_grid, score_text
 from farm.notices import progress, showing_progress
-from farm.outcomes.base import Outcome, Row
-from farm.outcomes.intervals import ENDS
 from farm.plot.canvas import styled
 from farm.plot.leading import best_rules, class_name, class_style, finding_places
 from farm.preparing.groups import group_column
@@ -38,7 +36,7 @@ from farm.render import html_table
 from farm.report.analysis import FUZZY, MOST_RULES, Analysis, analyse
 from farm.report.payload import payload
 from farm.report.privacy import twins_to_name
-from farm.rules.presentation import evidence, remarks
+from farm.rules.presentation import estimates, evidence, remarks
 from farm.rules.provenance import USUAL_ALPHA
 from farm.rules.ruleset import Rules
 from farm.saving.atomic import FilePath, atomic_path, check_destination
@@ -81,7 +79,7 @@ def cards(found: Analysis) -> list[dict[str, Any]]:
             "conclusion": _described(rules, concluded),
             "rate": row[rules.outcome.rate],
             "rest_rate": row[f"{rules.outcome.rate}_rest"],
-            "estimates": _estimates(rules.outcome, row),
+            "estimates": estimates(rules.outcome, row, with_interval=True),
             "evidence": evidence(row, len(antecedent)),
             "remarks": remarks(rules, place, row, FEWEST),
             "elsewhere": elsewhere.get(place),
@@ -89,17 +87,6 @@ def cards(found: Analysis) -> list[dict[str, Any]]:
         }
         cards.append(row | card)
     return cards
-
-
-def _estimates(outcome: Outcome, row: Row) -> list[str]:
-    """As on the screen, but the page has room for the interval of what to expect."""
-    phrases = outcome.ratio_texts(row)
-    if outcome.expected_text(row):
-        corrected = outcome.corrected_names[3:] if phrases else outcome.corrected_names[:3]
-        like = outcome.adjusted_names[0] if phrases else outcome.rate
-        figures = {like + end: row[name] for end, name in zip(ENDS, corrected, strict=True)}
-        phrases.insert(1, f"expect about {outcome.interval_text(figures, like)} in new patients")
-    return phrases
 
 
 def conclusions(found: Analysis) -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from farm.outcomes.base import Outcome, Row
+from farm.outcomes.intervals import ENDS
 from farm.render import Bold, Document, Faint, Grid, Lines, Section, Text
 from farm.rules.ruleset import Rules
 from farm.wording import BRIEF_HEADERS, listing, measure_text, percent, with_noun
@@ -86,10 +87,15 @@ def _figures(rules: Rules, place: int, row: Row) -> list[str]:
     return lines
 
 
-def estimates(outcome: Outcome, row: Row) -> list[str]:
+def estimates(outcome: Outcome, row: Row, with_interval: bool = False) -> list[str]:
     """Its ratios, and what is left of the first, or of its rate, without the luck of the search."""
     phrases = outcome.ratio_texts(row)
     if expected := outcome.expected_text(row):
+        if with_interval:
+            corrected = outcome.corrected_names[3:] if phrases else outcome.corrected_names[:3]
+            like = outcome.adjusted_names[0] if phrases else outcome.rate
+            figures = {like + end: row[name] for end, name in zip(ENDS, corrected, strict=True)}
+            expected = outcome.interval_text(figures, like)
         phrases.insert(1, f"expect about {expected} in new patients")
     return phrases
 

@@ -199,6 +199,19 @@ class Table:
         """How many the rows stand for."""
         return len(self) if self.weights is None else as_count(self.weights.sum())
 
+    @property
+    def group_weights(self) -> np.ndarray:
+        """For each row, the weight of its whole group."""
+        assert self.groups is not None
+        return np.asarray(np.bincount(self.groups, self.row_weights)[self.groups])
+
+    @property
+    def design_effect(self) -> float:
+        """How many times a variance is that of independent rows: the mean size of a row's group."""
+        if self.groups is None:
+            return 1.0
+        return float(np.average(self.group_weights, weights=self.weights))
+
     def repeated(self, most: int = MOST_REPEATED) -> np.ndarray:
         """Rows that need no weights: each as often as it weighs, or `most` in those proportions."""
         if self.weights is None:

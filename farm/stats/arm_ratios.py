@@ -11,8 +11,8 @@ import numpy as np
 
 from farm.compiling import in_place
 from farm.schema.status import EVENT
-from farm.stats.confounding import expit
 from farm.stats.kaplan_meier import at_risk
+from farm.stats.regression import expit
 from farm.wording import Z_95
 
 MOST_STEPS, LONGEST_STEP, CLOSE_ENOUGH = 40, 2.0, 1e-7

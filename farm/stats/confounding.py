@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farm.schema.table import Table, blocks, sample_rows
-from farm.stats.regression import Logistic, Parabola, RidgeFit
+from farm.stats.regression import Logistic, Parabola, RidgeFit, expit
 
 QUANTILES = (0.01, 0.1, 0.25, 0.42, 0.58, 0.75, 0.9, 0.99)  # at which a line bends
 FITTED_ROWS = 20_000  # errors in the two fits only meet as a product, so a sample is enough
@@ -171,10 +171,6 @@ def _effects(terms: Terms, coefficients: np.ndarray, table: Table) -> np.ndarray
         first, coefficients = np.split(coefficients, [sum(map(len, some))])
         total += line.effect(table.values[line.name], first)
     return total
-
-
-def expit(scores: np.ndarray) -> np.ndarray:
-    return np.asarray((1 + np.tanh(scores / 2)) / 2)
 
 
 def _residuals(fit: RidgeFit) -> np.ndarray:

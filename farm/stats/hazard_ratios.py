@@ -24,11 +24,16 @@ NO_EVENTS = -math.log(0.025)  # the upper limit on a count of which none was see
 
 def prognoses(covered: np.ndarray, known: np.ndarray, horizon_step: int) -> np.ndarray:
     """The `FIGURES` of groups against the rest of the `known`, shaped (group, step, status)."""
-    rest = np.where(known - covered > 1e-9 * known, known - covered, 0)
+    rest = rest_of(known, covered)
     risk, (risk_rest, *_) = (risk_by(side, horizon_step) for side in (covered, rest))
     size, others = (side.sum(axis=(1, 2)) for side in (covered, rest))
     cases = covered[..., EVENT].sum(axis=1)
     return np.array([size, cases, *risk, others, risk_rest, *compared(covered, rest)])
+
+
+def rest_of(known: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    """The difference of two sums, which is 0 where only rounding is left."""
+    return np.where(known - covered > 1e-9 * known, known - covered, 0)
 
 
 def compared(covered: np.ndarray, rest: np.ndarray) -> np.ndarray:

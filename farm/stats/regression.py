@@ -24,6 +24,11 @@ class Family(Enum):
     GAUSSIAN = "identity"
 
 
+def expit(scores: np.ndarray) -> np.ndarray:
+    """As SciPy's, which `farm mine` must not wait to import."""
+    return np.asarray((1 + np.tanh(scores / 2)) / 2)
+
+
 class Derivatives(NamedTuple):
     likelihood: float  # its log
     gradient: np.ndarray
