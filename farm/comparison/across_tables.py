@@ -7,6 +7,7 @@ import pandas as pd
 from farm.comparison.result import ABOUT_TIMES, FIGURE_HEADERS, Comparison, figure_texts, time_text
 from farm.evaluation.across_tables import AcrossTables
 from farm.render import Bold, Document, Faint, Grid, Section
+from farm.saving.tables import Sheets
 from farm.stats.ranks import FEWEST_FOR_WILCOXON
 from farm.wording import measure_text, with_noun
 
@@ -44,17 +45,15 @@ class Comparisons(AcrossTables):
         """A row a stage: means, mean ranks, fuzzy's wins, Wilcoxon's `p`, who is `better`."""
         rows = []
         for stage in self.headlines:
-            ranks, [pair] = (
-                self.ranks(stage).set_index("model"),
-                self.test(stage).pairs.itertuples(),
-            )
+            ranks = self.ranks(stage).set_index("model")
+            [pair] = self.test(stage).pairs.itertuples()
             both = ranks.loc[["crisp", "fuzzy"], ["mean", "mean_rank"]].to_numpy().T.ravel()
             rows.append((stage, *both, pair.wins, pair.ties, pair.losses, pair.p, pair.better))
         names = ["crisp", "fuzzy", "crisp_rank", "fuzzy_rank", "wins", "ties", "losses", "p"]
         return pd.DataFrame(rows, columns=["measure", *names, "better"])
 
-    def sheets(self) -> dict[str, pd.DataFrame]:
-        return {"figures": self.stacked(Comparison.with_costs), "tests": self.tests()}
+    def sheets(self) -> Sheets:
+        return {"figures": lambda: self.stacked(Comparison.with_costs), "tests": self.tests}
 
     def presented(self) -> Document:
         """The tests across the tables, then each stage in each table, then the times."""

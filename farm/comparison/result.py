@@ -200,8 +200,10 @@ class Comparison(Presented):
 
     def save(self, path: FilePath) -> None:
         """Write `with_costs` as .csv, .tsv, .xlsx or .parquet; or to print, as .md or .tex."""
-        document: Document = [[self.summary()], [self.figure_grid()], self._cost_section()]
-        save_result(path, {"figures": self.with_costs()}, document, [self.input_path])
+        save_result(path, {"figures": self.with_costs}, self._for_a_paper, [self.input_path])
+
+    def _for_a_paper(self) -> Document:
+        return [[self.summary()], [self.figure_grid()], self._cost_section()]
 
     def with_costs(self) -> pd.DataFrame:
         """One table: the figures, then what each miner found and cost at each support."""

@@ -16,7 +16,7 @@ from farm.evaluation.result import Evaluation, Measure, gain_grid, score_text
 from farm.notices import logger, notice, progress_listener
 from farm.render import Bold, Document, Faint, Grid, Presented, Section
 from farm.saving.atomic import FilePath
-from farm.saving.tables import save_result
+from farm.saving.tables import Sheets, save_result
 from farm.schema.table import Declarations
 from farm.stats.ranks import LEVEL, RankTest
 from farm.wording import listing, measure_text, with_noun
@@ -184,13 +184,13 @@ class AcrossTables(Presented):
         follow_up = "Holm's test of the planned contrasts" if test.planned else "Nemenyi's test"
         return f"{text}. {follow_up} tells {len(shown)} of {len(pairs)} pairs apart.{without}"
 
-    def sheets(self) -> dict[str, pd.DataFrame]:
+    def sheets(self) -> Sheets:
         """Its figures in full, for a workbook. The first is the one table of results."""
         raise NotImplementedError
 
     def save(self, path: FilePath) -> None:
         """Write the results as .csv, .tsv or .parquet; with the tests, as .xlsx, .md or .tex."""
-        save_result(path, self.sheets(), self.presented(), self.inputs)
+        save_result(path, self.sheets(), self.presented, self.inputs)
 
     def _failure_section(self) -> Section:
         return [f"No result for {name}. {why}" for name, why in self.failures.items()]
@@ -204,9 +204,9 @@ class Evaluations(AcrossTables):
         """Each table's, with `table` in front."""
         return self.stacked(lambda result: result.gains(metric))
 
-    def sheets(self) -> dict[str, pd.DataFrame]:
-        frames = {"scores": self.to_frame(), "ranks": self.ranks(), "tests": self.comparisons()}
-        return frames | ({"gains": self.gains()} if self._have_known else {})
+    def sheets(self) -> Sheets:
+        frames: Sheets = {"scores": self.to_frame, "ranks": self.ranks, "tests": self.comparisons}
+        return {**frames, "gains": self.gains} if self._have_known else frames
 
     @property
     def _have_known(self) -> bool:

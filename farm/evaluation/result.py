@@ -234,15 +234,17 @@ class Evaluation(Presented):
 
     def save(self, path: FilePath) -> None:
         """Write `to_frame` as .csv, .tsv or .parquet; or with the tests, as .xlsx, .md or .tex."""
-        sheets = {"scores": self.to_frame()}
+        sheets = {"scores": self.to_frame}
         if len(self.models) > 1:
-            sheets["tests"] = self.comparisons(self.leading_metric)
+            sheets["tests"] = lambda: self.comparisons(self.leading_metric)
         if self.known:
-            sheets["gains"] = self.gains()
+            sheets["gains"] = self.gains
+        save_result(path, sheets, self._for_a_paper, [self.input_path])
+
+    def _for_a_paper(self) -> Document:
         grid = score_grid(self._scores.to_dict("records"), self.metrics)
         scores: Section = [self.summary(), grid, Faint("Each score has its 95% interval.")]
-        document = [scores, self._gain_section(), self._paired_section()]
-        save_result(path, sheets, document, [self.input_path])
+        return [scores, self._gain_section(), self._paired_section()]
 
     def summary(self) -> str:
         task = self.task

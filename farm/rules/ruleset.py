@@ -33,7 +33,7 @@ from farm.rules.redundancy import MOST_FOLDED, fold_overlaps, overlap_sample, st
 from farm.saving.atomic import FilePath
 from farm.saving.documents import read_document, write_document
 from farm.saving.pmml import write_pmml
-from farm.saving.tables import PRINTED, save_result, save_table, table_format
+from farm.saving.tables import save_result, table_format
 from farm.schema.column import Column
 from farm.schema.schema import Schema
 from farm.schema.table import Declarations, Table
@@ -593,11 +593,9 @@ class Rules(Presented):
             write_document(path, "rules", version, self.to_json(), inputs=inputs, indent=indent)
         elif suffix == ".pmml":
             self._save_pmml(path)
-        elif suffix in (*PRINTED, ".xlsx"):
-            shown = self if suffix in PRINTED else self[:MOST_FORMATTED]
-            save_result(path, {"rules": self.to_frame()}, paper_table(shown), inputs)
         else:
-            save_table(self.to_frame(), path, inputs)
+            shown = self[:MOST_FORMATTED] if suffix == ".xlsx" else self
+            save_result(path, {"rules": self.to_frame}, lambda: paper_table(shown), inputs)
 
     def _save_pmml(self, path: FilePath) -> None:
         arrays, used = self.arrays.renumbered()

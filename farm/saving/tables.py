@@ -23,6 +23,7 @@ from farm.wording import value_text
 
 PRINTED = {".md": markdown, ".tex": latex}
 PAPER_SHEET = "for a paper"
+Sheets = Mapping[str, Callable[[], pd.DataFrame]]  # by name, what gives each frame
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_575, 16_384, 32_767
 EXCEL_WHOLE = 10**15  # from here on, a spreadsheet's numbers lose digits
 # Text that a spreadsheet would run. It matches after apostrophes too, since the reader strips one.
@@ -47,19 +48,23 @@ def save_table(table: pd.DataFrame, path: FilePath, inputs: Iterable[FilePath | 
 
 def save_result(
     path: FilePath,
-    sheets: Mapping[str, pd.DataFrame],
-    document: Document,
+    sheets: Sheets,
+    document: Callable[[], Document],
     inputs: Iterable[FilePath | None] = (),
 ) -> None:
-    """A `PRINTED` format gets the document, a workbook all, and any other the first frame."""
+    """A `PRINTED` format gets the document, a workbook all, and any other the first frame.
+
+    Only what is written is worked out.
+    """
     suffix = table_format(path)
     with atomic_path(path, inputs) as scratch:
         if suffix in PRINTED:
-            _write_printed(suffix, document, scratch)
+            _write_printed(suffix, document(), scratch)
         elif suffix == ".xlsx":
-            _write_excel({name: _storable(f) for name, f in sheets.items()}, scratch, document)
+            frames = {name: _storable(frame()) for name, frame in sheets.items()}
+            _write_excel(frames, scratch, document())
         else:
-            _WRITERS[suffix](_storable(next(iter(sheets.values()))), scratch)
+            _WRITERS[suffix](_storable(next(iter(sheets.values()))()), scratch)
 
 
 def _storable(frame: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from farm.errors import check_share
 from farm.fuzzy.condition import degrees_of
@@ -50,6 +49,8 @@ def _risk_strata(
     table: Table, outcome: Classes, terms: Vocabulary, known: Sequence[int]
 ) -> np.ndarray:
     """Clusters of the probabilities that a regression on the known columns' terms gives."""
+    from sklearn.cluster import KMeans  # which no selector without known columns should wait for
+
     conditions = [c for at in known for c in terms.variables[at].conditions]
     model = outcome.null_model(np.arange(len(table)), ridge=1.0)
     for score in range(1, model.n_scores):
