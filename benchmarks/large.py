@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 
 import farm
 from benchmarks.common import in_own_process, noisy_wdbc, timed
-from farm.mining.backends.distributed import DaskRows
+from farm.preparing.on_dask import DaskRows
 
 GROUP_ROWS = 250_000
 SETTINGS = {"min_support": 0.1, "min_confidence": 0.8, "max_length": 3}

@@ -25,14 +25,14 @@ CLASSIFIERS = {
     **OWN_CLASSIFIERS,
     "network": Entry("sklearn.neural_network:MLPClassifier"),
     "svm": Entry("farm.models.baselines:CalibratedSVM"),
-    "tree": Entry("farm.evaluation.tree:DecisionTree"),
+    "tree": Entry("farm.models.baselines:DecisionTree"),
     "forest": Entry("sklearn.ensemble:RandomForestClassifier", {"min_samples_leaf": 2}),
     "boosting": Entry("sklearn.ensemble:HistGradientBoostingClassifier"),
     "logistic": Entry("sklearn.linear_model:LogisticRegression", {"max_iter": 1000}),
     "majority": Entry("sklearn.dummy:DummyClassifier"),
 }
 USUAL_CLASSIFIERS = ("fuzzy", "logistic", "tree", "majority")
-SURVIVAL = Entry("farm:FuzzyRuleSurvival", saved_as="farm.models.survival_model:SurvivalModel")
+SURVIVAL = Entry("farm:FuzzyRuleSurvival", saved_as="farm.models.score_model:SurvivalModel")
 SURVIVAL_MODELS = {
     "fuzzy": SURVIVAL,
     "crisp": Entry(SURVIVAL.home, {"crisp": True}),

@@ -16,7 +16,7 @@ FARM = Path(farm.__file__).parent
 DECLARING = ("schema/", "data/", "study.py", "validation/cohort.py")
 # These serve one kind and nothing else, and refuse any other outcome.
 OF_ONE_KIND = (
-    "models/score_model.py", "models/survival_model.py", "models/baselines.py",
+    "models/score_model.py", "models/baselines.py",
     "models/additive.py", "plot/arms.py", "plot/curves.py", "stats/kaplan_meier.py",
 )  # fmt: skip
 TELLING = r"(?:time|survival|horizon|curves)"

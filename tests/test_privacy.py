@@ -9,7 +9,7 @@ import pytest
 from support import roles, run
 
 import farm
-from farm.models.survival_model import Hazards
+from farm.models.score_model import Hazards
 from farm.report import page
 
 RANDOM = np.random.default_rng(0)

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from farm.comparison.across_tables import Comparisons
 from farm.comparison.costs import sweep_costs
 from farm.comparison.result import (
     Comparison,
+    Comparisons,
     Figure,
     Figures,
     figure_frame,

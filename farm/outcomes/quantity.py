@@ -23,7 +23,7 @@ from farm.mining.measures import Precision
 from farm.mining.rule_arrays import RuleArrays
 from farm.outcomes.base import Figures, HeldOutRate, Observed, Predicted, Row, Shown, no_rows
 from farm.outcomes.covers import Adjustment, Groups, Tiles, adjustments
-from farm.outcomes.distribution import FIGURES, N_COLUMNS, Distribution
+from farm.outcomes.distribution import FIGURES, N_COLUMNS, Cumulants, Distribution
 from farm.outcomes.higher_or_lower import DIRECTIONS, HigherOrLower
 from farm.outcomes.intervals import ENDS, PLAIN, Scale, with_ends
 from farm.outcomes.predictable import Predictable
@@ -33,7 +33,6 @@ from farm.schema.column import Column
 from farm.schema.schema import Schema
 from farm.schema.table import Table, tell_unknown
 from farm.stats.fisher import as_shares, log_fisher
-from farm.stats.means import Cumulants
 from farm.stats.regression import Family, LeastSquares, RidgeFit
 from farm.study import Study
 from farm.wording import amount_text, measure_text, percent, with_limits
@@ -69,10 +68,10 @@ class Quantity(HigherOrLower, Predictable):
     leading_answer = "predicted"
     leading_model_measures = leading_measures
     model_columns = MappingProxyType({"n": ",.0f"})
-    rate, effect, effect_axis = "mean", "difference", "farm.plot.quantities:difference_axis"
+    rate, effect, effect_axis = "mean", "difference", "farm.plot.forest_plot:difference_axis"
     rule_panels = "farm.plot.rules:rule_panels"
-    evaluation_curves = MappingProxyType({"calibration": "farm.plot.quantities:mean_calibration"})
-    evaluation_plot = "farm.plot.quantities:actual_by_predicted"
+    evaluation_curves = MappingProxyType({"calibration": "farm.plot.evaluation:mean_calibration"})
+    evaluation_plot = "farm.plot.evaluation:actual_by_predicted"
     page_macros = "quantity.html"
     page_rivals = MappingProxyType({"ridge regression": "ridge", "decision tree": "tree"})
     page_measures = (

@@ -82,7 +82,7 @@ class TimeToEvent(HigherOrLower, Predictable):
     validated_measures = ("n",)
     models, usual_models = SURVIVAL_MODELS, USUAL_SURVIVAL_MODELS
     risk_model, model_noun = "fuzzy", "model"
-    additive_model, raising_conclusion = "farm.models.survival_model:SurvivalModel", 0
+    additive_model, raising_conclusion = "farm.models.score_model:SurvivalModel", 0
     metrics = ("concordance", "brier", "calibration_slope", "calibration_intercept")
     ranking_metric, leading_answer, unbounded_answers = "concordance", "risk group", ("score",)
     leading_model_measures = leading_measures

@@ -34,11 +34,10 @@ from farm.schema.arms import Arms
 from farm.schema.schema import Schema
 from farm.schema.status import EVENT
 from farm.schema.table import Table
-from farm.stats.arm_ratios import Cells, add_rows, hazard_ratios, odds_ratios
-from farm.stats.confounding import allow_for_columns
 from farm.stats.fisher import log_fisher
 from farm.stats.hazard_ratios import compared, rest_of, risk_by
 from farm.stats.regression import Cox, Family, Logistic, RidgeFit
+from farm.stats.treatment import Cells, add_rows, allow_for_columns, hazard_ratios, odds_ratios
 from farm.study import Study
 from farm.threads import even_slices, serial_algebra
 from farm.wording import listing, rate_text, short_ratio, with_limits, with_noun

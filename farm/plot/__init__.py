@@ -3,24 +3,20 @@
 A single plot takes `ax`. Those named `*_figure`, and `cluster_pairs`, lay out several.
 """
 
-from farm.plot.across_tables import (
-    critical_difference,
-    scores_by_count,
-    scores_by_table,
-    tables_figure,
-)
 from farm.plot.arms import by_arm, subgroups
 from farm.plot.canvas import save_figure
 from farm.plot.clusters import cluster_pairs
-from farm.plot.comparison import comparison_figure, crisp_against_fuzzy, support_sweep
-from farm.plot.curves import risk_thirds, survival
-from farm.plot.evaluation import (
-    calibration,
-    confusion,
-    decision_curve,
-    evaluation_figure,
-    roc,
+from farm.plot.comparison import (
+    comparison_figure,
+    crisp_against_fuzzy,
+    critical_difference,
+    scores_by_count,
+    scores_by_table,
+    support_sweep,
+    tables_figure,
 )
+from farm.plot.curves import risk_thirds, survival
+from farm.plot.evaluation import calibration, confusion, decision_curve, evaluation_figure, roc
 from farm.plot.features import contributions, feature_ranking
 from farm.plot.forest_plot import forest, replication, validation_figure
 from farm.plot.rules import rule_graph, rule_matrix, rules_figure, support_confidence

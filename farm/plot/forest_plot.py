@@ -170,6 +170,16 @@ def hazard_ratio_axis(ax: Any, values: np.ndarray, rests: Any, ys: Any) -> Axis:
     return limits, []
 
 
+def difference_axis(ax: Any, values: np.ndarray, rests: Any, ys: Any) -> Axis:
+    finite = values[np.isfinite(values)]
+    low, high = finite.min(initial=0), finite.max(initial=0)
+    margin = 0.08 * (high - low) or 1
+    ax.locator_params(axis="x", nbins=5)
+    ax.set_xlabel("mean less that of the rest, with its 95% interval")
+    ax.axvline(0, color=GREY, lw=0.8)
+    return (low - margin, high + margin), []
+
+
 def rate_axis(ax: Any, values: np.ndarray, rests: Any, ys: Any) -> Axis:
     """For `values` from 0 to 1, with a mark for the rest of each rule at its height in `ys`."""
     ax.scatter(rests, ys, 70, GREY, marker="|", linewidths=1.5)

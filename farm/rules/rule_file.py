@@ -1,12 +1,16 @@
-"""The fields of `Rules` as versioned JSON, which loads back whole."""
+"""Rules in a file: as versioned JSON, which loads back whole, or as a PMML association model."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import isfinite, isnan
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
+from farm import __version__
+from farm.errors import FarmError
 from farm.fuzzy.condition import Condition
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.measures import BASIC, MEASURES, Precision, compute
@@ -14,6 +18,7 @@ from farm.mining.rule_arrays import RuleArrays
 from farm.outcomes.classes import NO_TARGET
 from farm.outcomes.kinds import kind_of_saved
 from farm.rules.provenance import Annotations, Provenance
+from farm.saving.atomic import FilePath, atomic_path
 from farm.saving.documents import plain
 from farm.schema.arms import Arms
 from farm.schema.column import Column
@@ -32,6 +37,7 @@ SETTINGS = (
 KEPT_SETTINGS = (*SETTINGS, "n_jobs")  # the file is the same for any number of threads
 
 Fields = Mapping[str, Any]
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def to_json(rules: Fields) -> dict[str, Any]:
@@ -164,3 +170,52 @@ def _numbers(values: np.ndarray) -> list[Any]:
 def _require(condition: Any, problem: str) -> None:
     if not condition:
         raise ValueError(problem)
+
+
+def write_pmml(rules: Any, path: FilePath) -> None:
+    """Only crisp rules about items fit it."""
+    (arrays, used), settings = rules.arrays.renumbered(), rules.settings
+    if rules.outcome.fixed_conclusions:
+        raise FarmError(
+            f"PMML has no rules about {rules.outcome.subject}; save them as a table or .json."
+        )
+    if not settings.crisp and any(rules.condition(item).at for item in used):
+        raise FarmError("PMML has no fuzzy rules; mine with crisp=True (--crisp), or save .json.")
+    frame = rules.to_frame(["support", "confidence", "lift"])
+    frame = frame.assign(antecedent=arrays.antecedents + 1, consequent=arrays.consequents + 1)
+    least = frame[["support", "confidence"]].to_numpy().min(axis=0, initial=1)
+    items, itemsets = [rules.labels[item] for item in used], [s[s >= 0] for s in arrays.sides]
+
+    def add(parent: ElementTree.Element, tag: str, **values: object) -> ElementTree.Element:
+        texts = {name: _NOT_XML.sub("\ufffd", str(value)) for name, value in values.items()}
+        return ElementTree.SubElement(parent, tag, texts)
+
+    root = ElementTree.Element("PMML", version="4.4", xmlns="http://www.dmg.org/PMML-4_4")
+    add(add(root, "Header"), "Application", name="FARM", version=__version__)
+    fields = add(root, "DataDictionary", numberOfFields=2)
+    model = add(
+        root,
+        "AssociationModel",
+        functionName="associationRules",
+        numberOfTransactions=rules.n_rows,
+        minimumSupport=settings.min_support or least[0],
+        minimumConfidence=settings.min_confidence or least[1],
+        numberOfItems=len(items),
+        numberOfItemsets=len(itemsets),
+        numberOfRules=len(rules),
+    )
+    schema = add(model, "MiningSchema")
+    for name, usage in ("transaction", "group"), ("item", "active"):
+        add(fields, "DataField", name=name, optype="categorical", dataType="string")
+        add(schema, "MiningField", name=name, usageType=usage)
+    for number, item in enumerate(items, 1):
+        add(model, "Item", id=number, value=item)
+    for number, members in enumerate(itemsets, 1):
+        itemset = add(model, "Itemset", id=number, numberOfItems=len(members))
+        for member in members:
+            add(itemset, "ItemRef", itemRef=member + 1)
+    for rule in frame.to_dict("records"):
+        add(model, "AssociationRule", **rule)
+    ElementTree.indent(root)
+    with atomic_path(path, [rules.input_path]) as scratch:
+        ElementTree.ElementTree(root).write(scratch, encoding="utf-8", xml_declaration=True)

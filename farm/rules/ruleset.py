@@ -32,7 +32,6 @@ from farm.rules.provenance import (
 from farm.rules.redundancy import MOST_FOLDED, fold_overlaps, overlap_sample, standing
 from farm.saving.atomic import FilePath
 from farm.saving.documents import read_document, write_document
-from farm.saving.pmml import write_pmml
 from farm.saving.tables import save_result, table_format
 from farm.schema.column import Column
 from farm.schema.schema import Schema
@@ -592,31 +591,10 @@ class Rules(Presented):
             indent, version = 1 if len(self) <= MOST_INDENTED else None, rule_file.FORMAT_VERSION
             write_document(path, "rules", version, self.to_json(), inputs=inputs, indent=indent)
         elif suffix == ".pmml":
-            self._save_pmml(path)
+            rule_file.write_pmml(self, path)
         else:
             shown = self[:MOST_FORMATTED] if suffix == ".xlsx" else self
             save_result(path, {"rules": self.to_frame}, lambda: paper_table(shown), inputs)
-
-    def _save_pmml(self, path: FilePath) -> None:
-        arrays, used = self.arrays.renumbered()
-        if self.outcome.fixed_conclusions:
-            raise FarmError(
-                f"PMML has no rules about {self.outcome.subject}; save them as a table or .json."
-            )
-        if not self.settings.crisp and any(self.condition(item).at for item in used):
-            raise FarmError(
-                "PMML has no fuzzy rules; mine with crisp=True (--crisp), or save .json."
-            )
-        frame = self.to_frame(["support", "confidence", "lift"])
-        frame = frame.assign(antecedent=arrays.antecedents + 1, consequent=arrays.consequents + 1)
-        least = frame[["support", "confidence"]].to_numpy().min(axis=0, initial=1)
-        attributes = {
-            "numberOfTransactions": self.n_rows,
-            "minimumSupport": self.settings.min_support or least[0],
-            "minimumConfidence": self.settings.min_confidence or least[1],
-        }
-        items, sides = [self.labels[item] for item in used], [s[s >= 0] for s in arrays.sides]
-        write_pmml(path, items, sides, frame.to_dict("records"), attributes, [self.input_path])
 
     @classmethod
     def load(cls, path: FilePath) -> "Rules":

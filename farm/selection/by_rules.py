@@ -9,9 +9,8 @@ import pandas as pd
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from farm.discovery.pair_screening import screen_pairs
 from farm.discovery.rule_search import Discovery
-from farm.discovery.wide_tables import ROOM_TO_SPARE, screened_items
+from farm.discovery.screening import ROOM_TO_SPARE, screen_pairs, screened_items
 from farm.errors import FarmError
 from farm.fuzzy.condition import Variable
 from farm.fuzzy.estimators import TermEstimator

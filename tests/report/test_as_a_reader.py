@@ -248,7 +248,7 @@ def test_weights_and_groups_are_told_and_one_patients_category_is_hidden(survey)
 
 
 def test_a_wide_tables_page_has_its_pair_and_says_that_pairs_were_screened(written, monkeypatch):
-    monkeypatch.setattr("farm.discovery.wide_tables.beyond_budget", lambda *_: True)
+    monkeypatch.setattr("farm.discovery.screening.beyond_budget", lambda *_: True)
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.choice([*"ab"], (300, 6))).add_prefix("g")
     table["g5"] = random.normal(size=300)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import seeded
 
 import farm
-from farm.discovery import pair_screening
+from farm.discovery import screening
 from farm.fuzzy.condition import degrees_of
 from farm.fuzzy.vocabulary import typed_table
 from farm.study import Study
@@ -64,8 +64,8 @@ def test_pairs_are_ranked_by_the_lesser_z_of_their_best_conditions(seed, crisp):
 
     merits = {pair: merit(pair) for pair in combinations(sorted(columns), 2)}
     least = np.mean(sorted(merits.values())[-21:-19])
-    with patch.object(pair_screening, "BLOCK", 16):
-        found = pair_screening.screen_pairs(
+    with patch.object(screening, "BLOCK", 16):
+        found = screening.screen_pairs(
             table,
             columns,
             residuals[None],
@@ -90,9 +90,9 @@ def test_screening_finds_what_the_plain_search_does(options):
     shown = ["antecedent", "consequent", "covered", "synergy"]
     plain = farm.mine(table, "died", **options).findings()
     with (
-        patch("farm.discovery.wide_tables.beyond_budget", return_value=True),
-        patch("farm.discovery.wide_tables.MOST_STRONG", 6),
-        patch("farm.discovery.wide_tables.MOST_CONDITIONS", 99),
+        patch("farm.discovery.screening.beyond_budget", return_value=True),
+        patch("farm.discovery.screening.MOST_STRONG", 6),
+        patch("farm.discovery.screening.MOST_CONDITIONS", 99),
         patch("farm.discovery.resampling.MOST_CONDITIONS", 99),
     ):
         screened = farm.mine(table, "died", **options)
@@ -115,7 +115,7 @@ def test_a_pair_with_no_effect_alone_is_found_beside_a_strong_family():
 def test_past_the_limit_it_says_which_pairs_were_searched(caplog):
     table = genes(600, 500, 3)
     table = with_outcome(table, 4 * (table.g11 > 0) * np.sign(table.g442) - 2 * (table.g11 > 0))
-    with patch.object(pair_screening, "MOST_WORK", 3e7):
+    with patch.object(screening, "MOST_WORK", 3e7):
         assert {"g11", "g442"} <= set(farm.mine(table, "died").findings().columns)
     assert "Only those with one of the 24 strongest" in caplog.text
 

@@ -1,5 +1,7 @@
 """Which pairs of a wide table's columns could make a rule, from one blocked matrix product.
 
+Where there are too many pairs to count, the search takes only those that pass.
+
 A column's conditions are sums of a constant and a few basis functions: two, for three terms. The
 products of two columns' functions, summed with the residuals, give the score of every pair of their
 conditions. Taking the columns for independent then gives each test's z, roughly.
@@ -7,24 +9,104 @@ conditions. Taking the columns for independent then gives each test's z, roughly
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, combinations, groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from farm.compiling import in_place
+from farm.data.opening import CELL_BYTES, table_budget
+from farm.data.reading import TableFile
+from farm.discovery.forward_selection import CONTENDERS, Baselines, z_at
+from farm.discovery.resampling import MOST_CONDITIONS
+from farm.discovery.strategies import beyond_budget
 from farm.fuzzy.condition import Condition, degrees_of
-from farm.notices import progress
+from farm.fuzzy.vocabulary import Vocabulary
+from farm.notices import notice, progress
+from farm.preparing.items import Items
+from farm.preparing.plan import ItemPlan
+from farm.rules.provenance import USUAL_ALPHA
 from farm.schema.table import Table
+from farm.study import USUAL_LENGTH, Study
 from farm.threads import even_slices, in_threads, run_all, serial_algebra
 
+MOST_PAIRS = 250
+MOST_STRONG, MOST_STRONG_PAIRED = CONTENDERS // 2, 50  # columns, of those that are strongest alone
+ROOM_TO_SPARE = 2.0  # in z, since correlated columns make the screening's rough
+MOST_FREQUENT = 40  # of a column's conditions: any more are too rare to be paired
+WIDE_COLUMNS, WIDE_MEMORY = 400, "4GB"
 BATCH_CELLS = 1 << 19  # degrees that are turned into basis functions at once, in cache
 BLOCK, MOST_BLOCK_CELLS = 1024, 1 << 24  # the functions on each side of a product, and their cells
 MOST_WORK = 1e13  # multiplications: a minute or two
 FEWEST_INFORMATIVE = 1.0  # the variance of a score below which a few rows could make any z
 MOST_REMOVED, Z_REMOVED = 20, 5.0  # columns whose effects are taken out of the residuals
+
+
+def is_wide_and_fits(file: TableFile) -> bool:
+    """Screening needs the table in memory, so by default a wide file is allowed more."""
+    cells = file.rows * len(file.names)
+    return len(file.names) > WIDE_COLUMNS and cells * CELL_BYTES <= table_budget(WIDE_MEMORY)
+
+
+def screened_items(
+    table: Table, vocabulary: Vocabulary, study: Study, thorough: bool = False
+) -> Items:
+    plan = screened(ItemPlan.of_table(table, vocabulary, study, thorough), table, study)
+    return Items.laid_out(table, plan, study.n_jobs)
+
+
+def screened(plan: ItemPlan, table: Table, study: Study) -> ItemPlan:
+    """With only the columns and pairs that could be findings, unless all pairs can be counted."""
+    is_steered = study.antecedent or study.require_antecedent
+    if (
+        not (plan.concluded and study.finds_the_best)
+        or is_steered
+        or study.longest() != USUAL_LENGTH
+    ):
+        return plan
+    columns = {name: list(run) for name, run in groupby(plan.predictors, lambda c: c.column)}
+    n_pairs = sum(min(len(conditions), MOST_FREQUENT) for conditions in columns.values()) ** 2 // 2
+    if not beyond_budget(n_pairs, 1 + len(plan.concluded), len(table), plan.in_bits):
+        return plan
+    screening = screen_pairs(
+        table,
+        columns,
+        *_residuals(plan, table, study.n_jobs),
+        least_z=z_at(np.array([(study.alpha or USUAL_ALPHA) / n_pairs]))[0] - ROOM_TO_SPARE,
+        most=MOST_PAIRS,
+        crisp=plan.crisp,
+        n_jobs=study.n_jobs,
+    )
+    if screening.n_anchors < len(columns):
+        notice(
+            f"There are too many pairs among {len(columns):,} columns to search them all. Only "
+            f"those with one of the {screening.n_anchors:,} strongest columns were searched."
+        )
+    strong = screening.by_strength[:MOST_STRONG]
+    pairs = [*screening.pairs, *combinations(strong[:MOST_STRONG_PAIRED], 2)]
+    # The threshold is resampled on the first columns by name, which no screening has chosen.
+    sizes = np.cumsum([len(columns[name]) for name in sorted(columns)])
+    kept = {*strong, *chain(*pairs), *sorted(columns)[: sizes.searchsorted(MOST_CONDITIONS) + 1]}
+    return replace(
+        plan,
+        predictors=[condition for condition in plan.predictors if condition.column in kept],
+        screened_out=[conditions for name, conditions in columns.items() if name not in kept],
+        pairs=pairs,
+        n_screened=len(columns) if screening.n_anchors == len(columns) else None,
+    )
+
+
+def _residuals(plan: ItemPlan, table: Table, n_jobs: int) -> np.ndarray:
+    """Against each conclusion's baseline, and their variances: shaped (2, conclusion, row)."""
+    plan = replace(plan, predictors=[], thorough=False)
+    items = Items.of_rows(
+        rows := plan.tiles(table, n_jobs, in_order=True), plan, table.total, n_jobs
+    )
+    baselines, concluded = Baselines(items), np.arange(len(plan.concluded))[:, np.newaxis]
+    fits = [baselines[question.conclusion] for question in baselines.questions(concluded)]
+    return np.stack([fit.by_row(rows) for fit in fits], axis=1)
 
 
 class Screening(NamedTuple):
