@@ -76,7 +76,7 @@ class Constraints:
         s, usual = study, usual_items(items, study)
         left = side(s.antecedent, s.require_antecedent, s.min_antecedent, s.max_antecedent)
         right = side(s.consequent, s.require_consequent, s.min_consequent, s.max_consequent)
-        if not (s.consequent or s.require_consequent):
+        if not (s.consequent or s.require_consequent or s.target is not None):
             right.allowed[~items.is_plain] = False
         if s.target is not None:
             if "max_consequent" in s.typed():
@@ -327,10 +327,9 @@ class BySplitting(Strategy):
 
 def strategy_for(items: Items, constraints: Constraints, study: Study) -> Strategy:
     allowed = constraints.consequent.allowed
-    one_column = len(np.unique(items.groups[allowed])) == 1
-    few = (
+    by_antecedent = len(np.unique(items.groups[allowed])) == 1 or (
         allowed.sum() <= FEW_CONSEQUENTS
         and not allowed[items.is_plain].all()
         and study.max_consequent == 1
     )
-    return (ByAntecedent if one_column or few else BySplitting)(items, constraints, study)
+    return (ByAntecedent if by_antecedent else BySplitting)(items, constraints, study)

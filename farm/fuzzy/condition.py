@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
-from itertools import groupby, pairwise
-from math import inf, isfinite, nextafter
-from operator import attrgetter
+from functools import cached_property, lru_cache
+from itertools import accumulate, chain, compress, pairwise
+from math import copysign, floor, inf, isfinite, log10, nextafter
+from operator import attrgetter, ne
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from farm.errors import FarmError
 from farm.memory import room_for
 from farm.schema.cells import label_of, quantity
 from farm.schema.column import Column
-from farm.schema.table import Table
+from farm.schema.table import Table, blocks
 from farm.wording import item_name, listing
 
 # How limits read that are only an upper one, only a lower one, or both.
@@ -51,6 +51,14 @@ class Condition(NamedTuple):
         """The one that holds wherever this one's column has a value."""
         return self._replace(term="known", degrees=(1.0,) * len(self.degrees), if_missing=0.0)
 
+    def among(self, categories: tuple[str, ...]) -> "Condition":
+        """For a column of these categories. One that it does not know counts as missing."""
+        if categories == self.categories:
+            return self
+        known = dict(zip(self.categories, self.degrees, strict=True))
+        degrees = tuple(known.get(label, self.if_missing) for label in categories)
+        return self._replace(degrees=degrees or (self.if_missing,), categories=categories)
+
     def negated(self) -> "Condition":
         return self._replace(term=f"not {self.term}", degrees=tuple(1 - d for d in self.degrees))
 
@@ -62,11 +70,11 @@ class Condition(NamedTuple):
 
     def bounds(self) -> tuple[float, float]:
         """Between these, a quantity's degree is above a half."""
-        held = np.flatnonzero(np.array(self.degrees) > 0.5)
+        held = [k for k, degree in enumerate(self.degrees) if degree > 0.5]
 
         def half_way(inside: int, outside: int) -> float:
             if not 0 <= outside < len(self.at):
-                return np.copysign(np.inf, outside)
+                return copysign(inf, outside)
             along = (self.degrees[inside] - 0.5) / (self.degrees[inside] - self.degrees[outside])
             return self.at[inside] * (1 - along) + self.at[outside] * along
 
@@ -76,9 +84,10 @@ class Condition(NamedTuple):
         """Those bounds in short numbers. Values above the first meet them, up to the second."""
 
         def short(bound: float) -> float:
-            bound = float(f"{bound:.12g}")
+            if not isfinite(bound := float(f"{bound:.12g}")):
+                return bound
             if whole:
-                return float(np.floor(bound))
+                return float(floor(bound))
             is_short = float(f"{bound:.5g}") == bound  # as a user's cut is, or a tie half way
             return bound if is_short else float(brief(bound, self.at))
 
@@ -166,7 +175,7 @@ class Condition(NamedTuple):
 def brief(value: float, neighbours: Sequence[float]) -> str:
     """A value with enough digits to tell rising `neighbours` apart."""
     step = min(high - low for low, high in pairwise(neighbours))
-    digits = max(3, 2 + int(np.log10(max(abs(value), step)) - np.floor(np.log10(step))))
+    digits = max(3, 2 + int(log10(max(abs(value), step)) - floor(log10(step))))
     rounded = float(f"{value:.{digits}g}")
     return f"{rounded:.15g}" if abs(rounded) < 1e9 else f"{rounded:.{digits}g}"
 
@@ -182,40 +191,45 @@ def degrees_by_piece(
     conditions: Sequence[Condition], table: Table, crisp: bool = False, dtype: type = np.float32
 ) -> Callable[..., np.ndarray]:
     """A function that gives the degrees of some rows, so that they need not all exist at once."""
-    as_array = cache(partial(np.array, dtype=float))  # most columns have the same shapes
-    runs, start = [], 0
-    for (name, at, categories), run in groupby(
-        conditions, attrgetter("column", "at", "categories")
-    ):
-        shapes = as_array(tuple([(*c.degrees, c.if_missing) for c in run]))
-        if not at and (labels := table.schema[name].categories) != categories:
-            place = {label: k for k, label in enumerate(categories)}
-            shapes = shapes.take([*(place.get(label, -1) for label in labels), -1], axis=1)
-        values = np.ascontiguousarray(table.values[name]).view()
-        values.flags.writeable = False  # pandas lends read-only arrays; one type, one compilation
-        runs.append(
-            (slice(start, start := start + len(shapes)), values, np.array(at, float), shapes)
-        )
+    conditions = [c if c.at else c.among(table.schema[c.column].categories) for c in conditions]
+    columns, shapes, knots, if_missing = (
+        list(map(attrgetter(name), conditions))
+        for name in ("column", "degrees", "at", "if_missing")
+    )
+    is_first = np.fromiter(map(ne, columns, (None, *columns)), bool, len(columns))
+    names, firsts = list(compress(columns, is_first)), [*is_first.nonzero()[0].tolist(), None]
+    lines = (*_flattened(shapes), *_flattened(knots), np.array(if_missing, float))
+    places = np.array([np.arange(len(columns)), is_first.cumsum() - 1]).T.copy()
 
     def piece(rows: slice, spare: int = 0) -> np.ndarray:
         shape = len(conditions) + spare, len(range(len(table))[rows])
         is_one_of_many = 4 * shape[1] < len(table)
-        degrees = room_for(shape, dtype, is_one_of_many)
-        for places, values, at, shapes in runs:
-            _fill_degrees(degrees[places], values[rows], at, shapes, bool(crisp))
+        degrees, done = room_for(shape, dtype, is_one_of_many), 0
+        for _, block in blocks(table.values, names, rows):
+            some = places[firsts[done] : firsts[done := done + len(block)]]
+            _fill_degrees(degrees, block, some, lines, bool(crisp))
         return degrees
 
     return piece
 
 
+def _flattened(parts: Sequence[tuple[float, ...]]) -> tuple[np.ndarray, np.ndarray]:
+    """All their numbers, and where each part starts."""
+    starts = np.fromiter(accumulate(map(len, parts), initial=0), np.int64, len(parts) + 1)
+    return np.fromiter(chain.from_iterable(parts), float, starts[-1]), starts
+
+
 @in_place
 def _fill_degrees(
-    degrees: np.ndarray, values: np.ndarray, at: np.ndarray, shapes: np.ndarray, crisp: bool
+    degrees: np.ndarray, block: np.ndarray, places: np.ndarray, lines: Any, crisp: bool
 ) -> None:
-    """A shape ends with the degree of a missing value. A line is a sum of rises and falls."""
-    for condition in range(len(shapes)):
-        out, shape = degrees[condition], shapes[condition]
-        first, if_missing = shape[0], shape[-1]
+    """`places` pairs conditions with their columns. A line is a sum of rises and falls."""
+    shapes, shape_starts, knots, knot_starts, missing = lines
+    for place in range(len(places)):
+        condition, values = places[place, 0], block[places[place, 1] - places[0, 1]]
+        out, shape = degrees[condition], shapes[shape_starts[condition] :]
+        at = knots[knot_starts[condition] : knot_starts[condition + 1]]
+        first, if_missing = shape[0], missing[condition]
         for row in range(len(values)):
             out[row] = first if values[row] == values[row] else if_missing
         for row in range(0 if len(at) else len(values)):
@@ -250,6 +264,22 @@ def term_names(count: int) -> tuple[str, ...]:
     return _TERM_NAMES.get(count) or tuple(f"Level {level + 1}" for level in range(count))
 
 
+@lru_cache(maxsize=16)  # most columns have the same
+def _shapes(
+    terms: tuple[str, ...], wide: bool, is_cut: bool
+) -> list[tuple[str, tuple[float, ...]]]:
+    """The name and degrees of each condition, which holds wherever one of a run of terms does."""
+    size, shapes = len(terms), []
+    for at in range(1, size - 1) if wide else range(size):
+        joined = [("at least ", at, size), ("at most ", 0, at + 1)]
+        for prefix, first, end in joined if wide else [("", at, at + 1)]:
+            degrees = (0.0,) * first + (1.0,) * (end - first) + (0.0,) * (size - end)
+            shapes.append(
+                (prefix + terms[at], tuple(chain(*pairwise(degrees))) if is_cut else degrees)
+            )
+    return shapes
+
+
 @dataclass(frozen=True)
 class Variable:
     """A column as the rules see it. Categories have no centres."""
@@ -282,36 +312,22 @@ class Variable:
         """One for each term."""
         if self.role == "degree":
             return [Condition.ready_made(self.name)]
-        return [self.condition(term, at, at + 1) for at, term in enumerate(self.terms)]
+        return self._conditions(wide=False)
 
     @cached_property
     def wide_conditions(self) -> list[Condition]:
         """Those that join several terms."""
-        terms, size = self.terms, len(self.terms)
-        if not (self.centres or self.ordered):
-            return (
-                [plain.negated() for plain in self.conditions] if 2 < size <= MOST_NEGATED else []
-            )
-        return [
-            condition
-            for at in range(1, size - 1)
-            for condition in (
-                self.condition(f"at least {terms[at]}", at, size),
-                self.condition(f"at most {terms[at]}", 0, at + 1),
-            )
-        ]
+        if self.centres or self.ordered:
+            return self._conditions(wide=True)
+        return [c.negated() for c in self.conditions] if 2 < len(self.terms) <= MOST_NEGATED else []
 
-    def condition(self, term: str, first: int, end: int) -> Condition:
-        """The one that holds wherever one of a run of terms does."""
-        degrees = (0.0,) * first + (1.0,) * (end - first) + (0.0,) * (len(self.terms) - end)
-        if self.hand_overs:
-            return Condition(
-                self.name,
-                term,
-                tuple(d for pair in pairwise(degrees) for d in pair),
-                self.hand_overs,
-            )
-        return Condition(self.name, term, degrees, self.centres, () if self.centres else self.terms)
+    def _conditions(self, wide: bool) -> list[Condition]:
+        name, at = self.name, self.hand_overs or self.centres
+        shapes, categories = (
+            _shapes(self.terms, wide, bool(self.hand_overs)),
+            () if at else self.terms,
+        )
+        return [Condition(name, term, degrees, at, categories) for term, degrees in shapes]
 
     @property
     def items(self) -> list[str]:

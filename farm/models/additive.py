@@ -1,6 +1,6 @@
 """A few weighted rules whose contributions add up: to a class's score, a log hazard or a value."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pkgutil import resolve_name
 from typing import Any, cast
@@ -13,7 +13,6 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from farm.errors import FarmError
 from farm.fuzzy.estimators import checked_weights
-from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.candidates import fire, padded
 from farm.models.estimator import RuleClassifier, RuleEstimator, check_lengths
 from farm.models.learning import Choice, Learner, scores_concluded
@@ -26,7 +25,7 @@ from farm.outcomes.quantity import Quantity, numbers_of
 from farm.outcomes.time_to_event import TimeToEvent
 from farm.schema.table import Table
 from farm.stats.concordance import concordance
-from farm.stats.regression import class_scores
+from farm.stats.regression import RidgeFit, class_scores
 from farm.study import Study, documented
 from farm.threads import serial_algebra
 
@@ -34,14 +33,10 @@ SEARCH_ROWS = 16_000  # for two classes; more classes mean more rules, each dear
 MOST_FITTED_CELLS = 6_000_000  # rows times weights
 
 
-def new_learner(
-    table: Table,
-    outcome: Predictable,
-    study: Study,
-    fit_terms: Callable[[Table], Vocabulary],
-    wide: bool,
-) -> Learner:
-    """On a sample, if the table is long. Terms are fitted only to the promising columns."""
+def search_start(
+    table: Table, outcome: Predictable, study: Study
+) -> tuple[Table, RidgeFit, list[Choice]]:
+    """The rows to search, which are a sample of a long table; their base fit; and its rules."""
     rows = outcome.sample(int(SEARCH_ROWS * np.sqrt(2 / len(outcome.conditions))))
     sample = table if len(rows) == len(table) else table[rows]
     base, crisp = outcome.null_model(rows), bool(study.crisp)
@@ -56,9 +51,7 @@ def new_learner(
         degrees = usual_degrees(known, sample, crisp)[0].repeat(len(scores), axis=0)
         base.keep(degrees, np.tile(scores, len(known)))
         base.fit()
-    terms = fit_terms(table.only(promising_columns(sample, base)))
-    shortlist = Shortlist.of(sample, base, terms, crisp, wide)
-    return Learner(shortlist, base, cast(int, study.max_conditions), study.n_jobs, kept=kept)
+    return sample, base, kept
 
 
 def learnt_model(learner: Learner, table: Table, outcome: Predictable) -> RuleModel:
@@ -104,7 +97,10 @@ class AdditiveEstimator(RuleEstimator):
 
     def _learn(self, table: Table, outcome: Predictable, most: int) -> None:
         with serial_algebra():
-            learner = new_learner(table, outcome, self._study(), self._fit_terms, self.wide_terms)
+            sample, base, kept = search_start(table, outcome, self._study())
+            terms = self._fit_terms(table.only(promising_columns(sample, base)))
+            shortlist = Shortlist.of(sample, base, terms, self.crisp, self.wide_terms)
+            learner = Learner(shortlist, base, self.max_conditions, self.n_jobs, kept=kept)
             for _ in learner.choices(most):
                 progress("Choosing rules", len(learner.chosen), most)
             self.model_: Any = learnt_model(learner, table, outcome)

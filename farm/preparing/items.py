@@ -7,7 +7,6 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from farm.fuzzy.condition import Condition
 from farm.fuzzy.vocabulary import Vocabulary
@@ -47,12 +46,8 @@ class Items:
     @classmethod
     def of_rows(cls, rows: Rows, plan: ItemPlan, total: float, n_jobs: int) -> "Items":
         """`total` is how many the rows stand for."""
-        columns: list[Any] = [plan.schema[c.column].term_of or c.column for c in plan.predictors]
-        groups, names = pd.factorize(
-            np.array(columns + [plan.schema.target] * len(plan.concluded), object)
-        )
         rows = WeightedRows(rows, plan.starts[-1], total) if plan.weighted else rows
-        return cls(rows, list(map(str, plan.conditions)), groups, list(names), plan, n_jobs)
+        return cls(rows, plan.labels, *plan.columns, plan, n_jobs)
 
     @classmethod
     def of_baskets(cls, data: Any, n_jobs: int) -> "Items":

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress, pairwise
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -15,7 +17,7 @@ from farm.outcomes.base import Outcome
 from farm.outcomes.covers import Cover
 from farm.outcomes.kinds import outcome_of
 from farm.schema.schema import Schema
-from farm.schema.table import Table
+from farm.schema.table import Table, blocks
 from farm.study import Study
 
 NONE = -1
@@ -97,6 +99,20 @@ class ItemPlan:
         return [*self.predictors, *self.concluded]
 
     @cached_property
+    def labels(self) -> list[str]:
+        return list(map(str, self.conditions))
+
+    @cached_property
+    def columns(self) -> tuple[np.ndarray, list[str]]:
+        """For each condition, the number of its column in the user's table; and their names."""
+        whole = {name: column.term_of or name for name, column in self.schema.columns.items()}
+        names = [whole[c.column] for c in self.predictors] + [self.schema.target] * len(
+            self.concluded
+        )
+        numbers, distinct = pd.factorize(np.array(names, object))
+        return numbers, list(distinct)
+
+    @cached_property
     def items(self) -> Sequence[Condition]:
         """Those with degrees in the tiles."""
         return [*self.predictors, *filter(self.outcome.has_degree, self.concluded)]
@@ -147,7 +163,7 @@ class ItemPlan:
             return {}
         searched = {condition.column for condition in self.predictors}
         return {
-            v.name: Condition(v.name, "scale", (0.0, 1.0), tuple(fine_knots(v)[[0, -1]].tolist()))
+            v.name: Condition(v.name, "scale", (0.0, 1.0), itemgetter(0, -1)(fine_knots(v)))
             for v in self.vocabulary.variables
             if v.centres and v.name in searched
         }
@@ -245,7 +261,8 @@ class ItemPlan:
 
 
 def gappy_columns(table: Table) -> set[str]:
-    return {name for name in table.schema.columns if np.isnan(table.values[name]).any()}
+    parts = blocks(table.values, list(table.schema.columns))
+    return {name for names, block in parts for name in compress(names, np.isnan(block).any(axis=1))}
 
 
 def read_piece(piece: pd.DataFrame, schema: Schema) -> Table | None:
@@ -253,13 +270,13 @@ def read_piece(piece: pd.DataFrame, schema: Schema) -> Table | None:
         return Table.read(piece, schema, training=True) if len(piece) else None
 
 
-def fine_knots(variable: Variable) -> np.ndarray:
+def fine_knots(variable: Variable) -> list[float]:
     """Enough to follow any smooth effect of a column: thrice its terms, and a tail at each end."""
     centres = variable.centres
-    inner = np.interp(np.arange(3 * len(centres) - 2) / 3, range(len(centres)), centres)
-    gaps, tail = np.diff(centres), np.array([1 / 6, 1 / 2, 1, 4])
-    outer = np.r_[centres[0] - gaps[0] * tail, centres[-1] + gaps[-1] * tail]
-    return np.unique(np.r_[inner, outer, variable.hand_overs])
+    inner = [low + (high - low) * k / 3 for low, high in pairwise(centres) for k in (1, 2)]
+    ends = centres[:2], centres[:-3:-1]
+    outer = [end + (end - beside) * k for end, beside in ends for k in (1 / 6, 1 / 2, 1, 4)]
+    return sorted({*centres, *inner, *outer, *variable.hand_overs})
 
 
 def broken_lines(variables: Sequence[Variable], n_rows: float) -> list[Condition]:
@@ -274,5 +291,5 @@ def _finely(variable: Variable, most_knots: int) -> list[Condition]:
         return variable.conditions
     knots = fine_knots(variable)
     places = np.linspace(0, len(knots) - 1, min(most_knots, len(knots))).round().astype(int)
-    at = knots[places].tolist()
+    at = [knots[place] for place in places]
     return Variable(variable.name, variable.role, tuple(map(str, at)), tuple(at)).conditions

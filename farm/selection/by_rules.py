@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 from farm.discovery.rule_search import Discovery
 from farm.discovery.screening import ROOM_TO_SPARE, screen_pairs, screened_items
 from farm.errors import FarmError
-from farm.fuzzy.condition import Variable
 from farm.fuzzy.estimators import TermEstimator
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.mining.rule_arrays import first_of_each
-from farm.models.additive import learnt_model, new_learner
+from farm.models.additive import learnt_model, search_start
 from farm.models.estimator import Supervised
 from farm.models.learning import MOST_PAIRED, Learner
-from farm.models.shortlist import MOST_CONDITIONS, RAMPS, Shortlist
+from farm.models.shortlist import SCREEN_TO, Shortlist, promising_columns, ramps_of
 from farm.notices import progress
 from farm.outcomes.predictable import Predictable
 from farm.schema.names import find_column
@@ -27,10 +27,11 @@ from farm.schema.table import Table
 from farm.selection.base import USUAL_FEATURES, TableSelector, Verdict
 from farm.selection.filters import best_first
 from farm.selection.stepwise import Stepwise, moments
+from farm.stats.regression import RidgeFit
 from farm.study import documented
 
 MOST_PICKED = 60  # past this, the other columns are ranked all at once
-MOST_PAIRS, BESIDE_PAIRS = 10, 140  # with their conditions, these columns fit a shortlist
+MOST_PAIRS = 10
 
 
 @documented()
@@ -90,12 +91,19 @@ class RuleSelector(TableSelector):
     def _rank(
         self, table: Table, outcome: Predictable, terms: Vocabulary, known: list[int]
     ) -> list[Verdict]:
-        learner = new_learner(table, outcome, self._study(), lambda _: terms, wide=True)
-        paired = _screened_pairs(learner, terms) if self.max_conditions > 1 else None
-        if paired:
-            learner = replace(learner, shortlist=_with_columns(paired, learner, terms))
-        picked = self._picked(search := Stepwise(learner.shortlist, learner.model, known, paired))
-        self.rules_ = learnt_model(_with_rules_on(list(picked), learner), table, outcome).rules
+        sample, base, kept = search_start(table, outcome, self._study())
+        paired = self._screened_pairs(sample, base, terms) if self.max_conditions > 1 else None
+        among = {
+            *promising_columns(sample, base, SCREEN_TO + (self.n_features or 0)),
+            *(paired or ()),
+        }
+        shortlist = Shortlist.of(sample, base, terms, self.crisp, True, among, paired or ())
+        places = None if paired is None else list(map(terms.columns.index, paired))
+        picked = self._picked(search := Stepwise(shortlist, base, known, places))
+        shortlist = shortlist.on(list(picked)) if picked else shortlist
+        learner = Learner(shortlist, base, self.max_conditions, self.n_jobs, True, kept)
+        _learn_rules_on(set(picked), learner)
+        self.rules_ = learnt_model(learner, table, outcome).rules
         reasons: dict[str, str] = {}
         for at, (antecedent, consequent) in enumerate(self.rules_.to_frame([]).to_numpy()):
             for condition in self.rules_.conditions_of(at)[0]:
@@ -123,63 +131,33 @@ class RuleSelector(TableSelector):
             progress("Picking features", len(picked), wanted)
         return picked
 
-
-def _screened_pairs(learner: Learner, terms: Vocabulary) -> list[int]:
-    """In a wide table, the columns of the few pairs that stand out among all."""
-    if (size := len(terms.columns)) <= MOST_PAIRED:
-        return []
-    trends = {  # which take a quarter of the work of three terms
-        v.name: (
-            Variable(v.name, v.role, RAMPS, (v.centres[0], v.centres[-1])) if v.centres else v
-        ).conditions
-        for v in terms.variables
-    }
-    screening = screen_pairs(
-        learner.shortlist.table,
-        trends,
-        *moments(learner.model),
-        least_z=2 * np.log(size) ** 0.5 - ROOM_TO_SPARE,
-        most=MOST_PAIRS,
-        crisp=learner.shortlist.crisp,
-        n_jobs=learner.n_jobs,
-    )
-    return sorted({terms.columns.index(name) for pair in screening.pairs for name in pair})
+    def _screened_pairs(self, table: Table, base: RidgeFit, terms: Vocabulary) -> set[str]:
+        """In a wide table, the columns of the few pairs that stand out among all."""
+        if (size := len(terms.columns)) <= MOST_PAIRED:
+            return set()
+        # One ramp takes a quarter of the work of three terms.
+        trends = {v.name: ramps_of(v) if v.centres else v.conditions for v in terms.variables}
+        screening = screen_pairs(
+            table,
+            trends,
+            *moments(base),
+            least_z=2 * np.log(size) ** 0.5 - ROOM_TO_SPARE,
+            most=MOST_PAIRS,
+            crisp=self.crisp,
+            n_jobs=self.n_jobs,
+        )
+        return set(chain(*screening.pairs))
 
 
-def _with_columns(columns: list[int], learner: Learner, terms: Vocabulary) -> Shortlist:
-    """Its shortlist, or one of the strongest columns if some of these are too weak to be on it."""
-    old = learner.shortlist
-    if len(old.conditions) < MOST_CONDITIONS:
-        return old
-    kept = np.union1d(columns, best_first(old.evidence)[:BESIDE_PAIRS])
-    terms = replace(terms, variables=tuple(terms.variables[at] for at in kept))
-    new = Shortlist.of(old.table, learner.model, terms, old.crisp, wide=True)
-    return replace(new, groups=kept[new.groups], evidence=old.evidence)
-
-
-def _with_rules_on(columns: list[int], learner: Learner) -> Learner:
-    """One that has learnt rules on these columns alone, until each is in a rule."""
-    shortlist = learner.shortlist
-    places = np.flatnonzero(np.isin(shortlist.groups, columns))
-    if not len(places):
-        return learner
-    groups, conditions = shortlist.groups[places], [shortlist.conditions[at] for at in places]
-    shortlist = replace(
-        shortlist,
-        conditions=conditions,
-        narrow=shortlist.narrow[places],
-        degrees=shortlist.degrees[places],
-        groups=groups,
-        counter_evidence=shortlist.counter_evidence[:, places],
-    )
-    learner, unused = replace(learner, shortlist=shortlist, by_column=True), set(columns)
+def _learn_rules_on(columns: set[int], learner: Learner) -> None:
+    """Until each of these columns is in a rule."""
+    groups, unused = learner.shortlist.groups, columns
     for choice in learner.choices(len(columns)):
         if not (unused := unused - set(groups[list(choice.places)])):
             break
     while unused:
         choice = learner.take(learner.best_single(np.isin(groups, list(unused))))
         unused -= set(groups[list(choice.places)])
-    return learner
 
 
 @documented()
