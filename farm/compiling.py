@@ -11,6 +11,7 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 INTERPRETED_VALUES = 50_000  # Python loops over these in about the time that compiling takes
@@ -54,6 +55,11 @@ def once_worthwhile(function: Function) -> Function:
             return function(*arguments)
 
     return cast(Function, run)
+
+
+def part(function: Function) -> Function:
+    """A helper for a kernel that is compiled `once_worthwhile`. Until then, Python runs it too."""
+    return cast(Function, register_jitable(_nrt=False, **_LEAN)(function))
 
 
 def inlined(function: Function) -> Function:

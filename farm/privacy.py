@@ -14,20 +14,19 @@ def inner_shares(shares: Any, counts: np.ndarray) -> np.ndarray:
     return np.minimum(np.maximum(shares, least), 1 - least)  # a third of the time of `clip`
 
 
-def rounded_centres(centres: np.ndarray, values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def rounded_centres(
+    centres: list[float], values: np.ndarray, counts: np.ndarray
+) -> tuple[float, ...]:
     """An outlier with a term to itself is that term's centre, so that is rounded."""
-    if len(centres) < 2:
-        return centres
-    middles = [low / 2 + high / 2 for low, high in pairwise(centres.tolist())]
-    bounds = values.searchsorted(middles, "right").tolist()
-    rounded = centres.copy()
+    middles = [low / 2 + high / 2 for low, high in pairwise(centres)]
+    bounds, rounded = values.searchsorted(middles, "right").tolist(), centres.copy()
     for at, (first, end) in enumerate(pairwise([0, *bounds, len(values)])):
-        if end - first == 1 and counts[first] < FEWEST:
+        if middles and end - first == 1 and counts[first] < FEWEST:
             reach = np.diff(centres[max(at - 1, 0) : at + 2]).min() / 4  # far from any neighbour
             digits = -int(np.floor(np.log10(2 * reach)))
-            coarse, fine = (round(float(centres[at]), each) for each in (digits - 1, digits))
+            coarse, fine = (round(centres[at], each) for each in (digits - 1, digits))
             rounded[at] = coarse if abs(coarse - centres[at]) <= reach else fine
-    return rounded
+    return tuple(rounded)
 
 
 def spaced_times(

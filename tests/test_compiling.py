@@ -16,10 +16,7 @@ from farm import compiling
 from farm.fuzzy import kmeans
 from farm.schema import census
 
-LOOPS = [
-    (kmeans, name) for name in ("_fences", "_accumulate", "_bound", "_best_starts", "_centres")
-]
-LOOPS += [(census, "_tally_sorted")]
+LOOPS = [(kmeans, "_fit"), (census, "_tally_sorted")]
 PLAIN = {name: getattr(module, name).__wrapped__ for module, name in LOOPS}
 COMPILED = {name: compiling.in_place(function) for name, function in PLAIN.items()}
 
@@ -28,7 +25,7 @@ def centres_by(loops, values, k):
     with pytest.MonkeyPatch.context() as patch:
         for module, name in LOOPS:
             patch.setattr(module, name, loops[name])
-        return kmeans.term_centres(*census.tally(values), k).tolist()
+        return kmeans.term_centres(*census.tally(values), k, balanced=True).tolist()
 
 
 @seeded

@@ -36,7 +36,7 @@ from farm.preparing.items import Items
 from farm.preparing.plan import ItemPlan
 from farm.registry import NO_SELECTOR
 from farm.rules.ruleset import Rules
-from farm.schema.table import Table, sample_rows
+from farm.schema.table import Table, mean_and_spread, sample_rows
 from farm.stats.estimates import ratio
 from farm.study import Study, both_ways, documented
 from farm.threads import even_slices
@@ -171,8 +171,14 @@ def compare_each(
 
 
 def crisp_against_fuzzy(
-    data: Any, study: Study, *, timing: bool = True, classifiers: bool = True
+    data: Any,
+    study: Study,
+    *,
+    timing: bool = True,
+    classifiers: bool = True,
+    mined: Sequence[Rules] = (),
 ) -> Comparison:
+    """`mined` has the rules of either mode, where these very rows have been mined already."""
     table = grouped(typed_table(data, study).one_by_one(), study)
     schema, folds = table.schema, study.folds or FOLDS
     if len(table) < 2 * folds:
@@ -183,7 +189,11 @@ def crisp_against_fuzzy(
     fitted = Vocabulary.of_table(table, study)
     if not any(variable.centres for variable in fitted.variables):
         notice("Every column is categorical, so crisp and fuzzy are the same.")
-    crisp, fuzzy = mine_both(table, plans_of_both(table, fitted, study, True), study, test=True)
+    found = {rules.settings.crisp: rules for rules in mined}
+    crisp, fuzzy = (
+        found[plan.crisp] if plan.crisp in found else mine_by(plan, table, study, test=True)
+        for plan in plans_of_both(table, fitted, study, True)
+    )
     if schema.target is not None and fuzzy.settings.max_length == 2 != study.longest():
         notice("Among so many columns, the rules that are compared have one condition.")
     only = differences(crisp, fuzzy, table)
@@ -246,14 +256,13 @@ def plans_of_both(
     return [replace(plan, crisp=crisp) for crisp in (True, False)]
 
 
-def mine_both(
-    table: Table, plans: Sequence[ItemPlan], study: Study, test: bool = False
-) -> list[Rules]:
-    def mine(plan: ItemPlan) -> Rules:
-        in_mode = replace(study, crisp=plan.crisp, adjust=study.adjust if test else ())
-        return Discovery(Items.laid_out(table, plan, study.n_jobs), in_mode).run(test)
+def mine_by(plan: ItemPlan, table: Table, study: Study, test: bool = False) -> Rules:
+    in_mode = replace(study, crisp=plan.crisp, adjust=study.adjust if test else ())
+    return Discovery(Items.laid_out(table, plan, study.n_jobs), in_mode).run(test)
 
-    return list(map(mine, plans))
+
+def mine_both(table: Table, plans: Sequence[ItemPlan], study: Study) -> list[Rules]:
+    return [mine_by(plan, table, study) for plan in plans]
 
 
 @dataclass
@@ -339,17 +348,14 @@ class Trials:
     def with_noise(self) -> Figures:
         """The terms stay, as they would when a lab measures the same patients again."""
         values, variables, random = self.table.values, self.vocabulary.variables, self._random(2)
-        spreads = {
-            v.name: self.study.noise * np.nanstd(values[v.name]) for v in variables if v.centres
-        }
+        names = [variable.name for variable in variables if variable.centres]
+        measured = np.array([values[name] for name in names]).reshape(-1, len(self.table))
+        spreads = self.study.noise * mean_and_spread(measured)[:, 1:]
 
         def measure_again() -> tuple[Table, list[ItemPlan]]:
-            noisy = {
-                name: values[name] + random.normal(0, spread, len(self.table))
-                for name, spread in spreads.items()
-            }
-            table = replace(self.table, values={**values, **noisy})
-            if spreads.keys().isdisjoint(table.schema.outcome):
+            noisy = measured + spreads * random.standard_normal(measured.shape)
+            table = replace(self.table, values={**values, **dict(zip(names, noisy, strict=True))})
+            if set(names).isdisjoint(table.schema.outcome):
                 return table, self._plans
             return table, plans_of_both(table, self.vocabulary, self.study)
 

@@ -1,12 +1,15 @@
-"""Exact one-dimensional k-means by dynamic programming, on a scale that suits the column."""
+"""Exact one-dimensional k-means by dynamic programming, on a scale that suits the column.
 
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+All of it is one kernel, since a wide table's columns are many and short. `ranks` always has the
+rows before each value of a tally, and then all of them.
+"""
+
+from math import asinh, expm1, log1p, sinh
 from typing import Any
 
 import numpy as np
 
-from farm.compiling import once_worthwhile
+from farm.compiling import once_worthwhile, part
 from farm.memory import empty_array
 
 TIE = 1e-12  # splits this close in merit are tied, and the first wins, whatever the units
@@ -14,60 +17,164 @@ MOST_LLOYD_STEPS, LONG_RUN = 300, 16
 TAIL_SHARE = 0.01
 FENCE_WIDTHS = 1.5
 FEWEST_ROWS_FOR_A_FENCE = 10
-SUM, COUNT = range(2)
+COMPRESSION = 4  # the logarithm's unit is the median's distance from the crowded end, over this
+SUM, COUNT, MERIT, LAST_MERIT, RANK, SCALED, N_FIELDS = range(7)
+LOG, ARCSINH, N_SCALES = range(3)
 
 
-def term_centres(values: np.ndarray, weights: np.ndarray, n_terms: int) -> np.ndarray:
-    """K-means centres of a tally. If strays would take a term, they are left out of the fit."""
-    centres = kmeans(values, weights, n_terms)
-    low, high = _fences(values, weights, float(weights.sum()))
-    if len(centres) and not low <= centres[0] <= centres[-1] <= high:
-        return kmeans(*without_strays(values, weights), n_terms)
-    return centres
+def workspace(n: int, k: int) -> tuple[np.ndarray, ...]:
+    """Room for each value's fields, the clusters' bounds and starts, and centres that are tried."""
+    room, starts = empty_array((N_FIELDS, n + 1), np.float64), np.empty((k, n + 1), np.int32)
+    return room, np.empty((2, k + 1), np.int64), starts, np.empty(k)
 
 
-def without_strays(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    low, high = _fences(values, weights, float(weights.sum()))
-    inside = slice(np.searchsorted(values, low), np.searchsorted(values, high, side="right"))
-    return values[inside], weights[inside]
+def term_centres(
+    values: np.ndarray, weights: np.ndarray, n_terms: int, balanced: bool = False
+) -> np.ndarray:
+    """K-means centres of a tally. If strays would take a term, they are left out of the fit.
+
+    If `balanced`, it is on the first scale that spreads the rows well enough, or else on the best.
+    """
+    work, centres = workspace(len(values), n_terms), np.empty(n_terms)
+    return centres[: _fit(values, weights, bool(balanced), work, centres)]
 
 
-def kmeans(values: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
-    if len(values) <= k:
-        return values
-    n, scale = len(values), max(abs(values[0]), abs(values[-1]))
-    # Running sums and counts, and the merit of each end in this layer and the last.
-    room = empty_array((4, n + 1), np.float64)
-    _accumulate(values, weights, scale, room)
-    bounds = np.empty((2, k + 1), np.int64)
-    _bound(values, scale, room, bounds)
-    starts, centres = np.empty((k, n + 1), np.int32), np.empty(k)
-    _best_starts(values, scale, room, bounds, starts)
-    _centres(values, weights, room, starts, centres)
-    return centres
+def quantiles(values: np.ndarray, weights: np.ndarray, shares: Any) -> Any:
+    """The first value of a tally at which each share of the rows is reached."""
+    ranks = weights.cumsum()
+    return values[ranks.searchsorted(np.multiply(shares, ranks[-1] * (1 - 1e-12)))].tolist()
 
 
 @once_worthwhile
-def _fences(values: np.ndarray, weights: np.ndarray, total: float) -> tuple[float, float]:
+def _fit(values: Any, weights: Any, balanced: bool, work: Any, centres: np.ndarray) -> int:
+    """Fill in the centres, and give their number."""
+    room, tried, k = work[0], work[3], len(centres)
+    ranks = room[RANK, : len(values) + 1]
+    ranks[0] = total = 0.0
+    for i in range(len(values)):
+        ranks[i + 1] = total = total + weights[i]
+    found, first, end = _kmeans_without_strays(values, weights, ranks, work, centres)
+    if not balanced or end - first <= k:
+        return found
+    crowded, share = _most_crowded(values, ranks, centres[:found])
+    inside, scaled, ranked = values[first:end], room[SCALED, first:end], ranks[first : end + 1]
+    most = 0.5 if k > 2 else 0.7
+    # A logarithm suits one long tail, which leaves an end crowded.
+    for scale in range(ARCSINH if 0 < crowded < k - 1 else LOG, N_SCALES if share > most else 0):
+        origin, unit = _origin_and_unit(scale, inside, ranked, crowded)
+        if not unit:
+            continue
+        sign = 1.0 if unit > 0 else -1.0
+        for i in range(len(inside)):
+            x = (inside[i] - origin) / unit
+            scaled[i] = sign * log1p(x) if scale == LOG else asinh(x)
+        size = _kmeans_without_strays(scaled, weights[first:end], ranked, work, tried)[0]
+        is_sound = size == found
+        for j in range(size):
+            x = expm1(sign * tried[j]) if scale == LOG else sinh(tried[j])
+            tried[j] = _snapped(origin + unit * x, inside)
+            is_sound &= j == 0 or tried[j] > tried[j - 1]
+        its_share = _most_crowded(values, ranks, tried[:size])[1]
+        if is_sound and its_share < share - 1e-9:
+            share = its_share
+            for j in range(found):
+                centres[j] = tried[j]
+        if share <= most + 0.1:
+            break
+    return found
+
+
+@part
+def _kmeans_without_strays(values: Any, weights: Any, ranks: Any, work: Any, centres: Any) -> Any:
+    """The number of centres, and where the values that are no strays start and end."""
+    found, (low, high) = kmeans(values, weights, work, centres), _fences(values, ranks)
+    first, end = _count_below(values, low, 0), _count_below(values, high, 1)
+    if found and not low <= centres[0] <= centres[found - 1] <= high:
+        found = kmeans(values[first:end], weights[first:end], work, centres)
+    return found, first, end
+
+
+@part
+def _origin_and_unit(scale: int, values: Any, ranks: Any, crowded: int) -> tuple[float, float]:
+    """By which no scale depends on the column's own. A logarithm starts at the crowded end."""
+    median = _quantile(values, ranks, 0.5)
+    if scale == ARCSINH:
+        return median, (_quantile(values, ranks, 0.75) - _quantile(values, ranks, 0.25)) / 2
+    end, first, n = values[-1 if crowded else 0], 0 if crowded else 1, len(values)
+    if median == end:
+        median = _quantile(values[first : first + n - 1], ranks[first : first + n], 0.5)
+    return end, (median - end) / COMPRESSION
+
+
+@part
+def _quantile(values: Any, ranks: Any, share: float) -> Any:
+    reached = ranks[0] + share * (ranks[-1] - ranks[0]) * (1 - 1e-12)
+    return values[_count_below(ranks[1:-1], reached, 0)]
+
+
+@part
+def _count_below(values: Any, limit: float, or_equal: int) -> int:
+    """Of rising values. It compiles sooner than `searchsorted`."""
+    low, high = 0, len(values)
+    while low < high:
+        half = (low + high) // 2
+        if values[half] < limit or (or_equal and values[half] == limit):
+            low = half + 1
+        else:
+            high = half
+    return low
+
+
+@part
+def _most_crowded(values: Any, ranks: Any, centres: Any) -> tuple[int, float]:
+    """The term that is the strongest in most rows, and their share."""
+    crowded, most, start = 0, -1.0, 0
+    for j in range(len(centres)):
+        end = len(values)
+        if j + 1 < len(centres):
+            end = _count_below(values, centres[j] + (centres[j + 1] - centres[j]) * (0.5 + 1e-9), 1)
+        if ranks[end] - ranks[start] > most:
+            crowded, most = j, ranks[end] - ranks[start]
+        start = end
+    return crowded, most / ranks[-1]
+
+
+@part
+def _snapped(centre: float, values: Any) -> Any:
+    """A cluster of one value has exactly that centre, whatever the scale's rounding."""
+    slack = 1e-12 * (values[-1] - values[0])
+    nearest = values[_count_below(values[:-1], centre - slack, 0)]
+    return nearest if abs(nearest - centre) <= slack else centre
+
+
+@part
+def kmeans(values: Any, weights: Any, work: Any, centres: Any) -> int:
+    """Fill in the centres, and give their number, which is less if the values are fewer."""
+    if len(values) <= len(centres):
+        for i in range(len(values)):
+            centres[i] = values[i]
+        return len(values)
+    (room, bounds, starts, _), scale = work, max(abs(values[0]), abs(values[-1]))
+    _accumulate(values, weights, scale, room)
+    _bound(values, scale, room, bounds)
+    _best_starts(values, scale, room, bounds, starts)
+    _centres(values, weights, room, starts, centres)
+    return len(centres)
+
+
+@part
+def _fences(values: Any, ranks: Any) -> tuple[float, float]:
     """Bounds well outside the middle 98% of the rows."""
-    if total < FEWEST_ROWS_FOR_A_FENCE:
-        return -np.inf, np.inf
-    tail = np.ceil(total * TAIL_SHARE)
-    first, last = 0, len(values) - 1
-    below, above = weights[first], weights[last]
-    while below <= tail and first < last:
-        first += 1
-        below += weights[first]
-    while above <= tail and first < last:
-        last -= 1
-        above += weights[last]
-    if first == last:
+    tail = np.ceil((ranks[-1] - ranks[0]) * TAIL_SHARE)
+    first = _count_below(ranks[1:], ranks[0] + tail, 1)
+    last = _count_below(ranks[1:], ranks[-1] - tail, 0)
+    if ranks[-1] - ranks[0] < FEWEST_ROWS_FOR_A_FENCE or first >= last:
         return -np.inf, np.inf
     reach = FENCE_WIDTHS * (1 + 1e-9) * (values[last] - values[first])
     return values[first] - reach, values[last] + reach
 
 
-@once_worthwhile
+@part
 def _accumulate(values: np.ndarray, weights: np.ndarray, scale: float, room: np.ndarray) -> None:
     middle, shrink = values[len(values) // 2], 1 / scale
     room[SUM, 0] = room[COUNT, 0] = total = count = 0.0
@@ -76,7 +183,7 @@ def _accumulate(values: np.ndarray, weights: np.ndarray, scale: float, room: np.
         room[SUM, i + 1], room[COUNT, i + 1] = total, count
 
 
-@once_worthwhile
+@part
 def _bound(values: np.ndarray, scale: float, room: np.ndarray, bounds: np.ndarray) -> None:
     """The least, and the greatest, that each cluster's start can be, and then the end.
 
@@ -109,7 +216,7 @@ def _bound(values: np.ndarray, scale: float, room: np.ndarray, bounds: np.ndarra
                     cuts[j], moved = low, True
 
 
-@once_worthwhile
+@part
 def _best_starts(
     values: np.ndarray, scale: float, room: np.ndarray, bounds: np.ndarray, starts: np.ndarray
 ) -> None:
@@ -118,7 +225,13 @@ def _best_starts(
     The start never falls as the end rises, so each end is searched between two done before it.
     The last cut lies half way between two means, which rules out most long runs of ends at once.
     """
-    sums, counts, merit, last, n = room[SUM], room[COUNT], room[2], room[3], len(values)
+    sums, counts, merit, last, n = (
+        room[SUM],
+        room[COUNT],
+        room[MERIT],
+        room[LAST_MERIT],
+        len(values),
+    )
 
     def half_way(start: int, cut: int) -> float:
         start = start if start < cut else cut - 1
@@ -156,7 +269,7 @@ def _best_starts(
             step //= 2
 
 
-@once_worthwhile
+@part
 def _centres(
     values: np.ndarray, weights: np.ndarray, room: np.ndarray, starts: np.ndarray, found: np.ndarray
 ) -> None:
@@ -168,75 +281,3 @@ def _centres(
             excess += weights[i] * (values[i] - values[start])
         found[layer] = values[start] + excess / (room[COUNT, end] - room[COUNT, start])
         end = start
-
-
-COMPRESSION = 4  # the logarithm's unit is the median's distance from the crowded end, over this
-Scale = tuple[Callable[[np.ndarray], np.ndarray], Callable[[np.ndarray], np.ndarray]]
-
-
-def balanced_centres(values: np.ndarray, weights: np.ndarray, n_terms: int) -> np.ndarray:
-    """K-means on the first scale that spreads the rows well enough, or else on the best."""
-    best = term_centres(values, weights, n_terms)
-    most = 0.5 if n_terms > 2 else 0.7
-    shares = _shares(values, weights, best)
-    if len(values) <= n_terms or max(shares) <= most:
-        return best
-    inside, counts = without_strays(values, weights)
-    for to_scale, from_scale in _scales(inside, counts, shares.index(max(shares)), n_terms):
-        centres = _snapped(from_scale(term_centres(to_scale(inside), counts, n_terms)), inside)
-        if len(centres) == len(best) and (np.diff(centres) > 0).all():
-            rescaled = _shares(values, weights, centres)
-            if max(rescaled) < max(shares) - 1e-9:
-                best, shares = centres, rescaled
-        if max(shares) <= most + 0.1:
-            break
-    return best
-
-
-def quantiles(values: np.ndarray, weights: np.ndarray, shares: Any) -> Any:
-    """The first value of a tally at which each share of the rows is reached."""
-    _fill_ranks(weights, ranks := np.empty(len(weights)))
-    return values[np.searchsorted(ranks, np.multiply(shares, ranks[-1] * (1 - 1e-12)))].tolist()
-
-
-@once_worthwhile
-def _fill_ranks(weights: np.ndarray, ranks: np.ndarray) -> None:
-    """`np.cumsum` takes five times as long."""
-    total = 0.0
-    for i in range(len(weights)):
-        ranks[i] = total = total + weights[i]
-
-
-def _scales(values: np.ndarray, weights: np.ndarray, crowded: int, n_terms: int) -> Iterator[Scale]:
-    """None of them depends on the column's unit or zero."""
-    if len(values) <= n_terms:
-        return
-    if crowded in (0, n_terms - 1):  # one long tail: a logarithm from the crowded end
-        end, rest = (values[0], slice(1, None)) if crowded == 0 else (values[-1], slice(-1))
-        if (median := quantiles(values, weights, 0.5)) == end:
-            median = quantiles(values[rest], weights[rest], 0.5)
-        unit = (median - end) / COMPRESSION
-        sign = np.sign(unit)
-        yield (
-            lambda x: sign * np.log1p((x - end) / unit),
-            lambda z: end + unit * np.expm1(sign * z),
-        )
-    low, middle, high = quantiles(values, weights, (0.25, 0.5, 0.75))
-    if width := (high - low) / 2:
-        yield (lambda x: np.arcsinh((x - middle) / width), lambda z: middle + width * np.sinh(z))
-
-
-def _shares(values: np.ndarray, weights: np.ndarray, centres: np.ndarray) -> list[float]:
-    """Of the rows for which each term is the strongest. Lists are quicker than such tiny arrays."""
-    cuts = [low + (high - low) * (0.5 + 1e-9) for low, high in pairwise(centres.tolist())]
-    ends = [0, *values.searchsorted(cuts, "right").tolist(), None]
-    sizes = [float(np.add.reduce(weights[start:stop])) for start, stop in pairwise(ends)]
-    total = max(sum(sizes), 1e-300)
-    return [size / total for size in sizes]
-
-
-def _snapped(centres: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """A cluster of one value has exactly that centre, whatever the scale's rounding."""
-    slack = 1e-12 * (values[-1] - values[0])
-    nearest = values[np.minimum(np.searchsorted(values, centres - slack), len(values) - 1)]
-    return np.where(np.abs(nearest - centres) <= slack, nearest, centres)

@@ -14,7 +14,7 @@ import pandas as pd
 from farm.data.opening import begin
 from farm.errors import FarmError
 from farm.fuzzy.condition import Condition, Variable, degrees_by_piece, degrees_of, term_names
-from farm.fuzzy.kmeans import balanced_centres, quantiles, term_centres
+from farm.fuzzy.kmeans import quantiles, term_centres
 from farm.notices import progress
 from farm.privacy import rounded_centres
 from farm.render import Document, Grid, Lines, Presented
@@ -114,12 +114,11 @@ class Vocabulary(Presented):
             return {find_column(schema.columns, name): entries[name] for name in found}
 
         given, cuts = by_column({v.name: v for v in given_variables(study)}), by_column(study.cuts)
-        kmeans = term_centres if study.scale == "plain" else balanced_centres
 
         def centres_of(column: Column) -> tuple[float, ...]:
             values, counts = values_of(column)
-            centres = kmeans(values, counts, study.n_terms)
-            return tuple(rounded_centres(centres, values, counts).tolist())
+            centres = term_centres(values, counts, study.n_terms, study.scale != "plain")
+            return rounded_centres(centres.tolist(), values, counts)
 
         def fit(column: Column) -> Variable | None:
             if column.name in cuts:

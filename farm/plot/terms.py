@@ -1,6 +1,7 @@
 """Terms over a column's histogram, by class. The report's page draws the same counts."""
 
 from collections.abc import Hashable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -74,16 +75,22 @@ def histogram(variable: Variable, table: Table, classes: Colouring, fewest: int 
 
 def round_ticks(low: float, high: float) -> list[float]:
     """A few round values from `low` to `high`."""
+    ticks, slack = _locator(5).tick_values(low, high), 1e-7 * (high - low)
+    return [float(tick) for tick in ticks if low - slack <= tick <= high + slack]
+
+
+@cache
+def _locator(bins: int) -> Any:
     from matplotlib.ticker import MaxNLocator
 
-    ticks, slack = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high), 1e-7 * (high - low)
-    return [float(tick) for tick in ticks if low - slack <= tick <= high + slack]
+    return MaxNLocator(bins, steps=[1, 2, 5, 10])
 
 
 def _before_the_tail(places: np.ndarray, variable: Variable) -> float:
     """Where to stop, if a few high values would squeeze the terms into a corner."""
     low, last = min(places.min(), variable.centres[0]), variable.centres[-1]
-    end = max(last + (last - low) / 2, float(np.quantile(places, 0.95)))
+    if places.max() - low > 2 * ((end := last + (last - low) / 2) - low):
+        end = max(end, float(np.quantile(places, 0.95)))
     return end if places.max() - low > 2 * (end - low) else np.inf
 
 
@@ -97,8 +104,6 @@ def _neighbours(values: np.ndarray, weights: np.ndarray, fewest: int) -> Weighte
 
 def _edges(places: np.ndarray, centres: tuple[float, ...], bins: int) -> tuple[np.ndarray, bool]:
     """Round numbers. Evenly spaced values, such as scores and ranges, get a bin each."""
-    from matplotlib.ticker import MaxNLocator
-
     low, high = places.min(initial=centres[0]), places.max(initial=centres[-1])
     if 2 < len(distinct := np.unique(places)) <= MOST_BINS:
         step = np.diff(distinct).min()
@@ -106,7 +111,7 @@ def _edges(places: np.ndarray, centres: tuple[float, ...], bins: int) -> tuple[n
         if high - low <= MOST_BINS * step and np.allclose(steps, steps.round()):
             first, last = np.round((np.array([low, high]) - distinct[0]) / step)
             return distinct[0] + step * (np.arange(first, last + 2) - 0.5), True
-    return np.asarray(MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low, high)), False
+    return np.asarray(_locator(bins).tick_values(low, high)), False
 
 
 def _of_categories(variable: Variable, by_class: list[Weighted], fewest: int) -> Histogram:

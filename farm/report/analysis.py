@@ -289,7 +289,14 @@ def _compare(found: Analysis) -> None:
         is_wide = found.mined.provenance.screened and found.study.max_length == "auto"
         longest = 2 if is_wide else found.mined.settings.longest()
         study = replace(found.study, max_length=longest, rounds=ROUNDS)
-        found.comparison = crisp_against_fuzzy(found.sample, study, timing=False, classifiers=False)
+        is_same = found.sample is found.table and found.table.weights is None and not is_wide
+        found.comparison = crisp_against_fuzzy(
+            found.sample,
+            study,
+            timing=False,
+            classifiers=False,
+            mined=[found.mined] if is_same else [],
+        )
     if found.comparison and found.evaluation:
         found.comparison = found.comparison.with_models(found.evaluation, CRISP, FUZZY)
 

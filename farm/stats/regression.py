@@ -268,6 +268,9 @@ class ScoreTest:
 
 def softmax(scores: np.ndarray) -> np.ndarray:
     """Probabilities from scores, both shaped (class, row)."""
+    if len(scores) == 2:  # in half the time
+        odds = np.exp(np.minimum(scores[0] - scores[1], 700))
+        return np.array([odds * (second := 1 / (1 + odds)), second])
     raised = np.exp(scores - scores.max(axis=0))
     return np.asarray(raised / raised.sum(axis=0))
 

@@ -10,12 +10,18 @@ from hypothesis import strategies as st
 from support import itemset_supports, seeded
 
 import farm
-from farm.fuzzy.kmeans import kmeans
+from farm.fuzzy import kmeans as exact
 from farm.schema.census import tally
 
 
 def centres(values, n_terms=3):
     return farm.Vocabulary.fit(pd.DataFrame({"x": values}), n_terms=n_terms)["x"].centres
+
+
+def kmeans(values, weights, k):
+    """Strays and all."""
+    found = np.empty(k)
+    return found[: exact.kmeans(values, weights, exact.workspace(len(values), k), found)]
 
 
 def squares(values, centres):
