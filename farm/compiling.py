@@ -22,7 +22,7 @@ _LEAN: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, to run without the GIL, and keep the result on disk."""
     compiled: Any = numba.njit(function, nogil=True, **_LEAN, **options)
-    compiled.compile = _without_collecting()(compiled.compile)
+    compiled.compile = without_collecting()(compiled.compile)
     _keep_on_disk(compiled, function)
     return cast(Function, compiled)
 
@@ -72,7 +72,7 @@ def callback(function: Callable[[int], None]) -> Any:
     """A function of one integer, compiled now. Its `ctypes` runs it without the GIL."""
     compiled = CFunc(function, ((numba.int64,), numba.void), locals={}, options={"_nrt": False})
     _keep_on_disk(compiled, function)
-    with _without_collecting():
+    with without_collecting():
         compiled.compile()
     return compiled
 
@@ -95,7 +95,7 @@ def _keep_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
 
 
 @contextmanager
-def _without_collecting() -> Iterator[None]:
+def without_collecting() -> Iterator[None]:
     """The compiler makes millions of objects, and searching them for cycles is a sixth of it."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -154,9 +154,7 @@ def compare(
     return compare_each(table, options, declared=are_several(table) or None, **parts)
 
 
-def compare_each(
-    data: Any, options: Mapping[str, Any], declared: bool | None, **parts: bool
-) -> Any:
+def compare_each(data: Any, options: Mapping[str, Any], declared: bool | None, **parts: Any) -> Any:
     """Of one table or several. `declared` is as in `begin`."""
 
     def of_one(table: Any) -> Comparison:

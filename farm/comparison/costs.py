@@ -1,6 +1,5 @@
 """What each miner finds at one support, and the time and memory that it takes."""
 
-import gc
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from farm.compiling import without_collecting
 from farm.discovery.generation import association_rules
 from farm.fuzzy.condition import degrees_of
 from farm.fuzzy.vocabulary import Vocabulary
@@ -126,10 +126,10 @@ def _measured(
     seconds: list[float] = []
     while len(seconds) < (FEWEST_RUNS if sum(seconds) > ENOUGH_SECONDS else MOST_RUNS):
         result = None
-        gc.collect(0)  # which might otherwise fall within the time
-        start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
+        with without_collecting():  # as in `timeit`, or other objects would add to the time
+            start = time.perf_counter()
+            result = work()
+            seconds.append(time.perf_counter() - start)
     low, median, high = np.quantile(seconds, [0, 0.5, 1])
     cost = {"seconds": median, "seconds_low": low, "seconds_high": high, "runs": len(seconds)}
     cost["megabytes"] = np.nan
