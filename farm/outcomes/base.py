@@ -87,6 +87,8 @@ class Outcome(ABC):
     n_row_values: ClassVar[int] = 0
     # Whether only a whole rule is corrected for all rules, and its parts for single conditions.
     judges_conditions_singly: ClassVar[bool] = False
+    # Whether a group's variance can differ where its mean does not, which a test must allow for.
+    has_free_spread: ClassVar[bool] = False
     family: ClassVar[Family]  # of the regression in which findings must add to one another
     subject: ClassVar[str]  # what it is, for a message
 

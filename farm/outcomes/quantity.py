@@ -1,7 +1,8 @@
 """A quantity: rules conclude that its value is higher or lower.
 
 The search takes a row's rank, from 0 to 1, and 1 less that as two classes. The tests are thus
-Wilcoxon's, and hold however skewed the values are. The figures are in the quantity's own units.
+Wilcoxon's, and hold however skewed the values are. They allow for a group's greater spread, as
+Welch's does. The figures are in the quantity's own units.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -53,7 +54,7 @@ class Quantity(HigherOrLower, Predictable):
     median: float = np.nan
     precision: float = np.nan  # figures are written to the place of its third digit
 
-    n_row_values, family = FIRST_KEPT + N_COLUMNS, Family.BINOMIAL
+    n_row_values, family, has_free_spread = FIRST_KEPT + N_COLUMNS, Family.BINOMIAL, True
     subject, y_wanted = "a quantity", "needs y as one number for each row"
     measures, leading_measures = ("n", "coverage"), ("n",)
     figure_names, ratio_name = (*FIGURES, *ADJUSTED, *CORRECTED), "difference"

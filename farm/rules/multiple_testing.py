@@ -11,7 +11,7 @@ from farm.mining.backends.rows import NONE_DERIVED, Formula
 from farm.mining.rule_arrays import RuleArrays, itemset_codes
 from farm.preparing.items import Items
 from farm.preparing.plan import NONE
-from farm.stats.fisher import first_appearances, moments
+from farm.stats.fisher import NAMES, first_appearances, moments, welch_shrunk
 from farm.threads import even_slices, in_threads
 
 MOST_TESTS, FEW_TESTS = 1 << 16, 1 << 12  # in one pass over the rows; and over a small table
@@ -97,19 +97,23 @@ def _tests(
         derived, [mass] = derived.adding([Formula(_share_of_unit, sources)])
     factors = [np.ascontiguousarray(f) for f in (np.hstack([weights, units]), tested, outcomes)]
 
-    def moments_of(run: slice) -> np.ndarray:
-        w, x, y = (factor.take(order[run], 0) for factor in factors)
+    def moments_of(tests: np.ndarray, needs_wxy: np.ndarray, power: int = 1) -> np.ndarray:
+        w, x, y = (factor.take(tests, 0) for factor in factors)
         used = np.flatnonzero(np.bincount(np.concatenate([w, x, y], axis=None) + 1)[1:])
         used = used if mass == NONE else np.union1d(used, [mass])
-        work = partial(moments, w, x, y, mass, is_first[run])
+        work = partial(moments, w, x, np.tile(y, power), mass, needs_wxy)
         return derived.total(items.rows, work, used, items.n_jobs)
 
     # On a small table, threads share the tests. On a large one they share the rows.
     most, n_jobs = (FEW_TESTS, items.n_jobs) if items.rows.cached_chunks else (MOST_TESTS, 1)
     runs = even_slices(len(order), most)
-    for run, sums in zip(runs, in_threads(moments_of, runs, n_jobs), strict=True):
+    each = in_threads(lambda run: moments_of(order[run], is_first[run]), runs, n_jobs)
+    for run, sums in zip(runs, each, strict=True):
         joint[products[run][is_first[run]]] = sums[is_first[run], -1]
         sums[:, -1], some = joint[products[run]], order[run]
+        if items.outcome.has_free_spread and not adjusted:
+            squared = moments_of(some, np.ones(len(some), bool), power=2)
+            sums[:, -1] = welch_shrunk(sums, squared[:, NAMES.index("wy")], squared[:, -1])
         z = adjusted(weights[some], tested[some], concluded[some]) if adjusted else None
         log_p[some] = items.outcome.log_p_values(sums, signs[some], items.rows.crisp, z)
     return log_p

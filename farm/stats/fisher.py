@@ -173,6 +173,23 @@ def _add_product(_: Any, kind: Any, factors: Any, nonzero: Any, total: Any) -> A
     return types.void(kind, types.UniTuple(types.int64, 3), *[types.int64] * 2), generate
 
 
+@np.errstate(all="ignore")
+def welch_shrunk(sums: np.ndarray, wyy: np.ndarray, wxyy: np.ndarray) -> np.ndarray:
+    """`wxy`, with less of its excess where the rows that sway it most are the noisier ones.
+
+    For a 0/1 condition, that gives the lesser of Student's t and Welch's.
+    """
+    w, ww, _, wy, wwy, wwyy, _, wx, wwx, wwxx, wwxxx, wxy = sums.T
+    x, y, excess = wwx / ww, wwy / ww, wxy - wx * wy / w
+    x_variance, y_variance = wwxx / ww - x**2, wwyy / ww - y**2
+    x_lean, slope = wwxxx / ww - x * (3 * x_variance + x**2), excess / w / x_variance
+    # The covariance of x with the squared residuals, and their mean.
+    rise = (wxyy - (wx * wyy + 2 * wy * excess) / w) / w - slope**2 * x_lean
+    noise = y_variance - slope**2 * x_variance
+    inflation = (noise + rise * x_lean / x_variance**2) / y_variance
+    return np.where(inflation > 1, wxy - excess * (1 - inflation**-0.5), wxy)
+
+
 TRIALS_AN_EVENT = 1000.0
 
 # From raw moments and a floor for rounding: the variance, the share of 1s, and trials for each row.

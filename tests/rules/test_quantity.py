@@ -202,3 +202,23 @@ def test_a_small_effect_is_found_beside_a_strong_known_factor():
     y = 6 * np.log(table["tumour size"]) + 0.5 * (table["hormone therapy"] == "yes")
     found = farm.mine(table.assign(y=random.normal(y)), "y", adjust="tumour size").findings()
     assert found.columns == ["hormone therapy"]
+
+
+@pytest.mark.parametrize("spread", [0.2, 1, 5])
+def test_a_noisier_group_is_tested_as_by_welch(spread):
+    random, inside = np.random.default_rng(1), np.arange(2_000) < 200
+    table = pd.DataFrame({"arm": np.where(inside, "a", "b")})
+    rule = farm.mine(table.assign(y=random.normal(inside)), "y").filter(
+        antecedent="arm is a", consequent="y is higher"
+    )
+    y = random.normal(0.25 * spread * inside, np.where(inside, spread, 1))
+    ranks = stats.rankdata(y)
+    tests = (stats.ttest_ind(ranks[inside], ranks[~inside], equal_var=e) for e in (True, False))
+    [p] = rule.score(table.assign(y=y))["p_adjusted"]
+    assert stats.norm.isf(p) == pytest.approx(min(test.statistic for test in tests), abs=0.12)
+
+
+def test_the_screen_says_who_is_in_neither_group(tmp_path):
+    (table := cohort()).to_csv(path := tmp_path / "cohort.csv", index=False)
+    screen = " ".join(run("mine", path, "--target", "size").stdout.split())
+    assert f"the rest leaves out {table['marker'].isna().sum()} in whom" in screen
