@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from farm.data.baskets import refuse_baskets
-from farm.data.opening import DEFAULT_MEMORY, begin, read_or_stream, table_budget
+from farm.data.opening import CELL_BYTES, DEFAULT_MEMORY, begin, read_or_stream, table_budget
 from farm.data.reading import TableFile
 from farm.data.study_file import declared_in
 from farm.discovery.resampling import is_like
 from farm.discovery.rule_search import Discovery
-from farm.discovery.screening import WIDE_MEMORY, is_wide_and_fits, screened, screened_items
+from farm.discovery.screening import screened, screened_items
 from farm.errors import FarmError, check_choice
 from farm.frames import listed_baskets
 from farm.fuzzy.vocabulary import Vocabulary, typed_table
@@ -29,9 +29,11 @@ from farm.preparing.streaming import streamed_file, streamed_table
 from farm.rules.applying import item_matrix
 from farm.rules.ruleset import Rules
 from farm.schema.leakage import tell_giveaways, time_warning
-from farm.schema.names import as_frame
+from farm.schema.names import as_frame, named_as_identifier
 from farm.schema.table import Declarations, Table
 from farm.study import COLUMNS, FOLLOW_UP, USUAL_LENGTH, Study, documented
+
+WIDE_COLUMNS, FIRST_ROWS, MORE_MEMORY = 400, 50_000, "4GB"
 
 
 @documented("mine")
@@ -84,9 +86,21 @@ def begin_mining(
     data, study = begin("mine", table, options, declared=declared, read=read_or_stream)
     if isinstance(table, str | PathLike) and study.memory is None:
         study = replace(study, memory=DEFAULT_MEMORY)
-        if isinstance(data, TableFile) and is_wide_and_fits(data):
-            data, study = next(data.pieces(data.rows)), replace(study, memory=WIDE_MEMORY)
+        if isinstance(data, TableFile) and not study.scheduler and _is_better_whole(data, study):
+            data, study = next(data.pieces(data.rows)), replace(study, memory=MORE_MEMORY)
     return data, study
+
+
+def _is_better_whole(file: TableFile, study: Study) -> bool:
+    """Screening pairs, and counting a patient's rows as one, need the table in memory."""
+    if file.rows * len(file.names) * CELL_BYTES > table_budget(MORE_MEMORY):
+        return False
+    if len(file.names) > WIDE_COLUMNS or study.group is not None:
+        return True
+    names = [name for name in file.names if named_as_identifier(name) and name not in study.ignore]
+    return bool(names) and not all(
+        c.dropna().is_unique for _, c in next(file.pieces(FIRST_ROWS))[names].items()
+    )
 
 
 @showing_progress()

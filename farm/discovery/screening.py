@@ -17,8 +17,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from farm.compiling import in_place
-from farm.data.opening import CELL_BYTES, table_budget
-from farm.data.reading import TableFile
 from farm.discovery.forward_selection import CONTENDERS, Baselines, z_at
 from farm.discovery.resampling import MOST_CONDITIONS
 from farm.discovery.strategies import beyond_budget
@@ -36,18 +34,11 @@ MOST_PAIRS = 250
 MOST_STRONG, MOST_STRONG_PAIRED = CONTENDERS // 2, 50  # columns, of those that are strongest alone
 ROOM_TO_SPARE = 2.0  # in z, since correlated columns make the screening's rough
 MOST_FREQUENT = 40  # of a column's conditions: any more are too rare to be paired
-WIDE_COLUMNS, WIDE_MEMORY = 400, "4GB"
 BATCH_CELLS = 1 << 19  # degrees that are turned into basis functions at once, in cache
 BLOCK, MOST_BLOCK_CELLS = 1024, 1 << 24  # the functions on each side of a product, and their cells
 MOST_WORK = 1e13  # multiplications: a minute or two
 FEWEST_INFORMATIVE = 1.0  # the variance of a score below which a few rows could make any z
 MOST_REMOVED, Z_REMOVED = 20, 5.0  # columns whose effects are taken out of the residuals
-
-
-def is_wide_and_fits(file: TableFile) -> bool:
-    """Screening needs the table in memory, so by default a wide file is allowed more."""
-    cells = file.rows * len(file.names)
-    return len(file.names) > WIDE_COLUMNS and cells * CELL_BYTES <= table_budget(WIDE_MEMORY)
 
 
 def screened_items(

@@ -129,3 +129,13 @@ def test_a_wide_file_is_read_whole_unless_memory_is_given(tmp_path, caplog):
     assert "Only single conditions" not in caplog.text
     assert farm.mine(path, "died", memory="20MB").settings.max_length == 2
     assert "Only single conditions" in caplog.text
+
+
+def test_a_long_file_of_visits_is_read_whole_unless_memory_is_given(tmp_path):
+    table = genes(6_000, 20, 4).round(2)
+    table = with_outcome(table, table.g1).assign(patient_id=np.arange(6_000) // 2)
+    table.to_csv(path := tmp_path / "visits.csv", index=False)
+    with patch("farm.data.opening.DEFAULT_MEMORY", "20MB"):
+        assert farm.mine(path, "died")["p_adjusted"].equals(farm.mine(table, "died")["p_adjusted"])
+    with pytest.raises(farm.FarmError, match="needs the table in memory"):
+        farm.mine(path, "died", memory="20MB")
