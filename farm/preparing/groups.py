@@ -54,7 +54,7 @@ def groups_by(name: str, table: Table, study: Study) -> np.ndarray:
     codes = group_codes(table.frame[name])
     if study.group is None:
         notice(
-            f"Rows that share a {name!r} count as one: {codes.max() + 1:,} in "
+            f"Rows with the same {name!r} count as one: {codes.max() + 1:,} in "
             f'{len(table):,} rows. If they do not belong together, add --ignore "{name}".'
         )
     return codes
@@ -63,7 +63,7 @@ def groups_by(name: str, table: Table, study: Study) -> np.ndarray:
 def refuse_groups(name: str | None) -> None:
     if name is not None:
         raise FarmError(
-            f"Rows that share a {name!r} count as one, which needs the table in memory, and so "
+            f"Rows with the same {name!r} count as one, which needs the table in memory, and so "
             "not on Dask or streamed. Raise memory (--memory) or, if they do not belong together, "
             f'give --ignore "{name}" and no --group.'
         )

@@ -44,9 +44,10 @@ def findings_document(rules: Rules) -> Document:
             how = f"For its own profiles, add --consequent {shlex.quote(label)}"
             listed = [Lines(["    ", line] for line in (MIRRORED, how))]
         sections.append([title, *(listed or ["    No finding."])])
-    heading = [
-        f"{with_noun(len(rows), 'finding') if rows else 'No finding'} in {rules.n_rows:,.0f} rows."
-    ]
+    count = with_noun(len(rows), "finding") if rows else "No finding"
+    heading = [f"{count} in {rules.n_rows:,.0f} rows."]
+    if not rows and (instead := outcome.without_findings()):
+        heading, sections = [], [[*instead]]  # beside a plain overall effect, it would mislead
     if rules.settings.adjust:
         heading.append(f"Adjusted for {', '.join(map(str, rules.settings.adjust))}.")
     notes = rules.about_counts()
@@ -55,9 +56,8 @@ def findings_document(rules: Rules) -> Document:
     if len(rules) > len(found):
         notes.append(f"--top N lists more of the {len(rules):,} rules, and -o FILE saves all.")
     searched: Section = [Bold("How they were searched for"), rules.summary()]
-    if not rows and (instead := outcome.without_findings()):
-        sections = [[*instead]]
-    return [[" ".join(heading), *_overview(rules)], *sections, searched, list(map(Faint, notes))]
+    first: Section = [*([" ".join(heading)] if heading else []), *_overview(rules)]
+    return [first, *sections, searched, list(map(Faint, notes))]
 
 
 def _overview(rules: Rules) -> list[str]:
@@ -122,6 +122,10 @@ def remarks(rules: Rules, place: int, row: Row, fewest: int = 0) -> list[str]:
             f"{row['missing_column']} is missing in {row['missing']:,.0f}, who are not compared; "
             f"its absence goes with the outcome ({rate})"
         )
+    elif (lacking := rules.n_rows - row.get("covered", 0) - row.get("rest", np.nan)) >= max(
+        fewest, 1
+    ):
+        phrases.append(f"the rest leaves out {lacking:,.0f} in whom one of its columns is missing")
     if row.get("stand_ins"):
         phrases.append(f"these rows cannot rule out stand-ins: {row['stand_ins']}")
     return phrases

@@ -170,8 +170,9 @@ def about_origin(
         return origin.format(counted, n_rows)
     kept = (search.found or count) - search.pruned
     # The search for a top skips weaker rules, so it cannot say how many there are.
-    among = f", the best of {kept:,}" if kept > count > 0 and not study.top else ""
-    pruned = f"; {search.pruned:,} pruned as no better than a simpler rule" if search.pruned else ""
+    among = f", out of {kept:,}" if kept > count > 0 and not study.top else ""
+    more = f"{search.pruned:,} more {'was' if search.pruned == 1 else 'were'}"
+    pruned = f"; {more} pruned as no better than a simpler rule" if search.pruned else ""
     used = [
         *outcome.about_thresholds(study, search.min_support or study.min_support or 0),
         f"up to {study.max_length} items" if study.max_length else "any length",
@@ -192,9 +193,9 @@ def about_chance(annotations: Annotations, study: Study, search: Provenance) -> 
         return
     if standing := int((p_adjusted <= alpha).sum()):
         verb = "stands" if standing == 1 else "stand"
-        yield f"{standing:,} {verb} out from chance (adjusted p at most {alpha:g})."
+        yield f"Of these, {standing:,} {verb} out from chance (adjusted p at most {alpha:g})."
     else:
-        yield f"Nothing stands out from chance: no rule has an adjusted p of {alpha:g} or less."
+        yield f"Nothing stands out from chance: none here has an adjusted p of {alpha:g} or less."
     if annotations.finding is None or search.origin != "mined":
         return
     found, adjusted = int(annotations.finding.sum()), ", ".join(map(str, study.adjust))

@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
 import farm
 from benchmarks import ablation
+from farm.fuzzy.condition import Condition
 from farm.mining.candidates import fire
 from farm.models.learning import Conjunctions, extensions
-from farm.models.shortlist import Shortlist
+from farm.models.shortlist import Ramps, Shortlist, usual_degrees
 from farm.outcomes.classes import Classes
 from farm.stats.regression import Logistic, ScoreTest
 
@@ -54,6 +58,25 @@ def test_the_miner_ranks_pairs_as_firing_them_does():
     found = conjunctions.best(candidates, np.zeros((2, size)), 5)
     gains = test.gains(fire(pool.degrees, found, "product"))
     np.testing.assert_allclose(np.sort(abs(gains)), np.sort(abs(naive))[-5:], rtol=1e-4)
+
+
+@pytest.mark.parametrize("crisp", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_sums_by_knot_give_each_ramp_the_gain_of_its_degrees(seed, crisp):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame({"x": random.lognormal(size=300).round(seed)}).mask(
+        random.random((300, 1)) < 0.1
+    )
+    codes, weights = random.integers(3, size=300), random.integers(1, 4, 300) * 1.0
+    table = replace(farm.Vocabulary.fit(X).read(X), weights=weights)
+    model = Logistic.start(codes, 3, weights, ridge=0.5)
+    model.add(random.random(300), 1)
+    model.fit()
+    test, others = ScoreTest(model, 1), random.random(300, np.float32).round(1)
+    ramps, rises = Ramps.of("x", table, crisp), seed % 2
+    each = [Condition("x", "ramp", (1.0 - rises, 1.0 * rises), span) for span in ramps.spans]
+    naive = test.gains(usual_degrees(each, table, crisp, np.float32)[0] * others)
+    np.testing.assert_allclose(ramps.gains(rises, others, test), naive, atol=1e-4)
 
 
 def test_a_sample_thins_only_the_large_classes():

@@ -139,5 +139,5 @@ def test_uneven_sampling_weights_raise_few_alarms_and_are_the_same_streamed(tmp_
 def test_groups_are_refused_where_the_table_is_not_in_memory(tmp_path, group):
     patients = TABLE.assign(id=np.arange(686))
     patients.loc[patients.index.repeat(10)].to_csv(tmp_path / "t.csv", index=False)
-    with pytest.raises(farm.FarmError, match=r"share a 'id'.*in memory"):
+    with pytest.raises(farm.FarmError, match=r"same 'id'.*in memory"):
         farm.mine(tmp_path / "t.csv", "status", memory="1MB", group=group)

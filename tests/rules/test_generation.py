@@ -91,7 +91,7 @@ def test_a_rule_as_confident_as_a_simpler_one_is_pruned():
     found = rule_values(rules)
     assert (frozenset("A"), frozenset("C")) in found
     assert (frozenset("AB"), frozenset("C")) not in found
-    assert f"{rules.provenance.pruned} pruned" in rules.summary()
+    assert f"{rules.provenance.pruned} more were pruned" in rules.summary()
 
 
 def test_one_counterexample_in_a_million_is_not_rounded_away():
