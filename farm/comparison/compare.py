@@ -308,10 +308,8 @@ class Trials:
                 trained.append([sums(rules, seen).sum(axis=-1) for rules in both])
 
         rows = np.concatenate(tested, axis=-1)  # (mode, rate, hits or chances, row)
-        by_fold, before = (
-            np.stack([part.sum(axis=-1) for part in tested], -1),
-            np.stack(trained, -1),
-        )
+        by_fold = np.stack([part.sum(axis=-1) for part in tested], -1)
+        before = np.stack(trained, -1)
         with np.errstate(all="ignore"):
             in_folds, in_training = (part[:, :, 0] / part[:, :, 1] for part in (by_fold, before))
             mined = before[:, 0, 0].sum(axis=-1) / before[:, 0, 1].sum(axis=-1)

@@ -57,10 +57,8 @@ class SmoothEffects:
         """`selected` holds the `findings`, whose sign is 1 for its conclusion, and -1 against."""
         self.items, self.findings = selected.items, list(findings)
         self.named = self._by_name(self.columns_of(sum(self.findings, ())))
-        conditions, predictors = (
-            np.unique(sum(self.findings, ())),
-            np.arange(self.items.first_conclusion),
-        )
+        conditions = np.unique(sum(self.findings, ()))
+        predictors = np.arange(self.items.first_conclusion)
         likeness = dict(
             zip(
                 conditions.tolist(),
@@ -91,10 +89,8 @@ class SmoothEffects:
     def better_columns(self, available: Collection[int]) -> list[int]:
         """Without those that add nothing to the others, or that a rival plainly outdoes."""
         # In a long table, a correlate gains a little even from what the lines miss.
-        kept, needed = (
-            list(self.named),
-            Z_COLUMN if self.items.rows.n_rows <= FEW_ROWS else Z_PRODUCT,
-        )
+        kept = list(self.named)
+        needed = Z_COLUMN if self.items.rows.n_rows <= FEW_ROWS else Z_PRODUCT
         while len(kept) > 1:
             added = [self._adds(column, kept) for column in kept]
             if min(added) >= needed:
@@ -283,10 +279,8 @@ def findings_among(
     if not items.thorough:
         return dict.fromkeys(forward_selection(rules, baselines, levels, in_order), Finding())
     columns, is_open = np.append(items.groups, -1)[members], np.ones(len(rules), bool)
-    questions, features = (
-        list(baselines.questions(rules.sides[rules.consequents])),
-        features_of(members),
-    )
+    questions = list(baselines.questions(rules.sides[rules.consequents]))
+    features = features_of(members)
     available = [set(columns[question.places].ravel().tolist()) for question in questions]
     while True:
         places = np.flatnonzero(is_open)
@@ -305,10 +299,8 @@ def findings_among(
                 unrefuted -= lost
                 is_open[asked], is_settled = np.isin(columns[asked], [-1, *kept]).all(axis=1), False
                 continue
-            stand_ins, shortened = (
-                {c: effects.stand_ins(c) for c in kept},
-                effects.shortened(sign_of),
-            )
+            stand_ins = {c: effects.stand_ins(c) for c in kept}
+            shortened = effects.shortened(sign_of)
             for first, feature in shortened.items():
                 found[place_of[first]] = (
                     place_of[feature],

@@ -202,12 +202,10 @@ class _ForwardSelection:
     def __init__(
         self, candidates: _Candidates, places: np.ndarray, conclusion: tuple[int, ...], most: int
     ) -> None:
-        self.candidates, self.places, self.conclusion, self.places_left = (
-            candidates,
-            places,
-            conclusion,
-            most,
-        )
+        self.candidates = candidates
+        self.places = places
+        self.conclusion = conclusion
+        self.places_left = most
         self.members = candidates.rules.sides[candidates.rules.antecedents[places]]
         self.groups = np.append(candidates.baselines.items.groups, -1)[self.members]
         self.regression: Regression | None = None
@@ -275,11 +273,9 @@ class _ForwardSelection:
         if 2 * gain < self.needed[proposal] ** 2 and not self._is_first:
             self.refusals += 1
             return None
-        self.regression, self.places_left, self.gained = (
-            after,
-            self.places_left - 1,
-            self.gained + gain,
-        )
+        self.regression = after
+        self.places_left -= 1
+        self.gained += gain
         features = features_of(self.members)
         z = dict(zip(features, self.z.tolist(), strict=True))
         self.last_step = Step(features[proposal], z, after)

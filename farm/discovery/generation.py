@@ -107,10 +107,8 @@ def split_itemsets(
     Where `rounding` made the sums inexact, rules too near the threshold are counted again.
     Only the items in `concluded` stand alone as a consequent.
     """
-    links, starts = (
-        subset_links(levels[:-1], n_items, study.n_jobs),
-        level_starts(levels),
-    )
+    links = subset_links(levels[:-1], n_items, study.n_jobs)
+    starts = level_starts(levels)
     if levels:  # the last level's links are made as they are needed, while they are in cache
         last_links, fill_links = unfilled_links(levels, links, n_items)
         links.append(last_links)

@@ -245,10 +245,8 @@ class Regression:
             known += plan.known_columns(plan.adjusting).tolist()
             adjusting = range(*plan.starts[2:])
         known = sorted(set(known) - {-1})
-        family, (outcome, mass) = (
-            items.outcome.family,
-            items.outcome.regressed(items, conclusion, known),
-        )
+        family = items.outcome.family
+        outcome, mass = items.outcome.regressed(items, conclusion, known)
         members = padded([outcome, mass, [], *([column] for column in adjusting)])
         coefficients, dispersion, lean = np.zeros(len(members) - 2), 1.0, 1.0
         if family is Family.BINOMIAL:
@@ -367,10 +365,8 @@ class Regression:
         rows, n_jobs, ridge = self.items.rows, self.items.n_jobs, np.diag(model.penalties)
         both = [m.derivatives(m.summed(rows, NO_RULES, n_jobs)) for m in self._with_units(model)]
         (_, gradient, hessian), noise = both[0], both[-1].hessian + self.items.design_effect * ridge
-        scores, always = (
-            hessian @ model.coefficients + gradient,
-            wider.features[: 1 + len(plan.adjusting if plan else ())],
-        )
+        scores = hessian @ model.coefficients + gradient
+        always = wider.features[: 1 + len(plan.adjusting if plan else ())]
         return Parabola(wider.features, hessian + ridge, scores, self.dispersion * noise, always)
 
     def _with_units(self, model: Model) -> list[Model]:

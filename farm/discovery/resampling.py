@@ -207,10 +207,8 @@ def _shorten(
     names: np.ndarray,
 ) -> None:
     """Take borrowed conditions from the rules chosen, as `SmoothEffects.shortened` does."""
-    each, inflation = (
-        np.arange(len(chosen))[:, np.newaxis],
-        np.diag(parabola.noise) / np.diag(parabola.information),
-    )
+    each = np.arange(len(chosen))[:, np.newaxis]
+    inflation = np.diag(parabola.noise) / np.diag(parabola.information)
     for step, place in product(reversed(range(chosen.shape[1])), range(shorter.shape[1])):
         rule = chosen[:, step]
         rest = np.where((rule >= 0) & (shorter[rule, place] < len(signs)), shorter[rule, place], -1)

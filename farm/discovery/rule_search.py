@@ -102,11 +102,9 @@ class Discovery:
         affordable = int(np.clip(MOST_TESTED_CELLS / items.rows.n_rows, FEWEST_TESTED, MOST_TESTED))
         weighed = most_promising(compared(rules), items, affordable)
         places = np.union1d(weighed, best := self._ranked(rules, log_p, spare=True))
-        rules, weighed, best = (
-            rules.take(places).compacted(),
-            np.isin(places, weighed),
-            np.isin(places, best),
-        )
+        rules = rules.take(places).compacted()
+        weighed = np.isin(places, weighed)
+        best = np.isin(places, best)
         log_p = self._log_p_adjusted(rules) if log_p is None else log_p[places]
         significant = np.flatnonzero(weighed & self._stand_out(log_p))
         contends = np.isin(

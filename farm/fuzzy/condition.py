@@ -323,10 +323,8 @@ class Variable:
 
     def _conditions(self, wide: bool) -> list[Condition]:
         name, at = self.name, self.hand_overs or self.centres
-        shapes, categories = (
-            _shapes(self.terms, wide, bool(self.hand_overs)),
-            () if at else self.terms,
-        )
+        shapes = _shapes(self.terms, wide, bool(self.hand_overs))
+        categories = () if at else self.terms
         return [Condition(name, term, degrees, at, categories) for term, degrees in shapes]
 
     @property

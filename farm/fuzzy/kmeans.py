@@ -225,13 +225,8 @@ def _best_starts(
     The start never falls as the end rises, so each end is searched between two done before it.
     The last cut lies half way between two means, which rules out most long runs of ends at once.
     """
-    sums, counts, merit, last, n = (
-        room[SUM],
-        room[COUNT],
-        room[MERIT],
-        room[LAST_MERIT],
-        len(values),
-    )
+    sums, counts, merit, last = room[SUM], room[COUNT], room[MERIT], room[LAST_MERIT]
+    n = len(values)
 
     def half_way(start: int, cut: int) -> float:
         start = start if start < cut else cut - 1

@@ -282,10 +282,8 @@ def _fill_basic(columns: Any, rules: Any, n_rows: float, rounding: tuple[float, 
 
 def mlxtend_frame(arrays: RuleArrays, labels: Sequence[Hashable]) -> pd.DataFrame:
     arrays = arrays.compacted()
-    sets, counts = (
-        pd.Series(label_sets(arrays.sides, labels), dtype=object).to_numpy(),
-        arrays.counts,
-    )
+    sets = pd.Series(label_sets(arrays.sides, labels), dtype=object).to_numpy()
+    counts = arrays.counts
     return pd.DataFrame(
         {
             "antecedents": sets[arrays.antecedents],

@@ -74,10 +74,8 @@ class TimeToEvent(HigherOrLower, Predictable):
     subject = "a time to an event"
     y_wanted = "needs y as a frame or a structured array of two columns: event and time"
     measures, leading_measures = ("n", "coverage"), ("n",)
-    figure_names, ratio_name = (
-        ("events", "expected", *FIGURES, *ADJUSTED, *CORRECTED),
-        "hazard ratio",
-    )
+    figure_names = ("events", "expected", *FIGURES, *ADJUSTED, *CORRECTED)
+    ratio_name = "hazard ratio"
     by_degree = MappingProxyType({"cases": "events"})
     validated_measures = ("n",)
     models, usual_models = SURVIVAL_MODELS, USUAL_SURVIVAL_MODELS

@@ -211,10 +211,8 @@ def replication(validation: RuleValidation, *, ax: Any = None) -> "Figure":
     >>> checked = farm.validate(farm.mine(table[::2], "diagnosis").findings(), table[1::2])
     >>> figure = farm.plot.replication(checked)
     """
-    frame, outcome = (
-        validation.to_frame()[validation.leading][:MOST_RULES],
-        validation.discovery.outcome,
-    )
+    frame = validation.to_frame()[validation.leading][:MOST_RULES]
+    outcome = validation.discovery.outcome
     ax, entries = axes_for(ax, "Discovery and validation", 1.5 + 0.62 * len(frame), 6.5), []
     shown = np.flatnonzero(validation.leading)[:MOST_RULES]
     stages = [getattr(validation, stage)[shown].reported() for stage in STAGES]

@@ -258,10 +258,8 @@ def whole_counts(rules: Rules, table: Table) -> Counts | None:
     """
     if "cases" not in rules.annotations.figures:
         return None
-    (covered, both), concluding = (
-        map(rules.measure, ("covered", "cases")),
-        rules.counts.consequent.copy(),
-    )
+    covered, both = map(rules.measure, ("covered", "cases"))
+    concluding = rules.counts.consequent.copy()
     for item in np.unique(rules.concluded).tolist():
         condition, chosen = rules.condition(item), rules.concluded == item
         if condition in rules.outcome.fixed_conclusions[1:]:  # which holds where there is no case

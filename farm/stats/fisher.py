@@ -61,10 +61,8 @@ def moments(
     stack, masks = empty_chunks(4, MOST_CHUNKS), np.empty(rows.n_items, np.int64)
     addresses = tuple(array.ctypes.data for array in (rows.tiles, ones, stack, powers))
     sizes = *rows.tiles.shape[::2], *rows.tiles.strides[:2]
-    add_up, [placed_mass] = (
-        _compiled_pass(BITS if rows.crisp else PRODUCT),
-        rows.placed(np.array([mass])),
-    )
+    add_up = _compiled_pass(BITS if rows.crisp else PRODUCT)
+    [placed_mass] = rows.placed(np.array([mass]))
     add_up(addresses, sizes, (columns, ends, is_new, needs_wxy), masks, int(placed_mass))
     shared = (
         (at_x - 1 - is_new[Y])[is_new[W]][is_new[W].cumsum() - 1],
@@ -84,10 +82,8 @@ def first_appearances(numbers: np.ndarray) -> np.ndarray:
 def _compiled_pass(kind: int) -> Callable[..., None]:
     def add_up(addresses: Any, sizes: Any, tests: Any, masks: Any, mass: int) -> None:
         """`masks` is room for each column's nonzero chunks, which are found when first needed."""
-        (block, ones, stack, powers), (n_blocks, chunks, block_bytes, column_bytes) = (
-            addresses,
-            sizes,
-        )
+        block, ones, stack, powers = addresses
+        n_blocks, chunks, block_bytes, column_bytes = sizes
         (columns, ends, is_new, needs_wxy), every_chunk = tests, (1 << chunks) - 1
         w = massed = y = x = w_mask = y_mask = x_mask = 0
         for _ in range(n_blocks):
@@ -164,10 +160,8 @@ def _add_powers(_: Any, kind: Any, factors: Any, nonzero: Any, sums: Any) -> Any
 @intrinsic(prefer_literal=True)
 def _add_product(_: Any, kind: Any, factors: Any, nonzero: Any, total: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        (*prefix, last), (nonzero, total) = (
-            cgutils.unpack_tuple(builder, arguments[1]),
-            arguments[2:],
-        )
+        *prefix, last = cgutils.unpack_tuple(builder, arguments[1])
+        nonzero, total = arguments[2:]
         counting.sweep(builder, kind.literal_value, prefix, None, nonzero, [last], total)
 
     return types.void(kind, types.UniTuple(types.int64, 3), *[types.int64] * 2), generate

@@ -124,10 +124,8 @@ def risk_sets(tied: np.ndarray, sums: np.ndarray) -> tuple[float, np.ndarray, np
     sums = sums.reshape(len(sums), -1, 3)
     parts = np.minimum(np.ceil(tied - 1e-6), MOST_TIED).astype(int)
     steps = np.repeat(np.arange(len(tied)), parts)
-    part, events = (
-        np.arange(len(steps)) - (parts.cumsum() - parts)[steps],
-        tied[steps] / parts[steps],
-    )
+    part = np.arange(len(steps)) - (parts.cumsum() - parts)[steps]
+    events = tied[steps] / parts[steps]
     gone = np.maximum((part + 0.5) / parts[steps] - 0.5 / tied[steps], 0)
     left = at_risk(sums)[:, steps] - gone * sums[:, steps, EVENT]
     hazards = np.bincount(steps, events / left[0], len(tied)).cumsum()[:, np.newaxis].repeat(3, 1)

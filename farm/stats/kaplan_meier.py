@@ -89,10 +89,8 @@ class Baseline:
         """`until` is the user's horizon, and the limit too. The time's `name` may tell its unit."""
         if weights is None:  # in order, a million times are placed several times as fast
             by_status = [np.sort(times[status == code]) for code in range(3)]
-            times, status = (
-                np.concatenate(by_status),
-                np.repeat(range(3), list(map(len, by_status))),
-            )
+            times = np.concatenate(by_status)
+            status = np.repeat(range(3), list(map(len, by_status)))
             weights = np.ones(len(times))
         if until is not None and not (isinstance(until, Real) and 0 < float(until) <= times.max()):
             raise FarmError(

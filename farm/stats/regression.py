@@ -145,10 +145,8 @@ class Parabola:
         """Of all together: their chi-squared, made normal by Wilson and Hilferty's cube root."""
         variances, axes = np.linalg.eigh(self.noise)
         counted = variances > LEAST_NOISE
-        squares, freedom = (
-            (self.scores @ axes)[counted] ** 2 / variances[counted],
-            max(counted.sum(), 1),
-        )
+        squares = (self.scores @ axes)[counted] ** 2 / variances[counted]
+        freedom = max(counted.sum(), 1)
         root, variance = np.cbrt(squares.sum() / freedom), 2 / (9 * freedom)
         return float((root - 1 + variance) / np.sqrt(variance))
 

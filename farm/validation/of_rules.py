@@ -48,10 +48,8 @@ class RuleValidation(Presented):
             return cls(
                 rules, rules.score(cohort), rules.p_values(cohort), pd.DataFrame(columns=FIELDS)
             )
-        schema, rules = (
-            rules.schema,
-            _measurable(rules, set(rules.schema.absent_from(cohort.columns))),
-        )
+        schema = rules.schema
+        rules = _measurable(rules, set(rules.schema.absent_from(cohort.columns)))
         named = {
             c.column for at in range(len(rules)) for side in rules.conditions_of(at) for c in side
         }
