@@ -344,7 +344,8 @@ class Contestants:
     def _picked(self, X: Table, y: Predictable) -> dict[str, list[str]]:
         @cache
         def fit(name: str, count: int | None) -> Any:
-            selector = configured(clone(self.selectors[name]), {"n_features": count})
+            options = {"n_features": count, "with_rules": False}
+            selector = configured(clone(self.selectors[name]), options)
             offered = X
             if self.known and not _takes_known(selector):
                 offered = X.only(name for name in X.schema.columns if name not in self.known)

@@ -22,6 +22,7 @@ from farm.models.learning import MOST_PAIRED, Learner
 from farm.models.shortlist import SCREEN_TO, Shortlist, promising_columns, ramps_of
 from farm.notices import progress
 from farm.outcomes.predictable import Predictable
+from farm.rules.ruleset import Rules
 from farm.schema.names import find_column
 from farm.schema.table import Table
 from farm.selection.base import USUAL_FEATURES, TableSelector, Verdict
@@ -46,6 +47,8 @@ class RuleSelector(TableSelector):
     ----------
     n_features : int, optional
         By default, those that are likely to improve a prediction, up to ten.
+    with_rules : bool, default=True
+        False gives the same picks sooner, but no `rules_`. That suits a cross-validation's folds.
     {options}
 
     Attributes
@@ -72,6 +75,7 @@ class RuleSelector(TableSelector):
     """
 
     max_conditions: int = 2
+    with_rules: bool = True
     crisp: bool = False
     horizon: float | None = None
     positive: Any = None
@@ -81,6 +85,8 @@ class RuleSelector(TableSelector):
 
     def rules_for(self, feature: str) -> pd.DataFrame:
         """The rules behind a pick."""
+        if not self.with_rules:
+            raise FarmError("This selector learnt no rules; fit it with with_rules=True.")
         name = find_column(self._column_names(), feature)
         asked = (self.rules_.conditions_of(rule)[0] for rule in range(len(self.rules_)))
         return self.rules_.to_frame().loc[[any(c.column == name for c in side) for side in asked]]
@@ -93,24 +99,23 @@ class RuleSelector(TableSelector):
     ) -> list[Verdict]:
         sample, base, kept = search_start(table, outcome, self._study())
         paired = self._screened_pairs(sample, base, terms) if self.max_conditions > 1 else None
-        among = {
-            *promising_columns(sample, base, SCREEN_TO + (self.n_features or 0)),
-            *(paired or ()),
-        }
-        shortlist = Shortlist.of(sample, base, terms, self.crisp, True, among, paired or ())
+        promising = promising_columns(sample, base, SCREEN_TO + (self.n_features or 0))
+        spared = paired or set()
+        shortlist = Shortlist.of(
+            sample, base, terms, self.crisp, True, {*promising, *spared}, spared
+        )
         places = None if paired is None else list(map(terms.columns.index, paired))
         picked = self._picked(search := Stepwise(shortlist, base, known, places))
-        shortlist = shortlist.on(list(picked)) if picked else shortlist
-        learner = Learner(shortlist, base, self.max_conditions, self.n_jobs, True, kept)
-        _learn_rules_on(set(picked), learner)
-        self.rules_ = learnt_model(learner, table, outcome).rules
         reasons: dict[str, str] = {}
-        for at, (antecedent, consequent) in enumerate(self.rules_.to_frame([]).to_numpy()):
-            for condition in self.rules_.conditions_of(at)[0]:
-                reasons.setdefault(condition.column, f"IF {antecedent} THEN {consequent}")
+        if self.with_rules:
+            shortlist = shortlist.on(list(picked)) if picked else shortlist
+            learner = Learner(shortlist, base, self.max_conditions, self.n_jobs, True, kept)
+            _learn_rules_on(set(picked), learner)
+            self.rules_ = learnt_model(learner, table, outcome).rules
+            reasons = _first_rules(self.rules_)
         names, gains = terms.columns, search.gains()
         verdicts = [
-            Verdict(names[at], True, max(gain, 0), reasons[names[at]])
+            Verdict(names[at], True, max(gain, 0), reasons.get(names[at], "added most"))
             for at, gain in picked.items()
         ]
         rest = best_first(gains, [*known, *picked])[len(known) + len(picked) :]
@@ -147,6 +152,15 @@ class RuleSelector(TableSelector):
             n_jobs=self.n_jobs,
         )
         return set(chain(*screening.pairs))
+
+
+def _first_rules(rules: Rules) -> dict[str, str]:
+    """For each column, the first that names it."""
+    found: dict[str, str] = {}
+    for at, (antecedent, consequent) in enumerate(rules.to_frame([]).to_numpy()):
+        for condition in rules.conditions_of(at)[0]:
+            found.setdefault(condition.column, f"IF {antecedent} THEN {consequent}")
+    return found
 
 
 def _learn_rules_on(columns: set[int], learner: Learner) -> None:

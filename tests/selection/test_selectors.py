@@ -226,3 +226,12 @@ def test_the_command_writes_the_reduced_table(tmp_path):
         "does not apply"
         in CliRunner().invoke(main, [*arguments, "--max-correlation", "0.5"]).stderr
     )
+
+
+def test_the_picks_are_the_same_without_their_rules():
+    X = farm.load_dataset("wdbc")
+    y = X.pop("diagnosis")
+    full, bare = (farm.RuleSelector(4, with_rules=wanted).fit(X, y) for wanted in (True, False))
+    assert bare.ranking_.drop(columns="reason").equals(full.ranking_.drop(columns="reason"))
+    with pytest.raises(farm.FarmError, match="with_rules"):
+        bare.rules_for(bare.selected_[0])
