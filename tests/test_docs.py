@@ -22,7 +22,9 @@ DOCS = ROOT / "docs"
 PAPER = DOCS / "tutorials/paper.md"
 WITH_EXAMPLES = [
     ROOT / "README.md",
+    DOCS / "findings.md",
     DOCS / "from-mlxtend.md",
+    DOCS / "quantities.md",
     DOCS / "study-file.md",
     *sorted(set(DOCS.glob("tutorials/*.md")) - {PAPER}),
 ]
