@@ -81,7 +81,7 @@ def rule_checks(table: pd.DataFrame, cohort: pd.DataFrame, world: Task) -> Itera
         truth = rules.score(world.table.frame, test=False).to_frame().iloc[0]
         for label, own in ("discovery", rules), ("validate", rules.score(cohort)):
             row = own.to_frame().iloc[0]
-            for m in ("risk", "hazard_ratio") if options else ("confidence",):
+            for m in ("risk", "hazard_ratio") if options else ("confidence", "rate"):
                 yield f"{label}, rule: {m}", truth[m], row[f"{m}_low"], row[f"{m}_high"]
 
 
