@@ -10,11 +10,12 @@ from farm.data.reading import open_table
 
 ROW = np.arange(60)
 ANSWERS = pd.DataFrame({"age": 20 + ROW, "cough": ROW % 3 == 0, "admitted": ROW % 6 == 0})
+TICKED = ["cough", "admitted"]
 WORDS = ANSWERS.replace({True: "yes", False: "no"})
 
 
 def ticked(mark):
-    return ANSWERS.replace({True: mark, False: None}).infer_objects()
+    return ANSWERS.assign(**{name: ANSWERS[name].map({True: mark}) for name in TICKED})
 
 
 @pytest.mark.parametrize("mark", [1, "x", "✓", "Yes"])

@@ -28,7 +28,10 @@ def scores(seed, n_tables, shifts):
 )
 def test_two_methods_get_wilcoxon_s_test(n_tables, digits):
     test = RankTest(pair := (scores(n_tables, n_tables, [1, 0]) * 10**digits).round())
-    assert (test.statistic, test.p) == pytest.approx(stats.wilcoxon(pair["a"], pair["b"]))
+    # Left to choose, SciPy before 1.15 approximates the p of a few tables with ties.
+    method = stats.PermutationMethod() if n_tables < 10 else "auto"
+    expected = stats.wilcoxon(pair["a"], pair["b"], method=method)
+    assert (test.statistic, test.p) == pytest.approx(tuple(expected))
     assert test.pairs["better"][0] == ("a" if test.p < 0.05 else "")
 
 
