@@ -119,17 +119,24 @@ def comparable(
             if name != arms.column
             for kind, size in _one_armed(column, values[name], weights, places)
         }
-        if min(chances.values(), default=0) > log(FALSE_ALARMS / 4 / len(columns)):
+        level = log(FALSE_ALARMS / 4 / len(columns))
+        kinds = sorted(
+            (kind for kind in chances if chances[kind] <= level), key=chances.__getitem__
+        )
+        if not kinds:
             break
-        kind = min(chances, key=chances.__getitem__)
+        left: dict[str, np.ndarray] = {}  # by each column's kinds together
+        telling: dict[str, Kind] = {}
+        for kind in kinds:
+            name = kind.column
+            left[name] = left.get(name, kept) & ~kind.holds(columns[name], values[name])
+            if any(weights @ (left[name] & sides[arm]) < LEAST_KEPT * sizes[arm] for arm in sides):
+                telling.setdefault(name, kind)
+        if telling:
+            raise FarmError(_told_apart(arms, telling))
+        kind = kinds[0]
         gone = kept & kind.holds(columns[kind.column], values[kind.column])
         kept, ignore = kept & ~gone, f"--ignore {shlex.quote(kind.column)}"
-        if any(weights @ (kept & side) < LEAST_KEPT * sizes[arm] for arm, side in sides.items()):
-            raise FarmError(
-                f"{kind.column!r} tells the arms apart: where {kind}, {arms.column!r} is never "
-                f"{kind.lacks!r}. If it is part of the treatment, or follows from it, add "
-                f"{ignore}. If it decided the treatment, these rows cannot compare the arms."
-            )
         notice(
             f"Left out {weights @ gone:,.0f} patients in whom {kind}: in none of them "
             f"{arms.named(kind.lacks)}, so the answer is not about them. If {kind.column!r} is "
@@ -137,6 +144,19 @@ def comparable(
         )
         arms = arms._replace(incomparable=(*arms.incomparable, kind))
     return arms, kept
+
+
+def _told_apart(arms: Arms, telling: Mapping[str, Kind]) -> str:
+    """All such columns are named at once, since a trial often records its treatment in several."""
+    first, *others = telling.values()
+    names = listing((repr(kind.column) for kind in others), len(others))
+    also = f" So {'do' if others[1:] else 'does'} {names}." if others else ""
+    ignore = shlex.join(word for name in telling for word in ("--ignore", name))
+    return (
+        f"{first.column!r} tells the arms apart: where {first}, {arms.column!r} is never "
+        f"{first.lacks!r}.{also} Add {ignore} if that is part of the treatment, or follows from "
+        "it. If it decided the treatment, these rows cannot compare the arms."
+    )
 
 
 def _one_armed(

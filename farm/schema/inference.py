@@ -243,10 +243,12 @@ class Decision:
             table = Table.read(census.sample, schema, training=True, declared=self.declared)
         if self.proving and labels and (followed or (len(labels) == 2 and self.y is None)):
             table = leakage.without_leaks(table, self.wanted, self.y, self.times)
+        elif self.proving and isinstance(target, Column) and not labels and self.y is None:
+            table = leakage.without_target_classes(table, self.wanted)
         if self.time:
             questions += leakage.about_late_entry(table, self.wanted)
-        elif followed and labels and self.y is None:
-            table = leakage.with_possible_times(table, self.wanted)
+        elif labels and (followed or len(labels) == 2) and self.y is None:
+            table = leakage.with_possible_times(table, self.wanted, followed)
         if questions:
             raise UnsettledError("\n".join(questions))
         self._tell(table, census, followed)

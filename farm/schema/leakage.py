@@ -27,8 +27,10 @@ Values = Mapping[str, np.ndarray]
 FOLLOW_UP, OTHER_OUTCOME = "a follow-up time", "part of the outcome"
 TIME_AGAIN, CUT_SHORT = "the time in another form", "a time that often ends with follow-up"
 STATUS_AGAIN, ONE_STATUS = "the target in other words", "filled in for one status only"
+TARGET_CUT = "the target, cut into classes"
 ENOUGH = 15  # rows on each side of a proof
 PROVING_ROWS, SCREENED_CELLS, MOST_PAIRED = 50_000, 200_000, 100
+MOST_CLASSES = 10  # into which a quantity is cut
 
 _OUTCOMES = "death relapse event survival alive lost outcome"
 _TIMES = f"time stay span {UNITS}"
@@ -82,6 +84,44 @@ def without_leaks(
         leaks |= _flags(events, values, [n for n in names if len(schema[n].categories) == 2])
         quantities = [n for n in names if not schema[n].is_categorical and n not in leaks]
         leaks |= _time_plus_another(values, quantities, few, times)
+    return _without(table, leaks)
+
+
+def without_target_classes(table: Table, spared: Container[str]) -> Table:
+    """Leave out the columns that cut a numeric target into classes, as obesity does the BMI."""
+    target, cuts = table.values[str(table.schema.target)], []
+    rows = sample_rows(len(table), PROVING_ROWS)
+    rows = rows[np.argsort(target[rows])]
+    names = [name for name in table.schema.columns if name not in spared]
+    for some, block in blocks(table.values, names, rows[:: len(rows) // 500 | 1]):
+        changes = np.count_nonzero(np.abs(np.diff(block)) > 0, axis=1)
+        for name in np.compress(changes < MOST_CLASSES, some).tolist():
+            if _is_cut_from(table.values[name][rows], target[rows]):
+                cuts.append(name)
+    return _without(table, dict.fromkeys(cuts, TARGET_CUT))
+
+
+def _is_cut_from(classes: np.ndarray, rising: np.ndarray) -> bool:
+    """Whether each class is one stretch of the rising values, and the stretches adjoin.
+
+    Values thin out between the classes of a strong cause, and do not around a cut.
+    """
+    classes, rising = classes[known := classes == classes], rising[known]
+    starts = np.flatnonzero(np.diff(classes)) + 1
+    if not 0 < len(starts) < MOST_CLASSES or len(starts) >= len(np.unique(classes)):
+        return False
+    gaps = np.diff(distinct := np.unique(rising))
+    for start in starts[np.minimum(starts, len(rising) - starts) >= 2 * ENOUGH]:
+        offsets = np.arange(len(gaps)) - np.searchsorted(distinct, rising[start - 1])
+        flanks = [gaps[abs(offsets - middle) <= 7] for middle in (-10, 10)]
+        widest = max((flank.mean() for flank in flanks if len(flank)), default=0)
+        if rising[start - 1] < rising[start] and gaps[abs(offsets) <= 2].mean() < 2.5 * widest:
+            return True
+    return False
+
+
+def _without(table: Table, leaks: Mapping[str, str]) -> Table:
+    schema = table.schema
     kept = {name: column for name, column in table.values.items() if name not in leaks}
     reasons = {**schema.reasons, **dict.fromkeys(leaks, "Its values prove it.")}
     schema = replace(schema.only(kept), left_out={**schema.left_out, **leaks}, reasons=reasons)
@@ -190,13 +230,15 @@ def about_late_entry(table: Table, spared: Container[str]) -> Iterator[str]:
                 )
 
 
-def with_possible_times(table: Table, spared: Container[str]) -> Table:
+def with_possible_times(table: Table, spared: Container[str], followed: bool) -> Table:
     """Where no time is recognised, note the quantities that could be the length of follow-up.
 
     Such a one starts near 0, is seldom 0, has many values, and is shorter in rows with the event.
+    Unless the target is `followed`, as a death or a relapse is, it must be named as a time too.
     """
     schema, target = table.schema, table.schema[table.schema.target]
     names = [] if FOLLOW_UP in schema.left_out.values() else _quantities(table, spared)
+    names = [name for name in names if followed or named_as_outcome(schema[name], True)]
     rows, found = slice(None, None, len(table) // 500 | 1), []
     status, _, unclear = decide_status(target.name, target.categories, Study())
     events = np.take(status.codes(target), table.values[target.name][rows].astype(int)) == EVENT

@@ -69,7 +69,7 @@ class Schema:
         return replace(self, target=None, time=None, status=None, arms=None)
 
     def could_be_time(self, names: Iterable[str]) -> list[str]:
-        """Those that could be the length of follow-up to a death or relapse that has no time."""
+        """Those that could be the length of follow-up to an event that has no time."""
         return [name for name in names if name in self.possible_times]
 
     def timed(self, frame: pd.DataFrame) -> pd.DataFrame:

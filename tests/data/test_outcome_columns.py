@@ -212,6 +212,31 @@ def test_a_finding_on_what_could_be_the_time_says_so(caplog):
     assert "--time" not in caplog.text
 
 
+def test_a_finding_on_a_bare_time_says_so_beside_any_two_classes(caplog):
+    table = with_leaks()[["y", "x", "age"]].rename(columns={"x": "time"})
+    assert "time" in farm.mine(table, "y").findings().columns
+    assert "--time time" in caplog.text
+
+
+def test_classes_that_are_cut_from_a_numeric_target_go_and_a_strong_cause_stays():
+    random = np.random.default_rng(0)
+    adult = random.random(N) < 0.6
+    bmi = (15 + 20 * adult + random.normal(0, 1 + adult)).round(1)
+    table = pd.DataFrame({"bmi": bmi, "adult": adult, "height": bmi + random.normal(0, 0.1, N)})
+    table["obese"] = np.where(random.random(N) < 0.1, np.nan, bmi >= 35)
+    table["band"] = np.take(["m", "z", "a"], np.digitize(bmi, [15, 36]))
+    table["guess"] = table["height"] >= 35
+    left_out = farm.mine(table, "bmi").schema.left_out
+    assert left_out == dict.fromkeys(["obese", "band"], "the target, cut into classes")
+    assert roles(table, target="bmi", use=["band"])[4] == "categorical"
+
+
+def test_the_row_number_of_a_sas_listing_is_an_identifier(study):
+    table, _, random = study
+    assert roles(table.assign(Obs=np.arange(N) + 1))[-1] == "an identifier"
+    assert roles(table.assign(Obs=random.poisson(40, N)))[-1] == "numeric"
+
+
 @pytest.mark.parametrize(
     ("values", "missing"),
     [
@@ -279,3 +304,13 @@ def test_the_flag_of_a_later_event_goes_with_its_time_or_its_date():
     dates = {name: began + pd.to_timedelta(each, "D") for name, each in days.items()}
     table = table.assign(**dates).assign(c=lambda rows: rows["c"].where(treated))
     assert farm.mine(table, "y", time="x", start="a").schema.predictors == ["test", "treated"]
+
+
+def test_every_column_that_records_the_treatment_is_named_at_once(study):
+    table, _, random = study
+    treated = random.random(N) < 0.5
+    table = table.assign(arm=treated, dose=treated * random.integers(1, 9, N))
+    table["course"] = np.where(treated, random.choice(["whole", "half", "begun"], N), "whole")
+    table.loc[treated & (random.random(N) < 0.9) & (table["course"] == "whole"), "course"] = "half"
+    with pytest.raises(farm.FarmError, match="--ignore dose --ignore course if"):
+        farm.mine(table, "status", treatment="arm")
