@@ -78,7 +78,7 @@ class _Reporter(logging.Handler, event.Listener):
     def on_start(self, _: Any) -> None:
         if not self.said_compiling:
             self.said_compiling = True
-            logger.warning("Compiling for this machine. Later runs start at once.")
+            logger.warning("Compiling for this machine. Later runs of this kind start at once.")
 
     def on_end(self, _: Any) -> None:
         """Nothing to say."""

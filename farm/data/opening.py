@@ -10,6 +10,7 @@ from farm.data.baskets import read_baskets
 from farm.data.reading import check_sheets, is_bundled, load_table, open_table
 from farm.data.study_file import StudyFile, is_study_file
 from farm.errors import FarmError
+from farm.notices import notice
 from farm.schema.table import Declarations, Table
 from farm.study import READING, Study, options_of
 from farm.threads import thread_count
@@ -18,6 +19,7 @@ DEFAULT_MEMORY = "1GB"
 INTERPRETER_BYTES = 300e6  # Python, the libraries and the compiled kernels
 CELL_BYTES = 20  # a float64, and three float32 degrees
 BASKET_OPTIONS = ("baskets", "by", "item")
+TARGET_OPTIONAL = ("mine", "compare", "report")  # whose answer is quite another without one
 
 
 def begin(
@@ -50,14 +52,21 @@ def begin(
         declarations = Declarations.of(data)
         time = study.time or (declarations.time if "time" in options_of(call) else None)
         study = replace(study, target=declarations.target, time=time)
+    asks_nothing = study.target is None and study.finds_the_best and not study.consequent
+    if declared and asks_nothing and call in TARGET_OPTIONAL and not _of_baskets(study):
+        notice("No outcome is named, so a rule may conclude any column. Name one with --target.")
     check_sheets(data, study := study.with_needs_met(call))
     return data, study
+
+
+def _of_baskets(study: Study) -> bool:
+    return not study.given(READING).keys().isdisjoint(BASKET_OPTIONS)
 
 
 def read_whole(path: Any, study: Study, **learnt: Any) -> Any:
     """Baskets, if the study says so, or else a frame."""
     options = study.given(READING)
-    if options.keys() & BASKET_OPTIONS:
+    if _of_baskets(study):
         options.pop("baskets", None)
         return read_baskets(path, **options)
     return load_table(path, **options, **learnt)
@@ -66,7 +75,7 @@ def read_whole(path: Any, study: Study, **learnt: Any) -> Any:
 def read_or_stream(path: Any, study: Study) -> Any:
     """As `read_whole`, but a table that would not fit in memory is left ready to stream."""
     options = study.given(READING)
-    if options.keys() & BASKET_OPTIONS or is_bundled(path):
+    if _of_baskets(study) or is_bundled(path):
         return read_whole(path, study)
     file = open_table(path, keep_cells=table_budget(study.memory) // CELL_BYTES, **options)
     return file.whole() if file.kept else file

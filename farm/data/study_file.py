@@ -232,6 +232,9 @@ def _decisions(table: Table, given: Mapping[str, Any]) -> tuple[dict[str, Any], 
         single |= {"positive": status.event, "censored": list(status.censored)}
         reasons["positive"] = doubts.pop(str(schema.target), "")
         reasons["censored"] = "By their labels, or as the only other status."
+    if arms := schema.arms:
+        single["control"] = arms.control
+        reasons["control"] = f"By the labels. {arms.treated!r} is the treated arm."
     reasons["use"] = doubts
     several = {"ignore": list(left_out), "categorical": list(coded), "ordered": orders}
     decided = {name: value for name, value in single.items() if name not in given} | several

@@ -112,3 +112,10 @@ def test_a_long_call_shows_progress_in_a_terminal_only(monkeypatch, capsys):
     farm.evaluate(table, folds=2)
     shown = capsys.readouterr().err
     assert shown.startswith("\r") and "%" in shown and shown.endswith(" \r")
+
+
+def test_a_table_with_no_outcome_is_told_how_to_name_one(tmp_path):
+    farm.load_dataset("haberman").to_csv(path := tmp_path / "data.csv", index=False)
+    assert "--target" in run("mine", path).stderr
+    for meant in ["--no-target"], ["--target", "survival"], ["--min-support", 0.2]:
+        assert "--target" not in run("mine", path, *meant).stderr

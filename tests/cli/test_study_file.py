@@ -257,3 +257,10 @@ def test_a_damaged_file_raises_only_farm_errors(study):
         except farm.FarmError:
             outcomes.add(farm.FarmError)
     assert outcomes == {farm.Rules, farm.FarmError}
+
+
+def test_it_records_the_control_arm_and_an_edit_turns_the_arms_round():
+    run("inspect", "gbsg2", "--treatment", "hormone therapy", "-o", path := Path("trial.toml"))
+    assert tomllib.loads(path.read_text("utf-8"))["control"] == "no"
+    edit(path, '\ncontrol = "no"', '\ncontrol = "yes"')
+    assert "Control: hormone therapy is yes" in " ".join(run("inspect", path).stdout.split())
