@@ -110,14 +110,14 @@ def _is_cut_from(classes: np.ndarray, rising: np.ndarray) -> bool:
     starts = np.flatnonzero(np.diff(classes)) + 1
     if not 0 < len(starts) < MOST_CLASSES or len(starts) >= len(np.unique(classes)):
         return False
-    gaps = np.diff(distinct := np.unique(rising))
+    gaps, adjoin = np.diff(distinct := np.unique(rising)), []
     for start in starts[np.minimum(starts, len(rising) - starts) >= 2 * ENOUGH]:
         offsets = np.arange(len(gaps)) - np.searchsorted(distinct, rising[start - 1])
         flanks = [gaps[abs(offsets - middle) <= 7] for middle in (-10, 10)]
         widest = max((flank.mean() for flank in flanks if len(flank)), default=0)
-        if rising[start - 1] < rising[start] and gaps[abs(offsets) <= 2].mean() < 2.5 * widest:
-            return True
-    return False
+        is_apart = rising[start - 1] < rising[start]
+        adjoin.append(is_apart and gaps[abs(offsets) <= 2].mean() < 2.5 * widest)
+    return bool(adjoin) and all(adjoin)
 
 
 def _without(table: Table, leaks: Mapping[str, str]) -> Table:
