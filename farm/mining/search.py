@@ -28,9 +28,9 @@ from farm.study import DEFAULT_LIMIT
 from farm.threads import in_threads, thread_count
 
 BATCH_SUMS = 1 << 22  # sums counted at once, which bounds the memory that candidates take
-SMALL_BATCH = 1 << 15  # the largest on a small table
+SMALL_BATCH = 1 << 17  # the largest on a small table
 # In chunks visited: the least work that repays a batch, and the cost of joining, for each item.
-BATCH_WORK, JOIN_WORK = 1 << 20, 10
+BATCH_WORK, JOIN_WORK = 1 << 21, 10
 LONG_TABLE = 1 << 15  # rows, from which it pays to test every subset of a candidate
 
 
