@@ -349,7 +349,8 @@ class Comparisons(AcrossTables):
             if stage in result.stages
             for row in result.figures.loc[[result.stages[stage]]].itertuples()
         ]
-        return [Bold(STAGES[stage]), Grid(["table"], FIGURE_HEADERS, rows), self.verdict(stage)]
+        verdict = [self.verdict(stage)] if len(self.results) >= FEWEST_FOR_WILCOXON else []
+        return [Bold(STAGES[stage]), Grid(["table"], FIGURE_HEADERS, rows), *verdict]
 
     def _time_section(self) -> Section:
         if (costs := self.stacked(lambda result: result.costs)).empty:

@@ -39,12 +39,6 @@ def term_centres(
     return centres[: _fit(values, weights, bool(balanced), work, centres)]
 
 
-def quantiles(values: np.ndarray, weights: np.ndarray, shares: Any) -> Any:
-    """The first value of a tally at which each share of the rows is reached."""
-    ranks = weights.cumsum()
-    return values[ranks.searchsorted(np.multiply(shares, ranks[-1] * (1 - 1e-12)))].tolist()
-
-
 @once_worthwhile
 def _fit(values: Any, weights: Any, balanced: bool, work: Any, centres: np.ndarray) -> int:
     """Fill in the centres, and give their number."""

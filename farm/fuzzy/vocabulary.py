@@ -14,14 +14,14 @@ import pandas as pd
 from farm.data.opening import begin
 from farm.errors import FarmError
 from farm.fuzzy.condition import Condition, Variable, degrees_by_piece, degrees_of, term_names
-from farm.fuzzy.kmeans import quantiles, term_centres
+from farm.fuzzy.kmeans import term_centres
 from farm.notices import progress
 from farm.privacy import rounded_centres
 from farm.render import Document, Grid, Lines, Presented
 from farm.saving.atomic import FilePath
 from farm.saving.documents import read_document, write_document
 from farm.schema.cells import label_of
-from farm.schema.census import Tally, tally
+from farm.schema.census import Tally, quantiles, tally
 from farm.schema.column import ROLES, Column
 from farm.schema.inference import typed
 from farm.schema.names import find_column

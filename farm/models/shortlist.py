@@ -10,11 +10,10 @@ import numpy as np
 
 from farm.compiling import in_place
 from farm.fuzzy.condition import Condition, Variable, brief, degrees_of
-from farm.fuzzy.kmeans import quantiles
 from farm.fuzzy.vocabulary import Vocabulary
 from farm.notices import progress
 from farm.privacy import inner_shares
-from farm.schema.census import tally
+from farm.schema.census import quantiles, tally
 from farm.schema.table import Table, at_shares, blocks, mean_and_spread
 from farm.stats.regression import RidgeFit, ScoreTest
 

@@ -253,6 +253,12 @@ def tally(values: np.ndarray, weights: np.ndarray | None = None) -> Tally:
     return ordered[:n], counts[:n]
 
 
+def quantiles(values: np.ndarray, weights: np.ndarray, shares: Any) -> Any:
+    """The first value of a tally at which each share of the rows is reached."""
+    ranks = weights.cumsum()
+    return values[ranks.searchsorted(np.multiply(shares, ranks[-1] * (1 - 1e-12)))].tolist()
+
+
 def read_labels(column: Column, census: LabelCensus) -> np.ndarray:
     """Each label's value. What is wrong with one is said once, and with its first row."""
     rows = [row - 1 for row in census.first_row.values()]

@@ -59,7 +59,7 @@ class RankTest:
             return np.nan, 1.0
         if not self.is_of_two:
             found = stats.friedmanchisquare(*self.ranks.to_numpy().T)
-        elif len(gaps := self._gaps(*self.scores.columns)) > MOST_ENUMERATED:
+        elif np.count_nonzero(gaps := self._gaps(*self.scores.columns)) > MOST_ENUMERATED:
             found = stats.wilcoxon(gaps)
         else:  # SciPy does the same where there are ties, but takes seconds
             ranks = _signed_ranks(gaps)

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from farm.compiling import in_place
+from farm.schema.census import quantiles, tally
 from farm.schema.status import EVENT
 from farm.schema.table import Table, blocks, sample_rows
 from farm.stats.kaplan_meier import at_risk
@@ -151,9 +152,7 @@ class Line:
             sizes = np.bincount(known.astype(int), weights)
             knots = np.argsort(-sizes, kind="stable")[:MOST_CATEGORIES]
         else:
-            order = np.argsort(known)
-            below = weights[order].cumsum()
-            knots = np.unique(known[order[below.searchsorted(np.multiply(QUANTILES, below[-1]))]])
+            knots = np.unique(quantiles(*tally(values, table.weights), QUANTILES))
         return cls(name, knots, is_categorical or not len(known), len(known) < len(values))
 
     def terms(self, values: np.ndarray) -> list[np.ndarray]:

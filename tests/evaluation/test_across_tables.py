@@ -7,7 +7,7 @@ from support import run
 
 import farm
 from benchmarks.across_tables import share_with_a_winner
-from farm.stats.ranks import RankTest
+from farm.stats.ranks import MOST_ENUMERATED, RankTest
 
 QUICK = {"classifiers": ["logistic", "majority"], "folds": 2}
 
@@ -29,8 +29,9 @@ def scores(seed, n_tables, shifts):
 def test_two_methods_get_wilcoxon_s_test(n_tables, digits):
     test = RankTest(pair := (scores(n_tables, n_tables, [1, 0]) * 10**digits).round())
     # Left to choose, SciPy before 1.15 approximates the p of a few tables with ties.
-    method = stats.PermutationMethod() if n_tables < 10 else "auto"
-    expected = stats.wilcoxon(pair["a"], pair["b"], method=method)
+    gaps = (pair["a"] - pair["b"]).loc[lambda gap: gap != 0]
+    is_enumerated = len(gaps) <= MOST_ENUMERATED and gaps.abs().duplicated().any()
+    expected = stats.wilcoxon(gaps, method=stats.PermutationMethod() if is_enumerated else "auto")
     assert (test.statistic, test.p) == pytest.approx(tuple(expected))
     assert test.pairs["better"][0] == ("a" if test.p < 0.05 else "")
 
@@ -143,7 +144,7 @@ def test_the_commands_take_files_names_and_study_files(tmp_path, monkeypatch):
     data = "haberman", "study.toml", "broken.toml", "--folds", 2, "--plot", "p.svg"
     more = "--classifier", "logistic,tree", "--predictions", "rows.csv", "-o", "out.xlsx"
     done = run("evaluate", *data, *more, status=1)
-    assert "Too few tables" in done.stdout and "no result for broken" in done.stderr
+    assert "too few tables" in done.stdout and "no result for broken" in done.stderr
     assert list(farm.read_table("out.xlsx", sheet="ranks")["model"]) == ["logistic", "tree"]
     assert pd.read_csv("rows.csv").groupby("table").size().to_dict() == {
         "haberman": 612,
