@@ -5,7 +5,7 @@ from typing import Any
 
 from farm.errors import FarmError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that `farm --help` imports no numpy and `farm mine` no scikit-learn.
 _HOMES = {
