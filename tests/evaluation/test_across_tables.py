@@ -144,7 +144,7 @@ def test_the_commands_take_files_names_and_study_files(tmp_path, monkeypatch):
     data = "haberman", "study.toml", "broken.toml", "--folds", 2, "--plot", "p.svg"
     more = "--classifier", "logistic,tree", "--predictions", "rows.csv", "-o", "out.xlsx"
     done = run("evaluate", *data, *more, status=1)
-    assert "too few tables" in done.stdout and "no result for broken" in done.stderr
+    assert "Too few tables" in done.stdout and "no result for broken" in done.stderr
     assert list(farm.read_table("out.xlsx", sheet="ranks")["model"]) == ["logistic", "tree"]
     assert pd.read_csv("rows.csv").groupby("table").size().to_dict() == {
         "haberman": 612,
