@@ -1,12 +1,15 @@
-"""Large arrays from Arrow's memory pool, which reuses pages that numpy would ask for anew."""
+"""Large arrays from Arrow's pool, which reuses their pages; and fewer searches for cycles."""
 
+import gc
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import pyarrow as pa
 
 FEW_VALUES, HUGE_BYTES = 1 << 12, 1 << 27
+OBJECTS_A_COLLECTION = 100_000
 Shape = int | tuple[int, ...]
 
 
@@ -34,6 +37,19 @@ def taken(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """`values[..., places]`, into the pool's pages."""
     room = empty_array((*values.shape[:-1], len(places)), values.dtype.type)
     return values.take(places, -1, room, "wrap")
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """For work that refits many times. On a wide table, collecting would be a sixth of it."""
+    usual = gc.get_threshold()[0]
+    if is_frequent := 0 < usual < OBJECTS_A_COLLECTION:
+        gc.set_threshold(OBJECTS_A_COLLECTION)
+    try:
+        yield
+    finally:
+        if is_frequent:  # otherwise an outer call, or another thread's, restores it
+            gc.set_threshold(usual)
 
 
 def _size(shape: Shape) -> int:

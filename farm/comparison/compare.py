@@ -26,6 +26,7 @@ from farm.evaluation.cross_validation import cross_validate
 from farm.evaluation.folds import Contestants, Method, regression_of
 from farm.frames import TEXT
 from farm.fuzzy.vocabulary import Vocabulary, typed_table
+from farm.memory import collecting_seldom
 from farm.mining.measures import compute
 from farm.models.task import Task
 from farm.notices import muted, notice, progress, showing_progress
@@ -107,6 +108,7 @@ def _nearest(gap: np.ndarray, table: Table) -> str:
 
 @documented("compare")
 @showing_progress()
+@collecting_seldom()
 def compare(
     table: Any,
     target: Hashable | None = None,

@@ -11,6 +11,7 @@ from farm.evaluation.across_tables import Evaluations, are_several
 from farm.evaluation.folds import Contestants, Split, contrasts, interruptible, make_splits
 from farm.evaluation.metrics import Predictions
 from farm.evaluation.result import Evaluation, signs_of
+from farm.memory import collecting_seldom
 from farm.models.task import Task
 from farm.notices import muted, notice, progress, showing_progress
 from farm.outcomes.base import Predicted
@@ -23,6 +24,7 @@ FEWEST_CELLS_FOR_THREADS = 50_000
 
 @documented("evaluate")
 @showing_progress()
+@collecting_seldom()
 def evaluate(
     table: Any,
     target: Hashable | None = None,

@@ -12,6 +12,7 @@ from farm.errors import FarmError
 from farm.evaluation.cross_validation import design, held_out
 from farm.evaluation.folds import fitted, interruptible, make_splits, named_estimators, predicted
 from farm.evaluation.metrics import Predictions
+from farm.memory import collecting_seldom
 from farm.models.model_file import save_model
 from farm.models.risk_scale import GROUPS, RiskScale, group_of, thirds
 from farm.models.task import Task
@@ -57,6 +58,7 @@ class RiskGroups(Presented):
 
 @documented("risk_groups")
 @showing_progress()
+@collecting_seldom()
 def risk_groups(
     table: Any, target: Hashable | None = None, *, classifier: Any = None, **options: Any
 ) -> RiskGroups:

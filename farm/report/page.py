@@ -27,6 +27,7 @@ from farm.discovery.resampling import RESAMPLES
 from farm.discovery.rule_search import LONG_TABLE
 from farm.errors import FarmError
 from farm.evaluation.result import METRIC_NAMES, Evaluation, score_grid, score_text
+from farm.memory import collecting_seldom
 from farm.notices import progress, showing_progress
 from farm.plot.canvas import styled
 from farm.plot.leading import best_rules, class_name, class_style, finding_places
@@ -134,6 +135,7 @@ LIBRARIES = ("numpy", "pandas", "numba", "scipy", "scikit-learn", "matplotlib")
 
 @documented("report")
 @showing_progress()
+@collecting_seldom()
 def write_report(
     table: Any, path: FilePath, target: Hashable | None = None, **options: Any
 ) -> None:
