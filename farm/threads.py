@@ -63,9 +63,14 @@ def run_all(work: Callable[[Task], object], tasks: Iterable[Task], n_jobs: int |
     deque(in_threads(work, list(tasks), n_jobs), maxlen=0)
 
 
-def even_slices(total: int, most: int) -> list[slice]:
-    """Cut `range(total)` into the fewest near-equal slices of at most `most`."""
+def even_slices(total: int, most: int, n_jobs: int = 1) -> list[slice]:
+    """Cut `range(total)` into the fewest near-equal slices of at most `most`.
+
+    Where there are more of them than threads, each thread gets as many.
+    """
     count = -(-total // most)
+    if n_jobs != 1 and count > (threads := thread_count(n_jobs)):
+        count = min(count + -count % threads, total)
     return [slice(total * i // count, total * (i + 1) // count) for i in range(count)]
 
 

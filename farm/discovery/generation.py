@@ -1,6 +1,7 @@
 """Rules from frequent itemsets."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, Never
 
 import numpy as np
@@ -122,27 +123,30 @@ def split_itemsets(
         numbers[level.candidates.items] = np.arange(level.size)
     single_item[concluded] = numbers[concluded]
 
-    def settled(found: Found) -> list[Found]:
-        return bounds.confident_runs(found) if bounds else [found]
+    def with_near(found: Found) -> tuple[Found, np.ndarray]:
+        return found, bounds.near(found) if bounds else np.empty(0, int)
 
-    def split(task: tuple[int, tuple[int, int]]) -> list[Found]:
+    def split(task: tuple[int, tuple[int, int]]) -> tuple[Found, np.ndarray]:
         k, run = task
         if k == len(levels) - 1:
             fill_links(run)
         level = levels[k].candidates, levels[k].sums[0], links[k]
         found = _with_one_consequent(level, (starts[k - 1], needed[k - 1]), single_item, run)
-        return settled(found)
+        return with_near(found)
 
-    parts, n_jobs = [_room(0)], study.n_jobs if starts[-1] > FEW_ITEMSETS else 1
+    parts, n_jobs = [with_near(_room(0))], study.n_jobs if starts[-1] > FEW_ITEMSETS else 1
     tasks = [(k, run) for k in range(1, len(levels)) for run in task_runs(levels[k])]
-    for runs in in_threads(split, tasks, n_jobs):
-        parts += runs
-        check_limit(sum(len(both) for *_, both in parts), study.limit, "rules")
-    for k in range(2, len(levels)) if study.max_consequent != 1 else ():
-        longer = _longer_consequents(levels[k].sums[0], links[: k + 1], needed, starts, study)
-        parts += (run for found in longer for run in settled(found))
-        check_limit(sum(len(both) for *_, both in parts), study.limit, "rules")
-    antecedents, consequents, both = in_threads(joined, [*zip(*parts, strict=True)], n_jobs)
+    longer = (
+        with_near(found)
+        for k in (range(2, len(levels)) if study.max_consequent != 1 else ())
+        for found in _longer_consequents(levels[k].sums[0], links[: k + 1], needed, starts, study)
+    )
+    for part in chain(in_threads(split, tasks, n_jobs), longer):
+        parts.append(part)
+        check_limit(sum(len(found[0]) - len(near) for found, near in parts), study.limit, "rules")
+    runs = bounds.confident_runs(parts, study.n_jobs) if bounds else [found for found, _ in parts]
+    antecedents, consequents, both = in_threads(joined, [*zip(*runs, strict=True)], n_jobs)
+    check_limit(len(both), study.limit, "rules")
     return RuleArrays(sides, side_sums, antecedents, consequents, both, n_rows, precision)
 
 

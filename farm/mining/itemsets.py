@@ -154,7 +154,7 @@ class Itemsets:
         """
         members = self._members()
         labels = encode([str(label) for label in self.labels])
-        runs = even_slices(len(members), TASK_ROWS)
+        runs = even_slices(len(members), TASK_ROWS, self.n_jobs)
         texts = in_threads(lambda run: join_texts(labels, members[run]), runs, self.n_jobs)
         columns = {
             "itemset": as_column(map(as_arrow, texts)),

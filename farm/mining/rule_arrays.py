@@ -251,7 +251,7 @@ def rule_frame(
         numbers = some.antecedents, some.consequents
         return [as_arrow(join_texts(sides, side[:, np.newaxis])) for side in numbers]
 
-    parts = list(in_threads(write, even_slices(len(arrays), TASK_ROWS), n_jobs))
+    parts = list(in_threads(write, even_slices(len(arrays), TASK_ROWS, n_jobs), n_jobs))
     antecedents, consequents = (as_column(part[side] for part in parts) for side in (0, 1))
     if "limits" in names:
         joined = join_texts(encode(limits), arrays.sides[arrays.antecedents])

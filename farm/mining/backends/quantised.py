@@ -47,7 +47,7 @@ class Rounding:
         errors = self.errors[-1] if members is None else self.errors[members].min(axis=1)
         return np.asarray(errors + FUZZY_ERROR * sums)
 
-    def recount(self, members: np.ndarray, n_jobs: int = 1) -> np.ndarray:
+    def recount(self, members: np.ndarray, n_jobs: int) -> np.ndarray:
         members = np.where(members < 0, members[:, :1], members)  # under min an item may repeat
         each = Candidates(members[:, :-1].copy(), np.arange(len(members) + 1), members[:, -1])
         return np.asarray(self.exact.count(each, MIN, (EVERY_ROW,), n_jobs)[0])
@@ -117,29 +117,36 @@ class ConfidenceBounds:
         self.least, margin = precision.floor(sums * confidence), self._margin(sums)
         self.possible, self.certain = self.least - margin, self.least + margin
 
-    def confident_runs(self, found: Found) -> list[Found]:
-        """Drop the `possible` rules that fail. What stays is given as slices, to avoid a copy."""
-        lefts, rights, both = found
-        near = empty_array(len(both), np.int64)
-        near = near[: _find_below(near, both, lefts, self.certain)]
-        left, right = self.sides[lefts[near]], self.sides[rights[near]]
-        least = self.least[lefts[near]]
-        holds = both[near] >= least
-        unsure = np.abs(both[near] - least) <= self._margin(self.sums[lefts[near]], left)
-        if unsure.any():
-            holds[unsure] = self._are_confident(left[unsure], right[unsure])
-        both[near] = np.maximum(both[near], least)
-        ends = pairwise([-1, *near[~holds].tolist(), len(both)])
-        return [(lefts[a + 1 : b], rights[a + 1 : b], both[a + 1 : b]) for a, b in ends]
+    def near(self, found: Found) -> np.ndarray:
+        """The places of the rules that are only `possible`."""
+        lefts, _, both = found
+        places = empty_array(len(both), np.int64)
+        return places[: _find_below(places, both, lefts, self.certain)]
+
+    def confident_runs(self, parts: list[tuple[Found, np.ndarray]], n_jobs: int) -> list[Found]:
+        """Of each part, drop the `near` rules that fail. What stays is slices, to avoid a copy."""
+        chosen = ([column[near] for column in found] for found, near in parts)
+        lefts, rights, both = map(np.concatenate, zip(*chosen, strict=True))
+        left, right, least = self.sides[lefts], self.sides[rights], self.least[lefts]
+        holds, unsure = both >= least, np.abs(both - least) <= self._margin(self.sums[lefts], left)
+        if unsure.any():  # all at once, since a recount's cost is in reading the rows
+            holds[unsure] = self._are_confident(left[unsure], right[unsure], n_jobs)
+        runs, end = [], 0
+        for (lefts, rights, both), near in parts:
+            own = slice(end, end := end + len(near))
+            both[near] = np.maximum(both[near], least[own])
+            ends = pairwise([-1, *near[~holds[own]].tolist(), len(both)])
+            runs += [(lefts[a + 1 : b], rights[a + 1 : b], both[a + 1 : b]) for a, b in ends]
+        return runs
 
     def _margin(self, sums: np.ndarray, members: np.ndarray | None = None) -> np.ndarray:
         return (1 + self.confidence) * self.rounding.error_bound(sums, members)
 
-    def _are_confident(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    def _are_confident(self, left: np.ndarray, right: np.ndarray, n_jobs: int) -> np.ndarray:
         left, right = (side[:, : lengths(side).max()] for side in (left, right))
         # Each antecedent comes just before its rule, with which it then shares the work.
         in_turn = np.hstack([left, np.full_like(right, -1), left, right]).reshape(2 * len(left), -1)
-        alone, both = self.rounding.recount(in_turn).reshape(-1, 2).T
+        alone, both = self.rounding.recount(in_turn, n_jobs).reshape(-1, 2).T
         return np.asarray(both >= self.precision.floor(alone * self.confidence))
 
 

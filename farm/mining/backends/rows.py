@@ -19,6 +19,7 @@ CHUNK_BITS = 32 * LANES
 # A task's work is counted in chunks visited. The most keeps Ctrl-C prompt, and the least
 # repays the hand-over to a thread.
 MOST_WORK, LEAST_WORK = 1 << 25, 1 << 18
+FETCH_WORK = 4  # for a chunk that is not in cache, which is most of the cost of a few candidates
 MOST_CANDIDATES = 1 << 15  # in a task
 CACHED_BYTES = 1 << 23  # tiles up to this size stay in the processor's cache
 # Rows, and cells, that `total` hands over at once. They are few because its work may copy them.
@@ -179,8 +180,9 @@ class TiledRows:
         n_runs = max(-(-size // MOST_CANDIDATES), -(-work // (per_task * n_blocks)))
         tasks = []
         for run in prefix_runs(candidates.offsets, n_runs):
-            per_block = (candidates.offsets[run.stop] - candidates.offsets[run.start]) * chunks
-            most_blocks = max(1, per_task // max(1, int(per_block) * passes))
+            n_sums = int(candidates.offsets[run.stop] - candidates.offsets[run.start]) * passes
+            per_block = max(n_sums, FETCH_WORK * min(n_sums * candidates.length, self.n_items))
+            most_blocks = max(1, per_task // max(1, per_block * chunks))
             tasks += [(run, blocks) for blocks in even_slices(n_blocks, most_blocks)]
         return tasks
 
