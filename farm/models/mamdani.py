@@ -24,7 +24,7 @@ from farm.notices import notice, progress
 from farm.outcomes.classes import Classes, repeated
 from farm.preparing.items import Items
 from farm.preparing.plan import ItemPlan
-from farm.schema.cells import label_of, natural_key, quantity
+from farm.schema.cells import label_of, natural_key
 from farm.schema.roles import plain_order
 from farm.schema.table import Table
 from farm.stats.regression import LEAST_TRUST, Logistic, lucky_gain
@@ -38,7 +38,7 @@ SCORE_BINS = 500  # scores are calibrated in this many bins, however many the ro
 LEAST_GAIN = 1.0  # in log-likelihood, for each condition of a rule
 
 
-def class_levels(classes: np.ndarray, y: Any, order: Sequence[Any] | None) -> np.ndarray:
+def class_levels(classes: np.ndarray, y: Any, order: Sequence[Any] | None) -> np.ndarray | None:
     """Each class's place in `order`, in an ordered Categorical, or in what its label says."""
     labels = [label_of(label).casefold() for label in classes]
     dtype = getattr(y, "dtype", None)
@@ -52,12 +52,24 @@ def class_levels(classes: np.ndarray, y: Any, order: Sequence[Any] | None) -> np
         keys = [wanted.index(label) for label in labels]
     elif rising := plain_order("", labels):
         keys = list(map(rising.index, labels))
-    else:
+    elif len(labels) == 2 or all(any(map(str.isdigit, label)) for label in labels):
         keys = [natural_key(label) for label in labels]
-        if len(labels) > 2 and any(quantity(label) is None for label in labels):
-            listed = ", ".join(str(classes[at]) for at in _argsort(keys))
-            notice(f"The classes are taken to rise as {listed}; if not, give their --order.")
+    else:
+        return None
     return np.argsort(_argsort(keys))
+
+
+def levels_by_likeness(classes: np.ndarray, mean_degrees: np.ndarray) -> np.ndarray:
+    """Places along the first principal axis of degrees shaped (item, class)."""
+    centred = mean_degrees - mean_degrees.mean(axis=1, keepdims=True)
+    along = np.linalg.eigh(centred.T @ centred)[1][:, -1].round(9)
+    by_name = np.argsort(_argsort([natural_key(label_of(label)) for label in classes]))
+    # The axis has no direction of its own, so the end with the earlier name is the low one.
+    along *= 1 if by_name[along.argmin()] < by_name[along.argmax()] else -1
+    rising = np.lexsort([by_name, along])
+    listed = ", ".join(map(str, classes[rising]))
+    notice(f"By how alike their rows are, the classes rise as {listed}; if not, give --order.")
+    return np.argsort(rising)
 
 
 def _argsort(keys: list[Any]) -> list[int]:
@@ -79,7 +91,8 @@ class MamdaniClassifier(RuleClassifier):
         The most rules to keep. By default five for each class, up to 100.
     order : sequence, optional
         The classes from the lowest to the highest. By default the order is read from an ordered
-        Categorical, from numbers, or from words such as Low and Moderate.
+        Categorical, from numbers, or from words such as Low and Moderate. Failing those, classes
+        whose rows are alike become neighbours.
     {options}
 
     Attributes
@@ -122,8 +135,10 @@ class MamdaniClassifier(RuleClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "MamdaniClassifier":
         check_choice("t_norm", self.t_norm, T_NORMS)
         table, outcome = repeated(*self._training_data(X, y, sample_weight))
-        levels = class_levels(self.classes_, y, self.order)
-        n_columns = len(self._fit_terms(table).variables)
+        n_columns = len((terms := self._fit_terms(table)).variables)
+        if (levels := class_levels(self.classes_, y, self.order)) is None:
+            sums = terms.sums_by_group(table, outcome.codes, len(self.classes_), "Ordering classes")
+            levels = levels_by_likeness(self.classes_, sums / outcome.sizes)
         settings = Study(
             target=outcome.name, t_norm=self.t_norm, crisp=bool(self.crisp), n_jobs=self.n_jobs
         )

@@ -69,11 +69,21 @@ def test_the_order_of_classes(classes, order, levels):
     assert class_levels(np.array(classes), None, order).tolist() == levels
 
 
-def test_an_order_must_be_whole_and_a_guess_is_told(caplog):
+def test_an_order_must_be_whole():
     with pytest.raises(FarmError, match="lacks c"):
         class_levels(np.array(list("abc")), None, ["a", "b"])
-    class_levels(np.array(list("abc")), None, None)
-    assert "rise as a, b, c" in caplog.text
+
+
+@pytest.mark.parametrize("names", ["bca", "cab", "abc", "acb"])
+def test_classes_whose_names_have_no_order_take_that_of_their_rows(names, caplog):
+    patients = farm.simulate_patients()
+    X, risk = patients[["tumour size", "mitotic rate"]], patients["risk"]
+    y = risk.astype(str).map(dict(zip(["Low", "Moderate", "High"], names, strict=True)))
+    scores = farm.MamdaniClassifier().fit(X, y).predict_score(X)
+    rising = min(names, names[::-1])
+    assert f"rise as {', '.join(rising)};" in caplog.text
+    told = farm.MamdaniClassifier(order=list(rising)).fit(X, y)
+    assert scores == pytest.approx(told.predict_score(X))
 
 
 def test_simulated_patients_are_seeded_and_called_so():
