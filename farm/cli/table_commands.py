@@ -76,17 +76,16 @@ def inspect(data: str, output: str | None, plot: str | None, options: dict[str, 
             write_study_file(study_path, data, study, str(questions))
             where = f"Wrote {study_path} with these questions, to answer there or by option."
             raise FarmError(f"{questions}\n{where}") from None
-        fitted = Vocabulary.of_table(rows, study)
+        fitted, outcome = Vocabulary.of_table(rows, study), outcome_of(rows, study)
         if study_path:
-            write_study_file(study_path, data, study, rows)
+            write_study_file(study_path, data, study, rows, outcome.event)
         elif output and output.lower().endswith(".json"):
             fitted.save(output)
         elif output:
             save_table(fitted.to_frame(), output)
         if plot:
             farm.plot.save_figure(farm.plot.terms_figure(fitted, rows, study.target), plot)
-    variables = dict(zip(fitted.columns, fitted.variables, strict=True))
-    outcome, lines = outcome_of(rows, study), []
+    variables, lines = dict(zip(fitted.columns, fitted.variables, strict=True)), []
     for name, missing in rows.frame.isna().sum().items():
         role, terms = (
             "numeric" if name in outcome.roles else "left out",

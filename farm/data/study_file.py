@@ -181,7 +181,9 @@ def _sealed(text: str) -> str:
     return f"{text}{SEAL}{crc32(text.encode())}\n"
 
 
-def write_study_file(path: FilePath, data: str, study: Study, found: Table | str) -> None:
+def write_study_file(
+    path: FilePath, data: str, study: Study, found: Table | str, event: str | None = None
+) -> None:
     """`found` is the table as it was read, or else the questions that must be answered first."""
     passed_over = {n: v for n, v in declared_in(data).items() if n not in options_of("inspect")}
     given = {"data": data, **passed_over, **study.given()}
@@ -194,7 +196,7 @@ def write_study_file(path: FilePath, data: str, study: Study, found: Table | str
     if isinstance(found, str):
         lines += [*_entries(given, {}, {}), *_questions(found, given)]
     else:
-        decided, reasons = _decisions(found, given)
+        decided, reasons = _decisions(found, given, event)
         lines += [*_entries(given, decided, reasons), "", RECORD]
         for name, value in decided.items():
             value = {n: found.schema.left_out[n] for n in value} if name == "ignore" else value
@@ -205,7 +207,9 @@ def write_study_file(path: FilePath, data: str, study: Study, found: Table | str
         scratch.write_text(_sealed(text), encoding="utf-8")
 
 
-def _decisions(table: Table, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _decisions(
+    table: Table, given: Mapping[str, Any], event: str | None
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """Each as the option that would make it; and by option, the reason or each column's."""
     schema, declared = table.schema, table.declared
     named = {str(n).casefold() for key in ("ordered", "categorical") for n in given.get(key, ())}
@@ -226,10 +230,11 @@ def _decisions(table: Table, given: Mapping[str, Any]) -> tuple[dict[str, Any], 
         "ordered": {name: f"{why_ordered} {doubts.pop(name, '')}" for name in orders},
         "sheet": "It holds the largest table.",
         "decimal": "Its numbers are written so.",
+        "positive": "It is declared or named as an event, or else the larger number or the rarer.",
     }
-    single = {"sheet": list(declared.sheets), "decimal": declared.decimal}
+    single = {"sheet": list(declared.sheets), "decimal": declared.decimal, "positive": event}
     if status := schema.status:
-        single |= {"positive": status.event, "censored": list(status.censored)}
+        single["censored"] = list(status.censored)
         reasons["positive"] = doubts.pop(str(schema.target), "")
         reasons["censored"] = "By their labels, or as the only other status."
     if arms := schema.arms:

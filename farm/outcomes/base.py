@@ -346,8 +346,13 @@ class Outcome(ABC):
         """Of its columns."""
         return {self.schema.target: "target"}
 
+    @property
+    def event(self) -> str | None:
+        """The value that is the event, where results rest on that choice."""
+        return None
+
     def about_event(self) -> list[str]:
-        """Lines that say which value is the event, where results rest on that choice."""
+        """Lines that say which it is."""
         return []
 
     def overview(self) -> list[str]:

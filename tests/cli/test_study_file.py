@@ -259,6 +259,15 @@ def test_a_damaged_file_raises_only_farm_errors(study):
     assert outcomes == {farm.Rules, farm.FarmError}
 
 
+def test_it_records_which_class_is_the_event_of_a_treatment():
+    farm.load_dataset("gbsg2").to_csv("trial.csv", index=False)
+    options = "--target", "status", "--treatment", "hormone therapy"
+    run("inspect", "trial.csv", *options, "-o", path := Path("trial.toml"))
+    assert tomllib.loads(path.read_text("utf-8"))["positive"] == "event"
+    edit(path, '\npositive = "event"', '\npositive = "censored"')
+    assert "The event: status is censored" in " ".join(run("mine", path).stdout.split())
+
+
 def test_it_records_the_control_arm_and_an_edit_turns_the_arms_round():
     run("inspect", "gbsg2", "--treatment", "hormone therapy", "-o", path := Path("trial.toml"))
     assert tomllib.loads(path.read_text("utf-8"))["control"] == "no"
