@@ -117,7 +117,7 @@ class Condition(NamedTuple):
             return ""
         low, high = self.limits(whole)
         side = 0 if np.isinf(low) else 1 if np.isinf(high) else 2
-        if held := self._held(bands):
+        if held := bands and self._held(bands):
             form = _FORMS[True, words][side if words else 2]
             return held[0] if len(held) == 1 else form.format(low=held[0], high=held[-1])
         return _FORMS[whole, words][side].format(low=f"{low + whole:.12g}", high=f"{high + 0:.12g}")

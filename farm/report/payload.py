@@ -50,6 +50,7 @@ _NOT_IN_JSON = {"nan": "NaN", "inf": "Infinity"}
 
 def payload(found: Analysis) -> dict[str, Any]:
     terms, classes = found.vocabulary, classes_of(found.vocabulary, found.table, found.target)
+    everyone = classes_of(terms, found.table, None)
     ranked = [] if found.selector is None else found.selector.ranking_["feature"].tolist()
     leading = [*found.rules[finding_places(found.rules)].columns, *ranked, *terms.columns]
     place = {name: at for at, name in enumerate(terms.columns)}
@@ -58,18 +59,19 @@ def payload(found: Analysis) -> dict[str, Any]:
         "totals": found.mined.outcome.totals(),
         "classes": [{"name": name, "colour": colour(at)} for at, name in enumerate(classes.names)],
         "alpha": USUAL_ALPHA,
-        "columns": [_column(found, variable, classes) for variable in terms.variables],
+        "columns": [_column(found, variable, classes, everyone) for variable in terms.variables],
         "order": [place[name] for name in dict.fromkeys(leading) if name in place],
         "rules": _rules(found, place),
         "model": model_payload(found),
     }
 
 
-def _column(found: Analysis, variable: Variable, classes: Colouring) -> dict[str, Any]:
+def _column(
+    found: Analysis, variable: Variable, classes: Colouring, everyone: Colouring
+) -> dict[str, Any]:
     counted = histogram(variable, found.table, classes, FEWEST)
     column, knots = found.table.schema[variable.name], variable.conditions[0].at
     # A category's size is not the sum of its classes' counts, of which the small ones are hidden.
-    everyone = classes_of(found.vocabulary, found.table, None)
     sizes = None if knots else histogram(variable, found.table, everyone, FEWEST).counts[0].tolist()
     return {
         "name": variable.name,
