@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks: one sheet, or several joined on their identifier."""
+"""Excel workbooks: one sheet, or several joined on their identifier."""
 
 import io
 import re
@@ -103,6 +103,8 @@ def _opened(file: Input) -> Iterator[CalamineWorkbook]:
     try:
         content.seek(0)
         yield CalamineWorkbook.from_filelike(content)
+    except MergedCellsNotSupported as error:  # read without them, they would pass for gaps
+        raise FarmError("it is an OpenDocument workbook. Save it as .xlsx or CSV.") from error
     except CalamineError as error:
         raise FarmError(
             f"it is not a workbook that can be opened ({error}). Remove any password."
@@ -127,7 +129,7 @@ def _table(sheet: CalamineSheet, options: Options, notices: list[str]) -> _Table
         body = islice(_rows(sheet, skip, written), found.start, None)
         # The last rows wait, so that a total has rows to be checked against.
         held = deque[tuple[list[str], list[str]]]()
-        for row in _unmerged(body, _merged(sheet), (sheet.start or (0, 0))[1]):
+        for row in _unmerged(body, sheet.merged_cell_ranges, (sheet.start or (0, 0))[1]):
             held.append(row)
             if len(held) > 2 * BLOCK_CELLS // width + FOOTER_ROWS:
                 yield held.popleft()[1]
@@ -224,13 +226,6 @@ def _rows(
             row[at] = label_of(cells[at]) if isinstance(cells[at], float) else row[at]
         if layout.filled(row):
             yield number, row
-
-
-def _merged(sheet: CalamineSheet) -> list[Area]:
-    try:
-        return sheet.merged_cell_ranges
-    except MergedCellsNotSupported:  # OpenDocument
-        return []
 
 
 def _text(cell: object) -> str:
