@@ -1,5 +1,8 @@
 """Inputs and readers that several test folders share."""
 
+import io
+import zipfile
+
 import numpy as np
 import pandas as pd
 from click.testing import CliRunner
@@ -46,6 +49,13 @@ def rule_values(rules, measure="confidence"):
     found = dict(zip(sides, frame[measure], strict=True))
     assert len(found) == len(rules)
     return found
+
+
+def zipped(members):
+    with zipfile.ZipFile(kept := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return kept.getvalue()
 
 
 def run(*arguments, status=0):

@@ -1,24 +1,21 @@
 """Broken, ambiguous and oversized files get a message that names the cause."""
 
 import gzip
-import io
-import zipfile
 
 import pytest
 import xlsxwriter
+from support import zipped
 
 import farm
 from farm.data.reading import load_table, open_table
 
 ROWS = "a,b,c\n" + "1,2,x\n4,5,y\n" * 10
 
-
-def zipped(name, content):
-    with zipfile.ZipFile(kept := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(name, content)
-    return kept.getvalue()
-
-
+OPENDOCUMENT = {
+    "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+    "META-INF/manifest.xml": "<manifest:manifest/>",
+    "content.xml": '<table:table table:name="a"></table:table>',
+}
 REFUSED = {
     "it is empty": "",
     "no rows": "a,b\n\n",
@@ -31,7 +28,8 @@ REFUSED = {
     "--encoding": (ROWS * 3000).encode() + "1,2,é\n".encode("cp1252"),
     "cut off in mid-row": (ROWS * 3000).encode() + b"1,2,\xc3",
     "damaged or cut off": gzip.compress(ROWS.encode())[:-12],
-    "zip file that holds nothing": zipped("folder/", ""),
+    "zip file that holds nothing": zipped({"folder/": ""}),
+    r"OpenDocument workbook\. Save it as \.xlsx": zipped(OPENDOCUMENT),
     "table.csv is damaged": b"PAR1\x15\0\0\0 and no more",
     "SPSS": b"$FL2@(#) SPSS DATA FILE",
     "and not text": bytes(64) + b"\x01\x02",
@@ -59,7 +57,7 @@ def test_line_numbers_hold_across_runs(saved, short_runs):
 
 @pytest.mark.parametrize(
     "content",
-    [gzip.compress(b"0,0\n" * 10**6), zipped("xl/workbook.xml", bytes(4 * 10**6))],
+    [gzip.compress(b"0,0\n" * 10**6), zipped({"xl/workbook.xml": bytes(4 * 10**6)})],
     ids=["gzip", "zip"],
 )
 def test_a_file_that_swells(saved, content, monkeypatch):

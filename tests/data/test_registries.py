@@ -1,12 +1,9 @@
 """What registries and trial systems export."""
 
-import io
-import zipfile
-
 import pandas as pd
 import pytest
 import xlsxwriter
-from support import roles
+from support import roles, zipped
 
 import farm
 
@@ -26,13 +23,6 @@ TABLE["AGE"] = list(range(40, 70))
 
 def lines(*rows, delimiter="\t"):
     return "".join(delimiter.join(map(str, row)) + "\n" for row in rows)
-
-
-def zipped(**members):
-    with zipfile.ZipFile(kept := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return kept.getvalue()
 
 
 def test_cbioportal(read):
@@ -108,16 +98,16 @@ def test_redcaps_form_status_is_left_out(saved, names):
 def test_a_zip_that_holds_one_table(read, tmp_path):
     text = lines(NAMES, *PATIENTS)
     papers = {"__MACOSX/a/._t.txt": "x", "a/": "", "README.txt": "About", "a/t.names": "About"}
-    assert read(zipped(**{"a/t.txt": text}, **papers)) == TABLE
+    assert read(zipped({"a/t.txt": text, **papers})) == TABLE
     pd.DataFrame(TABLE).to_parquet(tmp_path / "t.parquet")
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
         sheet = book.add_worksheet()
         for at, row in enumerate([NAMES, *PATIENTS]):
             sheet.write_row(at, 0, row)
     for name in "t.parquet", "t.xlsx":
-        assert read(zipped(**{name: (tmp_path / name).read_bytes()})) == TABLE
+        assert read(zipped({name: (tmp_path / name).read_bytes()})) == TABLE
     with pytest.raises(farm.FarmError, match=r"holds 2 files \(a, b\)"):
-        read(zipped(a=text, b=text))
+        read(zipped({"a": text, "b": text}))
 
 
 GENES = [

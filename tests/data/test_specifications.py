@@ -1,7 +1,5 @@
 """The rules that ARFF, Orange, Parquet and workbooks have of their own."""
 
-import zipfile
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,15 +101,6 @@ def test_a_delta_table_is_refused(tmp_path):
     (tmp_path / "_delta_log").mkdir()
     with pytest.raises(farm.FarmError, match=r"Delta table.*removed"):
         farm.read_table(tmp_path)
-
-
-def test_an_opendocument_workbook_is_refused_by_name(tmp_path):
-    with zipfile.ZipFile(path := tmp_path / "t.ods", "w") as book:
-        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        book.writestr("content.xml", '<table:table table:name="a"></table:table>')
-    with pytest.raises(farm.FarmError, match=r"OpenDocument workbook\. Save it as \.xlsx"):
-        farm.read_table(path)
 
 
 def test_merged_cells(tmp_path):
