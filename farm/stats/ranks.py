@@ -19,6 +19,7 @@ LEVEL = 0.05
 FEWEST_FOR_WILCOXON = 6  # one method wins all of five tables by chance in 1 case of 16
 FEWEST_FOR_FRIEDMAN = 3  # whose p is an approximation
 MOST_ENUMERATED = 13  # tables for which every pattern of wins is tried
+MOST_EXACT = 50  # tables for which p is exact, if no two differences are of one size
 DIGITS = 10  # scores that agree so far are tied
 
 
@@ -59,10 +60,11 @@ class RankTest:
             return np.nan, 1.0
         if not self.is_of_two:
             found = stats.friedmanchisquare(*self.ranks.to_numpy().T)
-        elif np.count_nonzero(gaps := self._gaps(*self.scores.columns)) > MOST_ENUMERATED:
-            found = stats.wilcoxon(gaps)
+        elif len(ranks := _signed_ranks(self._gaps(*self.scores.columns))) > MOST_ENUMERATED:
+            # SciPy's own choice differs between its versions, and its exact p allows for no ties.
+            is_exact = len(np.unique(abs(ranks))) == len(ranks) <= MOST_EXACT
+            found = stats.wilcoxon(ranks, method="exact" if is_exact else "approx")
         else:  # SciPy does the same where there are ties, but takes seconds
-            ranks = _signed_ranks(gaps)
             sums = np.array(list(product([-1, 1], repeat=len(ranks)))) @ ranks
             return (abs(ranks).sum() - abs(ranks.sum())) / 2, np.mean(abs(sums) >= abs(ranks.sum()))
         return float(found.statistic), float(found.pvalue)

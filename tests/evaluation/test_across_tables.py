@@ -7,7 +7,7 @@ from support import run
 
 import farm
 from benchmarks.across_tables import share_with_a_winner
-from farm.stats.ranks import MOST_ENUMERATED, RankTest
+from farm.stats.ranks import RankTest
 
 QUICK = {"classifiers": ["logistic", "majority"], "folds": 2}
 
@@ -24,16 +24,30 @@ def scores(seed, n_tables, shifts):
 
 
 @pytest.mark.parametrize(
-    ("n_tables", "digits"), [(6, 9), (7, 0), (8, 1), (13, 9), (20, 0), (60, 9)]
+    ("n_tables", "digits", "method"),
+    [
+        (6, 9, "exact"),
+        (7, 0, stats.PermutationMethod()),
+        (8, 1, stats.PermutationMethod()),
+        (13, 9, "exact"),
+        (20, 0, "approx"),
+        (20, 1, "approx"),
+        (20, 9, "exact"),
+        (60, 9, "approx"),
+    ],
 )
-def test_two_methods_get_wilcoxon_s_test(n_tables, digits):
+def test_two_methods_get_wilcoxon_s_test(n_tables, digits, method):
     test = RankTest(pair := (scores(n_tables, n_tables, [1, 0]) * 10**digits).round())
-    # Left to choose, SciPy before 1.15 approximates the p of a few tables with ties.
     gaps = (pair["a"] - pair["b"]).loc[lambda gap: gap != 0]
-    is_enumerated = len(gaps) <= MOST_ENUMERATED and gaps.abs().duplicated().any()
-    expected = stats.wilcoxon(gaps, method=stats.PermutationMethod() if is_enumerated else "auto")
+    expected = stats.wilcoxon(gaps, method=method)
     assert (test.statistic, test.p) == pytest.approx(tuple(expected))
     assert test.pairs["better"][0] == ("a" if test.p < 0.05 else "")
+
+
+def test_tied_ranks_are_not_given_the_exact_p_of_untied_ones():
+    gaps = np.resize([1, 2, 2, -1, 3], 20)
+    test = RankTest(pd.DataFrame({"a": gaps, "b": 0}))
+    assert test.p == pytest.approx(stats.wilcoxon(gaps, method="approx").pvalue)
 
 
 @pytest.mark.parametrize("seed", range(4))
