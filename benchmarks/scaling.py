@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 import farm
-from benchmarks.common import in_own_process, noisy_wdbc, timed
+from benchmarks.common import factor_table, in_own_process, noisy_wdbc, timed
 from farm.fuzzy.vocabulary import typed_table
 from farm.mining import counting
 from farm.mining.apriori import as_rows
@@ -107,6 +107,22 @@ def from_csv() -> None:
             print(f"  {ours / pandas:.2f} times pandas.read_csv; farm mine peaks at {peak:.0f} MB")
 
 
+def adjusting() -> None:
+    random, table = np.random.default_rng(7), factor_table(20_000, 120, seed=6)
+    risk = table[["gene 3", "gene 45", "gene 112"]] @ [0.6, -0.4, 0.4]
+    event, end = random.exponential([60 * np.exp(-risk), np.full(len(table), 80)])
+    outcomes = {
+        "a class": {"y": risk + random.logistic(size=len(table)) > 1},
+        "a time": {"y": event < end, "days": np.ceil(30 * np.minimum(event, end))},
+    }
+    for name, columns in outcomes.items():
+        time = "days" if "days" in columns else None
+        mine = partial(farm.mine, table.assign(**columns), "y", time=time)
+        plain, _ = timed(mine)
+        adjusted, _ = timed(partial(mine, adjust=list(table.columns[:100])), budget=30)
+        print(f"20,000 x 120 with {name}: {plain:.2f} s, and {adjusted:.1f} s adjusted for 100")
+
+
 def start_up() -> None:
     def seconds(*arguments: str) -> float:
         return timed(
@@ -141,4 +157,5 @@ if __name__ == "__main__":
     threads_and_rows()
     from_csv()
     prune_and_export()
+    adjusting()
     start_up()

@@ -463,7 +463,9 @@ class Regression:
 def _fill_products(sums: np.ndarray, groups: Groups, rows: TiledRows, values: np.ndarray) -> None:
     """What counting would give, by a matrix product in each block."""
     n, blocks = len(sums) - N_OTHERS, [t.reshape(*t.shape[:2], -1) for t in (rows.tiles, values)]
-    sums[:, :n] = sum((block[n:] @ block[:n].T).astype(float) for block in blocks[1])
+    roots = (block[:n] * np.sqrt(block[n]) for block in blocks[1])  # the first feature is 1
+    sums[:n, :n] = sum((root @ root.T).astype(float) for root in roots)  # BLAS works out half
+    sums[n:, :n] = sum((block[2 * n :] @ block[:n].T).astype(float) for block in blocks[1])
     for places, rules in groups:
         for some in even_slices(len(places), RULES_AT_ONCE):
             members = rows.placed(rules.members(np.arange(some.start, some.stop)))

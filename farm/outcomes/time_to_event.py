@@ -511,8 +511,10 @@ def _cell_sums(
 ) -> np.ndarray:
     """Of the weights, and of each feature times the relative hazard."""
     (features, weights, _), cells = model.design(rows), _cells(rows, step)
-    tilted = features * (weights * np.exp(coefficients @ features))
-    return np.array([np.bincount(cells, values, n_cells) for values in (weights, *tilted)])
+    sums = np.zeros((1 + len(features), n_cells))
+    sums[0] = np.bincount(cells, weights, n_cells)
+    add_to_cells(sums[1:], features, cells, weights * np.exp(coefficients @ features))
+    return sums
 
 
 def _hazard_sums(
@@ -520,8 +522,9 @@ def _hazard_sums(
 ) -> np.ndarray:
     """Of the features over the events, and of their products over the events expected."""
     (features, weights, _), cells = model.design(rows), _cells(rows, step)
-    root = features * np.sqrt(weights * np.exp(coefficients @ features) * hazards[cells])
-    return np.vstack([features @ (weights * (cells % 3 == EVENT)), root @ root.T])
+    of_events = features @ (weights * (cells % 3 == EVENT))
+    features *= np.sqrt(weights * np.exp(coefficients @ features) * hazards[cells])
+    return np.vstack([of_events, features @ features.T])
 
 
 def _last_step(model: Any, X: Any) -> tuple[Any, Any]:

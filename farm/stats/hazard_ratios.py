@@ -4,6 +4,7 @@ A row's cell is 3 times the last step in which it is at risk, plus its status.
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,12 +73,11 @@ def risk_by(left: np.ndarray, step: int) -> np.ndarray:
 
 
 @in_place
-def add_to_cells(sums: Any, marks: Any, cells: Any, weights: Any) -> None:
-    """For each group, the weights of its marked rows."""
-    for group in range(len(marks)):
+def add_to_cells(sums: Any, values: Any, cells: Any, weights: Any) -> None:
+    """For each row of `values`, which are marks or numbers, their weighted sum in each cell."""
+    for at in range(len(values)):
         for row in range(len(cells)):
-            if marks[group, row]:
-                sums[group, cells[row]] += weights[row]
+            sums[at, cells[row]] += values[at, row] * weights[row]
 
 
 @inlined
@@ -127,8 +127,19 @@ def risk_sets(tied: np.ndarray, sums: np.ndarray) -> tuple[float, np.ndarray, np
     part = np.arange(len(steps)) - (parts.cumsum() - parts)[steps]
     events = tied[steps] / parts[steps]
     gone = np.maximum((part + 0.5) / parts[steps] - 0.5 / tied[steps], 0)
-    left = at_risk(sums)[:, steps] - gone * sums[:, steps, EVENT]
-    hazards = np.bincount(steps, events / left[0], len(tied)).cumsum()[:, np.newaxis].repeat(3, 1)
-    hazards[:, EVENT] -= np.bincount(steps, gone * events / left[0], len(tied))
-    means = left / left[0]
-    return float(events @ np.log(left[0])), hazards.ravel(), means * events @ means.T
+    everyone, leaving = at_risk(sums), sums[..., EVENT]
+    left = everyone[0, steps] - gone * leaving[0, steps]
+    by_step = partial(np.bincount, steps, minlength=len(tied))
+    hazards = by_step(events / left).cumsum()[:, np.newaxis].repeat(3, 1)
+    hazards[:, EVENT] -= by_step(gone * events / left)
+    # The outer products of a step's events add up to two: of their mean, and of their spread.
+    total = by_step(weights := events / left**2)
+    mean = by_step(weights * gone) / np.maximum(total, 1e-300)
+    spread = by_step(weights * (gone - mean[steps]) ** 2)
+    root = np.hstack(
+        [
+            ((everyone - mean * leaving) * np.sqrt(total)).compress(total > 0, axis=1),
+            (leaving * np.sqrt(spread)).compress(parts > 1, axis=1),
+        ]
+    )
+    return float(events @ np.log(left)), hazards.ravel(), root @ root.T

@@ -18,7 +18,8 @@ def leaving(
 
 
 def at_risk(left: np.ndarray) -> np.ndarray:
-    return np.asarray(left.sum(axis=-1)[..., ::-1].cumsum(axis=-1)[..., ::-1])
+    total = np.einsum("...i->...", left)  # `sum` is slow along so short an axis
+    return np.asarray(total[..., ::-1].cumsum(axis=-1)[..., ::-1])
 
 
 def hazards(left: np.ndarray, status: int) -> np.ndarray:

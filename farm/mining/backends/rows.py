@@ -94,7 +94,8 @@ class TiledRows:
             return work(replace(self, tiles=self.tiles[blocks], n_rows=n_rows))
 
         run_rows = min(LONGEST_RUN, max(SHORTEST_RUN, RUN_CELLS // max(1, len(columns))))
-        half = -(-len(self.tiles) // 2) if self.n_rows > SHORTEST_RUN else len(self.tiles)
+        is_shared = self.n_rows > SHORTEST_RUN or self.n_rows * len(columns) > RUN_CELLS
+        half = -(-len(self.tiles) // 2) if is_shared else len(self.tiles)
         runs = even_slices(len(self.tiles), max(1, min(half, run_rows // block_rows)))
         if len(runs) == 1:
             return work(self)
