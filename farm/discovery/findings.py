@@ -282,12 +282,15 @@ def findings_among(
     questions = list(baselines.questions(rules.sides[rules.consequents]))
     features = features_of(members)
     available = [set(columns[question.places].ravel().tolist()) for question in questions]
+    found: dict[int, tuple[int, Finding]] = {}
     while True:
         places = np.flatnonzero(is_open)
         steps = forward_selection(rules.take(places), baselines, levels[places], in_order)
         chosen = {int(places[at]): step for at, step in steps.items()}
-        found, is_settled = dict[int, tuple[int, Finding]](), True
+        is_settled = True
         for (_, asked, signs), unrefuted in zip(questions, available, strict=True):
+            if found.keys() & asked.tolist():  # this class settled in an earlier round
+                continue
             # An antecedent stands out for one of two classes only, so it has one place and sign.
             place_of = {features[place]: place for place in asked.tolist()}
             sign_of = dict(zip((features[place] for place in asked), signs.tolist(), strict=True))

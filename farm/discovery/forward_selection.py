@@ -91,6 +91,7 @@ class Baselines:
 
 MOST_FINDINGS, MOST_FOR_A_CLASS = 10, 5  # the latter among more than two classes
 CONTENDERS, VARIANTS = 300, 4  # rules weighed, and how many of them may have the same columns
+FEWEST_FOR_A_CLASS = 30  # of those weighed, however many classes there are
 Z_COLUMN, Z_PRODUCT = 2.8, 3.5  # at which a column adds to the others: alone, or in a product
 FIRST_TESTED, TIE = 6, 1e-4
 MOST_REFUSALS = 3  # by the refit, after which a conclusion gets no more findings
@@ -109,7 +110,22 @@ def column_sets(rules: RuleArrays, items: Items) -> np.ndarray:
     return np.asarray(codes[rules.antecedents] + codes[rules.consequents])
 
 
-def most_promising(rules: RuleArrays, items: Items, most: int) -> np.ndarray:
+def most_promising(
+    rules: RuleArrays, items: Items, most: int, in_order: bool = False
+) -> np.ndarray:
+    """Places of the strongest rules or, `in_order`, of the first.
+
+    More than two classes share the places, or a weak one would get none.
+    """
+    groups = [np.arange(len(rules))]
+    if len(rules) > most and len(items.labels) - items.first_conclusion > 2:
+        groups = [np.flatnonzero(rules.consequents == c) for c in np.unique(rules.consequents)]
+    share = max(most // len(groups), min(most, FEWEST_FOR_A_CLASS))
+    chosen = [g[:share] if in_order else g[_strongest(rules.take(g), items, share)] for g in groups]
+    return np.sort(np.concatenate(chosen))
+
+
+def _strongest(rules: RuleArrays, items: Items, most: int) -> np.ndarray:
     """Places of the strongest rules, but only a few on the same columns while others wait.
 
     Shorter ones go first, or one strong column beside each of the others would crowd them out. A
@@ -120,10 +136,7 @@ def most_promising(rules: RuleArrays, items: Items, most: int) -> np.ndarray:
     strength = rounded(compute("phi", rules.counts))
     order = np.argsort(-strength, kind="stable")[: 100 * most]
     some = rules.take(order)
-    alike = column_sets(some, items)
-    if len(items.labels) - items.first_conclusion > 2:
-        alike += some.consequents.astype(np.uint64)
-    early = first_of_each(alike, VARIANTS)
+    early = first_of_each(column_sets(some, items), VARIANTS)
     single = early & (some.side_lengths[some.antecedents] == 1)
     single &= np.cumsum(single) <= most // 2
     best = order[np.lexsort([~early, ~single])[:most]]

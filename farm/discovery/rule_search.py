@@ -86,8 +86,9 @@ class Discovery:
         order = self._ranked(rules, log_p)
         rules = rules.take(order).compacted()
         log_p = self._log_p_adjusted(rules) if log_p is None else log_p[order]
-        contenders = np.flatnonzero(self._stand_out(log_p))[:CONTENDERS]
-        found = self._findings(rules, contenders, True)
+        significant = np.flatnonzero(self._stand_out(log_p))
+        first = most_promising(rules.take(significant), self.items, CONTENDERS, in_order=True)
+        found = self._findings(rules, significant[first], True)
         annotations = annotated(found, np.arange(len(rules)), self.items)
         p_rule = np.full(len(rules), np.nan)
         p_rule[list(found)] = np.exp(

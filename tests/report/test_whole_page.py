@@ -53,7 +53,7 @@ def test_axe_finds_nothing_serious(visit, request, name):
     assert [(v["id"], v["nodes"][0]["html"]) for v in found["violations"]] == []
 
 
-def test_a_phones_first_screen_names_every_class_and_says_where_nothing_stands_out(visit, undrawn):
+def test_a_phones_first_screen_names_every_class_and_says_which_have_no_finding(visit, undrawn):
     random = np.random.default_rng(0)
     kind = np.repeat(["adipose", "carcinoma", "connective", "fibrous", "gland", "mastopathy"], 20)
     marks = {name: random.normal(6.0 * (kind == name)) for name in ("adipose", "gland")}
@@ -62,7 +62,7 @@ def test_a_phones_first_screen_names_every_class_and_says_where_nothing_stands_o
     assert [text.split()[0] for text in lines.all_inner_texts()] == sorted(set(kind))
     for text in lines.all_inner_texts():
         assert "20 of 120" in text
-        assert ("finding" if text.split()[0] in marks else "Nothing stands out") in text
+        assert ("No finding" in text) == (text.split()[0] not in marks)
     assert "The Brier score is summed over the classes" in page.inner_text("#classifier")
     assert sum(lines.last.bounding_box()[key] for key in ("y", "height")) < 667
 

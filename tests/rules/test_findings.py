@@ -303,6 +303,19 @@ def test_a_class_with_no_finding_says_so(tmp_path):
     assert "THEN y is stray: 50 of 1,500, 3%\n    No finding." in screen
 
 
+@pytest.mark.parametrize("options", [{}, {"min_support": 0.02}])
+def test_strong_classes_do_not_crowd_out_a_weak_one(options):
+    random = np.random.default_rng(0)
+    kind = random.integers(4, size=2000)
+    marks = 3.0 * (kind[:, np.newaxis] == np.arange(48) % 4) + random.normal(size=(2000, 48))
+    table = pd.DataFrame(marks).add_prefix("mark ").assign(dose=random.normal(size=2000))
+    weak = random.random(2000) < np.where(table["dose"] > 0.5, 0.2, 0.04)
+    table["y"] = np.where(weak, "weak", np.array(list("abcd"))[kind])
+    found = farm.mine(table, "y", **options).findings().to_frame()
+    assert set(found["consequent"]) == {f"y is {name}" for name in table["y"]}
+    assert found.loc[found["consequent"] == "y is weak", "antecedent"].str.contains("dose").all()
+
+
 @pytest.mark.parametrize(
     "options", [{"target": "y", "adjust": ["u"]}, {"target": "y", "time": "t", "weight": "n"}, {}]
 )
