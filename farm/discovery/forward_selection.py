@@ -110,19 +110,26 @@ def column_sets(rules: RuleArrays, items: Items) -> np.ndarray:
     return np.asarray(codes[rules.antecedents] + codes[rules.consequents])
 
 
-def most_promising(
-    rules: RuleArrays, items: Items, most: int, in_order: bool = False
-) -> np.ndarray:
-    """Places of the strongest rules or, `in_order`, of the first.
+def _share_of_a_class(concluded: np.ndarray, items: Items, most: int) -> int | None:
+    """More than two classes share the `most` places, or a weak one would get none."""
+    if len(concluded) <= most or len(items.labels) - items.first_conclusion <= 2:
+        return None
+    return max(most // len(np.unique(concluded)), min(most, FEWEST_FOR_A_CLASS))
 
-    More than two classes share the places, or a weak one would get none.
-    """
-    groups = [np.arange(len(rules))]
-    if len(rules) > most and len(items.labels) - items.first_conclusion > 2:
-        groups = [np.flatnonzero(rules.consequents == c) for c in np.unique(rules.consequents)]
-    share = max(most // len(groups), min(most, FEWEST_FOR_A_CLASS))
-    chosen = [g[:share] if in_order else g[_strongest(rules.take(g), items, share)] for g in groups]
-    return np.sort(np.concatenate(chosen))
+
+def leading(concluded: np.ndarray, items: Items, most: int) -> np.ndarray:
+    """Places of the first rules, from their consequents."""
+    if (share := _share_of_a_class(concluded, items, most)) is None:
+        return np.arange(min(len(concluded), most))
+    return np.flatnonzero(first_of_each(concluded, share))
+
+
+def most_promising(rules: RuleArrays, items: Items, most: int) -> np.ndarray:
+    """Places of the strongest rules: of all, or of each of several classes."""
+    if (share := _share_of_a_class(rules.consequents, items, most)) is None:
+        return _strongest(rules, items, most)
+    classes = (np.flatnonzero(rules.consequents == c) for c in np.unique(rules.consequents))
+    return np.sort(np.concatenate([of[_strongest(rules.take(of), items, share)] for of in classes]))
 
 
 def _strongest(rules: RuleArrays, items: Items, most: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from farm.discovery.findings import (
     resampled,
     strongest_condition_first,
 )
-from farm.discovery.forward_selection import CONTENDERS, Baselines, most_promising
+from farm.discovery.forward_selection import CONTENDERS, Baselines, leading, most_promising
 from farm.discovery.resampling import effective_tests, level_share
 from farm.discovery.strategies import Constraints, strategy_for
 from farm.mining.measures import MEASURES, compute
@@ -87,7 +87,7 @@ class Discovery:
         rules = rules.take(order).compacted()
         log_p = self._log_p_adjusted(rules) if log_p is None else log_p[order]
         significant = np.flatnonzero(self._stand_out(log_p))
-        first = most_promising(rules.take(significant), self.items, CONTENDERS, in_order=True)
+        first = leading(rules.consequents[significant], self.items, CONTENDERS)
         found = self._findings(rules, significant[first], True)
         annotations = annotated(found, np.arange(len(rules)), self.items)
         p_rule = np.full(len(rules), np.nan)

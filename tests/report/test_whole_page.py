@@ -62,6 +62,7 @@ def test_a_phones_first_screen_names_every_class_and_says_which_have_no_finding(
     assert [text.split()[0] for text in lines.all_inner_texts()] == sorted(set(kind))
     for text in lines.all_inner_texts():
         assert "20 of 120" in text
+        assert "finding" in text
         assert ("No finding" in text) == (text.split()[0] not in marks)
     assert "The Brier score is summed over the classes" in page.inner_text("#classifier")
     assert sum(lines.last.bounding_box()[key] for key in ("y", "height")) < 667
