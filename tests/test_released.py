@@ -104,7 +104,7 @@ def assert_includes(found, expected, place):
 @pytest.mark.parametrize("name", SECOND_ANSWERS)
 def test_a_file_of_0_2_0_opens_whole(name, tmp_path):
     path, expected = SECOND_FOLDER / f"{name}.json", SECOND_ANSWERS[name]
-    if "scored" in expected:  # measured anew, these are of whole patients, as test_prognosis checks
+    if "scored" in expected:  # measured anew, these are of whole patients, as test_figures checks
         kept = {n: v for n, v in expected["scored"].items() if not n.startswith(OF_THE_COVERED)}
         expected = expected | {"scored": kept}
     if "summary" in expected:
